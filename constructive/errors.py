@@ -1,0 +1,22 @@
+"""The ways in which a call can end without a result."""
+
+from __future__ import annotations
+
+
+class InputError(ValueError):
+    """What the user gave cannot be used. The message names the cause."""
+
+
+class NotReached(RuntimeError):
+    """A limit of time, size or precision ended the work.
+
+    `bound` is the best error bound that was proved on the way, one per output, or None.
+    """
+
+    def __init__(self, reason: str, bound: tuple[float, ...] | None = None) -> None:
+        super().__init__(reason)
+        self.bound = bound
+
+
+class OutOfTime(NotReached):
+    """The timeout ended the work."""

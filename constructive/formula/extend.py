@@ -1,0 +1,212 @@
+"""Continuous extensions: rewrite 0/0 and 0·∞ as operations that have the limit as their value.
+
+The search for such points is a guess; that each is one is shown exactly. See proofs/limits.md.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from constructive.errors import NotReached
+from constructive.formula.derivative import derivative
+from constructive.formula.exact import Singular, expand
+from constructive.formula.sample import sample
+from constructive.formula.tree import ONE, Formula, apply, fold, number, rebuild, walk
+
+_HIGHEST_ORDER = 8
+_MOST_FACTORS = 64  # of a product that is searched
+_LOGARITHMS = {"log": ONE, "log2": apply("log", 2), "log10": apply("log", 10)}
+
+Factors = list[tuple[Formula, int]]  # a product of integer powers
+
+
+@dataclass(frozen=True)
+class Zero:
+    """At `at`, both parts of a quotient and their derivatives below `order` are exactly 0.
+
+    `numerator` and `denominator` are the derivatives of that order, and are continuous at `at`.
+    """
+
+    at: Fraction
+    order: int
+    numerator: Formula
+    denominator: Formula
+
+
+@dataclass(frozen=True)
+class Quotient:
+    """numerator/denominator, two formulas in one variable, with its limit as the value at each of `zeros`."""
+
+    numerator: Formula
+    denominator: Formula
+    variable: str
+    zeros: tuple[Zero, ...]
+
+
+@dataclass(frozen=True)
+class Extension:
+    """A formula that equals the original where that is defined, provided each of `logs` has an argument >= 0."""
+
+    formula: Formula
+    logs: tuple[Formula, ...]
+
+
+def extend(formula: Formula, ranges: Mapping[str, tuple[Fraction, Fraction]]) -> Extension:
+    """Continue u·log u through u = 0, and quotients in one variable through rational points of their range."""
+    logs: list[Formula] = []
+
+    def rule(node: Formula, *args: Formula) -> Formula:
+        node = rebuild(node, *args)
+        if node.op == "pow" and args[0].variables & args[1].variables:
+            exponent = _through_log(_factors(args[1] * apply("log", args[0])), logs)
+            return node if exponent is None else apply("exp", exponent)
+        if node.op not in ("mul", "div") or not node.variables:
+            return node
+        factors = _factors(node)
+        return _through_log(factors, logs) or _through_zero(factors, ranges) or node
+
+    return Extension(fold([formula], rule)[0], tuple(logs))
+
+
+def _factors(formula: Formula) -> Factors:
+    """The formula as a product, with the same value and undefined at the same points."""
+    found: Factors = []
+    todo = [(formula, 1)]
+    for _ in range(2 * _MOST_FACTORS):
+        if not todo:
+            return found
+        node, power = todo.pop()
+        # What divides inside a divisor must stay there: 1/(1/x) is undefined at 0.
+        if node.op == "mul" or (node.op == "div" and power > 0):
+            todo += [(node.args[1], power if node.op == "mul" else -power), (node.args[0], power)]
+        elif node.op == "neg":
+            todo += [(node.args[0], power), (-ONE, power)]
+        elif node.op == "power" and node.value.denominator == 1 and 0 < abs(node.value * power) <= 64:
+            if power < 0 and node.value < 0:
+                found.append((node, power))
+            else:
+                todo.append((node.args[0], power * node.value.numerator))
+        else:
+            found.append((node, power))
+    return [(formula, 1)]
+
+
+def _product(factors: Iterable[tuple[Formula, int]]) -> Formula:
+    parts = [node if power == 1 else node**power for node, power in factors]
+    return functools.reduce(operator.mul, parts) if parts else ONE
+
+
+def _root_of(node: Formula) -> tuple[Formula, Fraction]:
+    """b and a > 0 such that |node| = |b|^a."""
+    exponent = Fraction(1)
+    while node.op in ("abs", "sqrt", "cbrt") or (node.op == "power" and node.value > 0):
+        exponent *= (
+            node.value or {"abs": Fraction(1), "sqrt": Fraction(1, 2), "cbrt": Fraction(1, 3)}[node.op]
+        )
+        node = node.args[0]
+    return node, exponent
+
+
+def _through_log(factors: Factors, logs: list[Formula]) -> Formula | None:
+    """Rewrite a product with a factor log(v) and factors that vanish with v, through xlogx."""
+    for i, (log, times) in enumerate(factors):
+        if log.op not in _LOGARITHMS or times != 1 or not log.variables:
+            continue
+        others = factors[:i] + factors[i + 1 :]
+        terms, unmatched = [], []
+        # log v is the sum of k·log|part| over v's factors, and u·log|part| is a multiple of xlogx(u).
+        inner, outer_power = _root_of(log.args[0])
+        for part, power in _factors(inner):
+            base, k = _root_of(part)
+            for j, (u, count) in enumerate(others):
+                root, a = _root_of(u)
+                if count > 0 and power > 0 and base.variables and _same_but_for_sign(root, base):
+                    rest = _product(others[:j] + others[j + 1 :])
+                    terms.append(rest * (k * power / (a * count)) * apply("xlogx", _product([others[j]])))
+                    break
+            else:
+                unmatched.append((part, power))
+        if terms:
+            if unmatched:
+                terms.append(_product(others) * apply("log", apply("abs", _product(unmatched))))
+            logs.append(log)
+            return outer_power * sum(terms[1:], terms[0]) / _LOGARITHMS[log.op]
+    return None
+
+
+def _same_but_for_sign(a: Formula, b: Formula) -> bool:
+    if a is b or a.variables != b.variables:
+        return a is b
+    try:
+        return not expand(a - b) or not expand(a + b)
+    except Singular:
+        return False
+
+
+def _through_zero(factors: Factors, ranges: Mapping[str, tuple[Fraction, Fraction]]) -> Formula | None:
+    """Gather the factors in one variable into a `limit`, if they have a common zero above and below."""
+    for name in sorted({name for node, power in factors if power < 0 for name in node.variables}):
+        own: Factors = []
+        for node, power in factors:
+            if node.variables == {name} and node.op == "limit" and power > 0:
+                own += [(node.value.numerator, power), (node.value.denominator, -power)]
+            elif node.variables == {name}:
+                own.append((node, power))
+        top = _product((node, power) for node, power in own if power > 0)
+        bottom = _product((node, -power) for node, power in own if power < 0)
+        if not top.variables or not bottom.variables:
+            continue
+        candidates = {
+            at for node, power in own if power < 0 for at in _guess_zeros(node, name, *ranges[name])
+        }
+        zeros = [zero for at in sorted(candidates) if (zero := _common_zero(top, bottom, name, at))]
+        if zeros:
+            limit = Formula(
+                "limit", (Formula("variable", (), name),), Quotient(top, bottom, name, tuple(zeros))
+            )
+            return _product(
+                [*((node, power) for node, power in factors if node.variables != {name}), (limit, 1)]
+            )
+    return None
+
+
+@functools.lru_cache(maxsize=256)
+def _guess_zeros(formula: Formula, name: str, low: Fraction, high: Fraction) -> frozenset[Fraction]:
+    """Simple rationals in the range near which the formula seems to vanish."""
+    x = np.linspace(float(low), float(high), 1025)
+    size = np.abs(sample(formula, {name: x}))
+    padded = np.pad(size, 1, "reflect")
+    before, after = padded[:-2], padded[2:]
+    found = set()
+    for i in np.flatnonzero((size <= np.minimum(before, after)) & (2 * size <= np.maximum(before, after)))[
+        :64
+    ]:
+        near = x[max(i - 1, 0) : i + 2]
+        for _ in range(8):
+            near = np.linspace(near[0], near[-1], 129)
+            best = int(np.argmin(np.abs(sample(formula, {name: near}))))
+            guess, near = near[best], near[max(best - 1, 0) : best + 2]
+        found |= {Fraction(guess).limit_denominator(10**k) for k in range(7)} | {Fraction(f"{guess:.12g}")}
+        found |= {low, high} if i in (0, len(x) - 1) else set()
+    return frozenset(at for at in found if low <= at <= high)
+
+
+def _common_zero(top: Formula, bottom: Formula, name: str, at: Fraction) -> Zero | None:
+    point = {name: number(at)}
+    try:
+        for order in range(_HIGHEST_ORDER + 1):
+            below, above = expand(bottom, point), expand(top, point)
+            if below:
+                return Zero(at, order, top, bottom) if order else None
+            if above or len(walk([top, bottom])) > 20_000:
+                return None
+            top, bottom = derivative(top, name), derivative(bottom, name)
+    except (Singular, NotReached):
+        pass
+    return None

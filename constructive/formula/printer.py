@@ -1,0 +1,75 @@
+"""Formulas as text that parses back to the same formula."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from fractions import Fraction
+
+from constructive.formula.tree import E, Formula
+
+_SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
+_INFIX = {"add": (" + ", _SUM), "sub": (" - ", _SUM), "mul": ("*", _PRODUCT), "div": ("/", _PRODUCT)}
+
+Piece = str | tuple[Formula, int]  # text, or a formula and the least binding strength that it must have
+
+
+def number_text(value: Fraction) -> str:
+    """The exact value: a decimal where it has a short one, else a ratio."""
+    denominator = value.denominator
+    for places in range(denominator.bit_length() + 1):
+        if denominator == 1:
+            digits = str(abs(value.numerator) * 10**places // value.denominator)
+            kept = digits.rstrip("0") or "0"
+            if len(kept) > 25 and places:
+                break
+            decimal = Decimal((value < 0, tuple(map(int, kept)), len(digits) - len(kept) - places))
+            return format(decimal, "f" if -5 < decimal.adjusted() < 16 else "e").replace("e+", "e")
+        denominator //= 10 if denominator % 10 == 0 else 5 if denominator % 5 == 0 else 2 - denominator % 2
+    return str(value)
+
+
+def _layout(node: Formula) -> tuple[int, list[Piece]]:
+    """How strongly the node binds, and what it is written as."""
+    if node.op == "number":
+        text = number_text(node.value)
+        return _PRODUCT if "/" in text else _SIGN if node.value < 0 else _ATOM, [text]
+    if node.op in ("variable", "pi") or node is E:
+        return _ATOM, ["e" if node is E else node.value or "pi"]
+    if node.op == "limit":
+        return _layout(node.value.numerator / node.value.denominator)
+    if node.op == "xlogx":
+        return _layout(node.args[0] * Formula("log", (Formula("abs", node.args),)))
+    if node.op in _INFIX:
+        sign, strength = _INFIX[node.op]
+        return strength, [(node.args[0], strength), sign, (node.args[1], strength + 1)]
+    if node.op == "neg":
+        return _SIGN, ["-", (node.args[0], _POWER)]
+    if node.op in ("power", "pow"):
+        exponent = node.args[1] if node.op == "pow" else Formula("number", (), node.value)
+        return _POWER, [(node.args[0], _ATOM), "^", (exponent, _ATOM)]
+    first, *others = node.args
+    rest: list[Piece] = [", ", (others[0], _SUM)] if others else []
+    return _ATOM, [f"{node.op}(", (first, _SUM), *rest, ")"]
+
+
+def to_text(formula: Formula, most: int | None = None) -> str:
+    """The formula as text, cut off after about `most` characters."""
+    written: list[str] = []
+    length = 0
+    todo: list[Piece] = [(formula, _SUM)]
+    while todo:
+        piece = todo.pop()
+        if isinstance(piece, str):
+            written.append(piece)
+            length += len(piece)
+            if most is not None and length > most:
+                return "".join(written)[:most] + "…"
+        else:
+            strength, pieces = _layout(piece[0])
+            todo += reversed(pieces if strength >= piece[1] else ["(", *pieces, ")"])
+    return "".join(written)
+
+
+def brief(formula: Formula) -> str:
+    """The formula as a message quotes it."""
+    return to_text(formula, 80)

@@ -1,0 +1,10 @@
+"""The stated limits on input. Each lies well above real use; past it comes a quick refusal."""
+
+FORMULA_LENGTH = 1_000_000  # characters
+NESTING = 200  # levels of parentheses, calls and powers
+EXPONENT = 1_000_000  # of a constant power
+DIGITS = 4_000  # of a number, its decimal exponent included
+VARIABLES = 32
+OUTPUTS = 256
+NEURONS = 1_000_000
+FILE_SIZE = 256 << 20  # bytes

@@ -1,0 +1,70 @@
+"""What is to be approximated: one formula or several, on a domain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from constructive import limits
+from constructive.domain import Domain, inequalities
+from constructive.errors import InputError
+from constructive.formula import Formula, parse
+from constructive.formula.extend import extend
+from constructive.formula.parser import parse_inequality
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`function` is the text as given, and `formulas` its continuous extension, one for each output.
+
+    `logs` are the logarithms that the extension absorbed, whose arguments must still be >= 0.
+    That f is defined on the domain is not yet known: see `constructive.defined`.
+    """
+
+    function: str | tuple[str, ...]
+    domain: Domain
+    formulas: tuple[Formula, ...]
+    logs: tuple[Formula, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        function: str | Formula | Sequence[str | Formula],
+        domain: Mapping[str, Any] | None = None,
+        where: Iterable[str] | str = (),
+    ) -> Problem:
+        """Read the formulas. Without a domain, each of their variables runs over [0, 1]."""
+        given = [function] if isinstance(function, str | Formula) else list(function)
+        if not 0 < len(given) <= limits.OUTPUTS:
+            raise InputError(f"give between 1 and {limits.OUTPUTS} formulas (the limit), not {len(given)}")
+        where = inequalities(where)
+        if domain is None:
+            used = [parse(f) if isinstance(f, str) else f for f in given]
+            used += [g for text in where for g in parse_inequality(text)]
+            domain = Domain.unit({name for f in used for name in f.variables}, where)
+        elif not isinstance(domain, Domain) or where:
+            domain = Domain(domain, [*getattr(domain, "where", ()), *where])
+        formulas = [parse(f, domain.names) if isinstance(f, str) else f for f in given]
+        if unknown := {name for f in formulas for name in f.variables} - set(domain):
+            raise InputError(f"{min(unknown)} has no range in the domain, which has {', '.join(domain)}")
+        extensions = [extend(f, domain.ranges) for f in formulas]
+        return cls(
+            str(function) if isinstance(function, str | Formula) else tuple(map(str, given)),
+            domain,
+            tuple(e.formula for e in extensions),
+            tuple(log for e in extensions for log in e.logs),
+        )
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (self.function,) if isinstance(self.function, str) else self.function
+
+    def sample(self, points: Array) -> Array:
+        """Approximate values of f, a row for each point and a column for each output."""
+        return np.stack([self.domain.sample(f, points) for f in self.formulas], axis=1)

@@ -1,0 +1,1 @@
+"""The prover: subdivision of the domain over polynomial models in float64."""
