@@ -107,7 +107,7 @@ def around(domain: Domain, centres: Array, scales: int = 24) -> Array:
 
 
 def evaluated(problem: Problem, points: Array) -> tuple[Array, Array]:
-    """The points at which floating point gives f finite values, and those values, a column for each output."""
+    """The points at which f is finite in floating point, and its values there, a column for each output."""
     values = problem.sample(points)
     finite = np.isfinite(values).all(axis=1)
     if not finite.any():
@@ -149,7 +149,7 @@ def resolved(
         total += int(good.sum())
         with np.errstate(all="ignore"):
             close = (np.abs(y_low + _OFF_CENTRE * (y_high - y_low) - y) <= 3 * tolerance).all(axis=1)
-        # One point may lie on the chord by chance, so a gap must pass twice; its halves err a quarter as much.
+        # A point may lie on the chord by chance, so a gap must pass twice. Its parts err a third as much.
         split = good & ~(close & was_close)
         was_close = np.tile(close[split], 2)
         low, high = np.vstack([low[split], x[split]]), np.vstack([x[split], high[split]])
