@@ -18,11 +18,15 @@ from constructive.problem import Problem
 
 
 class Slopes(NamedTuple):
-    """|σ| <= size and |σ′| <= slope; an implementation of σ may err by ulps · size times the unit roundoff."""
+    """|σ| <= size and |σ(a) − σ(b)| <= slope·|a − b| + flat.
+
+    An implementation of σ may err by ulps · size times the unit roundoff.
+    """
 
     size: float
     slope: float
     ulps: int
+    flat: float = 0.0
 
 
 NAMED = {
@@ -32,6 +36,8 @@ NAMED = {
     "erf": Slopes(1, 1.129, 16),
     "ramp": Slopes(1, 1, 0),
 }
+FORMULA_ULPS = 32
+_FAR = Fraction(64)
 
 
 def require_activation(
@@ -51,7 +57,15 @@ def size_and_slope(activation: str, low: Fraction, high: Fraction, enclose: Encl
     if activation in NAMED:
         return NAMED[activation]
     sigma = activation_formula(activation)
-    return Slopes(_size(sigma, low, high, enclose), _size(derivative(sigma, "t"), low, high, enclose), 32)
+    size = _size(sigma, low, high, enclose)
+    # Far out, a slope such as that of exp(-exp(-t)) overflows, while σ itself hardly moves.
+    flat, start, stop = size * 2.0**-48, max(low, min(high, -_FAR)), min(high, max(low, _FAR))
+    left, right = enclose(sigma, [{"t": (number(a), number(b))} for a, b in ((low, start), (stop, high))])
+    low, high = (
+        (start if left[1] - left[0] <= flat / 4 else low),
+        (stop if right[1] - right[0] <= flat / 4 else high),
+    )
+    return Slopes(size, _size(derivative(sigma, "t"), low, high, enclose), FORMULA_ULPS, flat)
 
 
 def _size(formula: Formula, low: Fraction, high: Fraction, enclose: Enclose) -> float:
