@@ -21,9 +21,7 @@ def require_fit(problem: Problem, network: AnyNetwork) -> None:
     """Raise InputError unless the network has an input for each variable and an output for each formula."""
     if network.inputs != len(problem.domain):
         names = ", ".join(problem.domain)
-        raise InputError(
-            f"the network has {network.inputs} inputs, but the domain has {len(problem.domain)}: {names}"
-        )
+        raise InputError(f"the network has {network.inputs} inputs, but the domain has {len(problem.domain)}: {names}")
     if network.outputs != len(problem.formulas):
         raise InputError(f"the network has {network.outputs} outputs, but f has {len(problem.formulas)}")
 
@@ -47,9 +45,7 @@ class Claim:
             raise InputError(f"eps and bound need one entry for each of the {self.network.outputs} outputs")
         for bound, eps in zip(self.bound, self.eps, strict=True):
             if not (math.isfinite(bound) and 0 <= bound < eps):
-                raise InputError(
-                    f"the bound {text_above(bound)} is not between 0 and eps = {number_text(eps)}"
-                )
+                raise InputError(f"the bound {text_above(bound)} is not between 0 and eps = {number_text(eps)}")
 
 
 @dataclass(frozen=True)

@@ -112,9 +112,7 @@ class _Search:
                 if not out and not _satisfies(guard, low, high)
             ]
             if guard.kind == "nonnegative":
-                boxes = [
-                    box for box in boxes if not self.nonnegative(guard.subject, box, constraints, _DEPTH)
-                ]
+                boxes = [box for box in boxes if not self.nonnegative(guard.subject, box, constraints, _DEPTH)]
             if boxes:
                 self.look_for_fault(guard, boxes[-1], names, constraints)
             halves = [self.halves(box, names) for box in boxes]
@@ -177,9 +175,7 @@ class _Search:
         middle = _middle(first, last)
         return [{**box, name: (first, middle)}, {**box, name: (middle, last)}]
 
-    def look_for_fault(
-        self, guard: Guard, box: Box, names: frozenset[str], constraints: Sequence[Formula]
-    ) -> None:
+    def look_for_fault(self, guard: Guard, box: Box, names: frozenset[str], constraints: Sequence[Formula]) -> None:
         for point in _landmarks(box, names):
             if self.fails_at(guard, point) and self.inside(point, constraints):
                 raise refusal(guard, point, self.formulas, self.domain, exactly=True)
@@ -193,9 +189,7 @@ class _Search:
         vanishing = subject.value.denominator if subject.op == "limit" else subject.args[0]
         return _is_zero(vanishing, point) and not _satisfies(guard, *self.at(subject, point))
 
-    def give_up(
-        self, guard: Guard, box: Box, names: frozenset[str], constraints: Sequence[Formula]
-    ) -> Exception:
+    def give_up(self, guard: Guard, box: Box, names: frozenset[str], constraints: Sequence[Formula]) -> Exception:
         centre = {name: _middle(*ends) for name, ends in box.items()}
         for unit in (number(1), PI):
             point = dict(centre)
@@ -207,9 +201,7 @@ class _Search:
                 return refusal(guard, point, self.formulas, self.domain, exactly=True)
         subject = guard.subject.value.denominator if guard.subject.op == "limit" else guard.subject
         wider = {name: _widened(box[name], self.domain.ranges[name]) for name in box}
-        values = [
-            self.at(subject, point) for point in _landmarks(wider, names) if self.inside(point, constraints)
-        ]
+        values = [self.at(subject, point) for point in _landmarks(wider, names) if self.inside(point, constraints)]
         if any(high < 0 for _, high in values) and any(low > 0 for low, _ in values):
             return refusal(guard, centre, self.formulas, self.domain, exactly=False)
         near = place({name: centre[name] for name in centre if name in names})

@@ -12,7 +12,7 @@ from constructive.domain import Domain, approximate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
 from constructive.formula.printer import brief, number_text
-from constructive.formula.tree import apply, bits, walk
+from constructive.formula.tree import apply, walk
 
 Kind = Literal["nonnegative", "nonzero", "finite"]
 
@@ -78,14 +78,8 @@ def place(point: Mapping[str, Formula]) -> str:
     """A point as a message gives it."""
     texts = []
     for name, value in point.items():
-        long = value.op == "number" and bits(value.value) > 24
-        text = (
-            f"{float(value.value):.10g}"
-            if long
-            else number_text(value.value)
-            if value.op == "number"
-            else value
-        )
+        long = value.op == "number" and value.value.denominator > 1000
+        text = f"{float(value.value):.10g}" if long else number_text(value.value) if value.op == "number" else value
         texts.append(f"{name} = {text}")
     return ", ".join(texts)
 
@@ -104,9 +98,7 @@ def refusal(
             f"{fault}. The formula may have a limit there, but one is proved only for u*log(u) and for a"
             " quotient of analytic functions of one variable at a rational point. Rewrite it, or avoid the point"
         )
-    return InputError(
-        f"{fault}, and no limit is in sight (a pole, a jump or endless oscillation). Avoid the point"
-    )
+    return InputError(f"{fault}, and no limit is in sight (a pole, a jump or endless oscillation). Avoid the point")
 
 
 def _seems_to_have_a_limit(formulas: Iterable[Formula], point: Mapping[str, Formula], domain: Domain) -> bool:

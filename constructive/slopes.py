@@ -40,9 +40,7 @@ FORMULA_ULPS = 32
 _FAR = Fraction(64)
 
 
-def require_activation(
-    activation: str, low: Fraction, high: Fraction, enclose: Enclose, deadline: Deadline
-) -> None:
+def require_activation(activation: str, low: Fraction, high: Fraction, enclose: Enclose, deadline: Deadline) -> None:
     """Return only if the activation is defined from `low` to `high`."""
     if activation not in NAMED:
         try:
@@ -73,11 +71,7 @@ def _size(formula: Formula, low: Fraction, high: Fraction, enclose: Enclose) -> 
 
     The small margin keeps the answer the same whichever arithmetic encloses.
     """
-    marks = {
-        sign * Fraction(2) ** k
-        for sign in (-1, 1)
-        for k in range(-2, math.ceil(max(-low, high)).bit_length())
-    }
+    marks = {sign * Fraction(2) ** k for sign in (-1, 1) for k in range(-2, math.ceil(max(-low, high)).bit_length())}
     ends = sorted({low, high} | {t for t in (*marks, Fraction(0)) if low < t < high})
     pieces, seen = list(pairwise(ends)) or [(low, high)], 1.0
     for _ in range(12):
@@ -87,9 +81,7 @@ def _size(formula: Formula, low: Fraction, high: Fraction, enclose: Enclose) -> 
         seen = max(seen, *(float(min(v, 2.0**1000)) if v > 0 else 0 for v in least))
         bound = 2.0 ** math.ceil(math.log2(1.25 * seen))
         ranges = enclose(formula, boxes)
-        pieces = [
-            piece for piece, (a, b) in zip(pieces, ranges, strict=True) if not (-bound <= a and b <= bound)
-        ]
+        pieces = [piece for piece, (a, b) in zip(pieces, ranges, strict=True) if not (-bound <= a and b <= bound)]
         if not pieces:
             return bound
         if len(pieces) > 2000:

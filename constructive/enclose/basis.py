@@ -36,9 +36,7 @@ class Basis:
 
     def __init__(self, variables: int, degree: int) -> None:
         self.variables, self.degree = variables, degree
-        words = [
-            w for k in range(degree + 1) for w in itertools.combinations_with_replacement(range(variables), k)
-        ]
+        words = [w for k in range(degree + 1) for w in itertools.combinations_with_replacement(range(variables), k)]
         self.size = len(words)
         self.degrees = np.array([len(w) for w in words])
         self.starts = np.searchsorted(self.degrees, range(degree + 2)).tolist()
@@ -51,9 +49,7 @@ class Basis:
             self.exponents[start:stop] = self.exponents[self.parents[start:stop]]
             self.exponents[np.arange(start, stop), self.lasts[start:stop]] += 1
         factorials = np.array([math.factorial(k) for k in range(degree + 1)])
-        self.multinomials = (factorials[self.degrees] // factorials[self.exponents].prod(axis=1)).astype(
-            float
-        )
+        self.multinomials = (factorials[self.degrees] // factorials[self.exponents].prod(axis=1)).astype(float)
         if (degree + 1) ** variables > 2**64:
             raise ValueError(f"degree {degree} is too high for {variables} variables")
         self.places = np.array([(degree + 1) ** j for j in range(variables)], np.uint64)
@@ -86,9 +82,7 @@ class Support:
         self.basis, self.rows, self.size = basis, rows, len(rows)
         self.degrees = basis.degrees[rows]
         self.degree = int(self.degrees[-1])
-        self.powers = basis.exponents[rows].T.astype(
-            float
-        )  # times |coefficients|: how much each axis matters
+        self.powers = basis.exponents[rows].T.astype(float)  # times |coefficients|: how much each axis matters
 
 
 @functools.lru_cache(maxsize=1024)

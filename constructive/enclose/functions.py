@@ -189,7 +189,11 @@ def power(exponent: Fraction, odd_root: bool = False) -> Function:
     def enclose(x: Interval) -> Interval:
         x = abs(x) if even else x if signed else x.clamped(0.0, math.inf)
         y = _monotone(values, x.only_if(x.least_size > 0) if exponent < 0 else x)
-        return Interval(np.where(x.lo >= 0, np.maximum(y.lo, 0.0), y.lo), y.hi)
+        # Exact results stay exact at 0 and 1, or 1 − x² would dip below zero.
+        at_most_one = x.hi <= 1 if exponent > 0 else x.lo >= 1
+        return Interval(
+            np.maximum(y.lo, np.where(x.lo >= 0, 0.0, -np.inf)), np.minimum(y.hi, np.where(at_most_one, 1.0, np.inf))
+        )
 
     @functools.cache
     def binomial(m: int) -> float:

@@ -58,8 +58,6 @@ def interpolate(function: Function, centre: Array, radius: Array, degree: int) -
     coefficients = chebyshev_powers(degree) @ chebyshev
     coefficients[0] += level
     shape = 2 * function.term(reach, radius / 2 + FLOOR, count)
-    shape += 2 * count * gamma(count + 5) * np.abs(differences).max(axis=0) + gamma(count) * (
-        sizes @ np.abs(chebyshev)
-    )
+    shape += 2 * count * gamma(count + 5) * np.abs(differences).max(axis=0) + gamma(count) * (sizes @ np.abs(chebyshev))
     rounding = LEBESGUE * (errors.max(axis=0) + function.term(reach, slip, 1)) + U * np.abs(coefficients[0])
     return Interpolant(coefficients, above(shape), above(rounding))

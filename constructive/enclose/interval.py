@@ -74,14 +74,10 @@ class Interval:
         return Interval(-_sum_up(other.hi - self.lo), _sum_up(self.hi - other.lo))
 
     def __mul__(self, other: Interval) -> Interval:
-        return self._product(
-            other, self.lo * other.lo, self.lo * other.hi, self.hi * other.lo, self.hi * other.hi
-        )
+        return self._product(other, self.lo * other.lo, self.lo * other.hi, self.hi * other.lo, self.hi * other.hi)
 
     def __truediv__(self, other: Interval) -> Interval:
-        quotient = self._product(
-            other, self.lo / other.lo, self.lo / other.hi, self.hi / other.lo, self.hi / other.hi
-        )
+        quotient = self._product(other, self.lo / other.lo, self.lo / other.hi, self.hi / other.lo, self.hi / other.hi)
         return quotient.only_if(other.least_size > 0)
 
     def _product(self, other: Interval, a: Array, b: Array, c: Array, d: Array) -> Interval:

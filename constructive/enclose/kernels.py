@@ -134,9 +134,7 @@ def acos(x: Array) -> Array:
 def erf(x: Array) -> Array:
     a = np.minimum(np.abs(x), 6.0)
     k = np.rint(16 * a)
-    return np.copysign(
-        _horner(tables.erf_series().take(k.astype(np.intp), axis=1, mode="clip"), a - k / 16), x
-    )
+    return np.copysign(_horner(tables.erf_series().take(k.astype(np.intp), axis=1, mode="clip"), a - k / 16), x)
 
 
 def sine(x: Array, quarter_turns: int) -> tuple[Array, Array]:

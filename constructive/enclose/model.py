@@ -120,9 +120,7 @@ class Model:
     def scaled(self, factor: Array) -> Model:
         """The model times an exact factor for each cell."""
         size = np.abs(factor)
-        return Model.settled(
-            self.support, self.coefficients * factor, self.blame * size, U * self.size * size
-        )
+        return Model.settled(self.support, self.coefficients * factor, self.blame * size, U * self.size * size)
 
     def __mul__(self, other: Model) -> Model:
         a, b = self, other

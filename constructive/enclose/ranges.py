@@ -55,9 +55,7 @@ def _limit(quotient: Quotient, x: Interval) -> Interval:
 
 def ranges(formula: Formula, values: Mapping[str, Interval]) -> Interval:
     """`evaluate`, for a caller that is within `ieee()`."""
-    return fold(
-        [formula], lambda node, *args: values[node.value] if node.op == "variable" else operate(node, *args)
-    )[0]
+    return fold([formula], lambda node, *args: values[node.value] if node.op == "variable" else operate(node, *args))[0]
 
 
 def evaluate(formula: Formula, values: Mapping[str, Interval]) -> Interval:

@@ -130,9 +130,7 @@ def _root(value: Fraction | None, degree: int) -> Fraction | None:
     """The rational root of a positive number, if one is found."""
     if value is None or value <= 0 or bits(value) > 1000 or degree > 1000:
         return None
-    top, bottom = (
-        math.isqrt(n) if degree == 2 else round(n ** (1 / degree)) for n in value.as_integer_ratio()
-    )
+    top, bottom = (math.isqrt(n) if degree == 2 else round(n ** (1 / degree)) for n in value.as_integer_ratio())
     return Fraction(top, bottom) if Fraction(top, bottom) ** degree == value else None
 
 

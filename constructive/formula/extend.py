@@ -106,9 +106,7 @@ def _root_of(node: Formula) -> tuple[Formula, Fraction]:
     """b and a > 0 such that |node| = |b|^a."""
     exponent = Fraction(1)
     while node.op in ("abs", "sqrt", "cbrt") or (node.op == "power" and node.value > 0):
-        exponent *= (
-            node.value or {"abs": Fraction(1), "sqrt": Fraction(1, 2), "cbrt": Fraction(1, 3)}[node.op]
-        )
+        exponent *= node.value or {"abs": Fraction(1), "sqrt": Fraction(1, 2), "cbrt": Fraction(1, 3)}[node.op]
         node = node.args[0]
     return node, exponent
 
@@ -162,17 +160,11 @@ def _through_zero(factors: Factors, ranges: Mapping[str, tuple[Fraction, Fractio
         bottom = _product((node, -power) for node, power in own if power < 0)
         if not top.variables or not bottom.variables:
             continue
-        candidates = {
-            at for node, power in own if power < 0 for at in _guess_zeros(node, name, *ranges[name])
-        }
+        candidates = {at for node, power in own if power < 0 for at in _guess_zeros(node, name, *ranges[name])}
         zeros = [zero for at in sorted(candidates) if (zero := _common_zero(top, bottom, name, at))]
         if zeros:
-            limit = Formula(
-                "limit", (Formula("variable", (), name),), Quotient(top, bottom, name, tuple(zeros))
-            )
-            return _product(
-                [*((node, power) for node, power in factors if node.variables != {name}), (limit, 1)]
-            )
+            limit = Formula("limit", (Formula("variable", (), name),), Quotient(top, bottom, name, tuple(zeros)))
+            return _product([*((node, power) for node, power in factors if node.variables != {name}), (limit, 1)])
     return None
 
 
@@ -184,9 +176,7 @@ def _guess_zeros(formula: Formula, name: str, low: Fraction, high: Fraction) -> 
     padded = np.pad(size, 1, "reflect")
     before, after = padded[:-2], padded[2:]
     found = set()
-    for i in np.flatnonzero((size <= np.minimum(before, after)) & (2 * size <= np.maximum(before, after)))[
-        :64
-    ]:
+    for i in np.flatnonzero((size <= np.minimum(before, after)) & (2 * size <= np.maximum(before, after)))[:64]:
         near = x[max(i - 1, 0) : i + 2]
         for _ in range(8):
             near = np.linspace(near[0], near[-1], 129)

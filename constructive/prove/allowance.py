@@ -26,9 +26,7 @@ def argument_range(domain: Domain, network: Network, error: Array | float = 0.0)
         return Fraction(0), Fraction(0)
     low, high = exact_ends(domain)
     ends = np.array([network.weights * low.lo, network.weights * high.hi])
-    slack = above(
-        gamma(network.inputs + 1) * (np.abs(ends).max(axis=0).sum(axis=1) + np.abs(network.biases)) + error
-    )
+    slack = above(gamma(network.inputs + 1) * (np.abs(ends).max(axis=0).sum(axis=1) + np.abs(network.biases)) + error)
     least = down(ends.min(axis=0).sum(axis=1) + network.biases - slack).min()
     most = up(ends.max(axis=0).sum(axis=1) + network.biases + slack).max()
     if not max(-least, most) < 1e300:
@@ -36,9 +34,7 @@ def argument_range(domain: Domain, network: Network, error: Array | float = 0.0)
     return Fraction(least), Fraction(most)
 
 
-def activation_range(
-    domain: Domain, network: Network, arithmetic: Arithmetic
-) -> tuple[Fraction, Fraction, Slopes]:
+def activation_range(domain: Domain, network: Network, arithmetic: Arithmetic) -> tuple[Fraction, Fraction, Slopes]:
     """A range that holds every argument of σ, exact or computed in that arithmetic, and the bounds on σ there."""
     with ieee():
         low, high = argument_range(domain, network, _arguments(domain, network, arithmetic)[1])
@@ -95,13 +91,9 @@ def _extents(domain: Domain) -> Array:
 def _slips(domain: Domain) -> Array:
     """How far each variable's ends are from their nearest floats; exactly, where they are rational."""
     slips = []
-    for j, (pair, *floats) in enumerate(
-        zip(domain.ends, domain.low.tolist(), domain.high.tolist(), strict=True)
-    ):
+    for j, (pair, *floats) in enumerate(zip(domain.ends, domain.low.tolist(), domain.high.tolist(), strict=True)):
         distances = [
-            float(abs(end.value - Fraction(x)))
-            if end.op == "number"
-            else max(x - bounds.lo[j], bounds.hi[j] - x)
+            float(abs(end.value - Fraction(x))) if end.op == "number" else max(x - bounds.lo[j], bounds.hi[j] - x)
             for end, x, bounds in zip(pair, floats, exact_ends(domain), strict=True)
         ]
         slips.append(max(distances))

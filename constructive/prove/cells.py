@@ -41,8 +41,7 @@ class Cells:
             return batches[0]
         width = max(batch.units.shape[1] for batch in batches)
         padded = [
-            replace(b, units=np.hstack([b.units, np.full((len(b), width - b.units.shape[1]), -1)]))
-            for b in batches
+            replace(b, units=np.hstack([b.units, np.full((len(b), width - b.units.shape[1]), -1)])) for b in batches
         ]
         return cls(*map(np.concatenate, zip(*(batch._arrays() for batch in padded), strict=True)))
 

@@ -47,9 +47,7 @@ def _along(terms: Basis, axis: int, *matrices: Array) -> Any:
     exponents = terms.exponents[:, axis]
     entries = np.stack([matrix.T[exponents] for matrix in matrices])
     which, columns, lowered = np.nonzero(entries)
-    rows = terms.rows(
-        terms.keys[columns] - (exponents[columns] - lowered).astype(np.uint64) * terms.places[axis]
-    )
+    rows = terms.rows(terms.keys[columns] - (exponents[columns] - lowered).astype(np.uint64) * terms.places[axis])
     shape = (len(matrices) * terms.size, terms.size)
     return linear_map(rows + which * terms.size, columns, entries[which, columns, lowered], shape)
 
@@ -78,9 +76,7 @@ class Halving(NamedTuple):
 @functools.lru_cache(maxsize=512)
 def halving(terms: Basis, axis: int) -> Halving:
     halves = _on_half(terms.degree, -1), _on_half(terms.degree, 1)
-    return Halving(
-        _along(terms, axis, *halves), gamma(terms.degree + 1) * np.abs(halves[1]).sum(axis=0).max()
-    )
+    return Halving(_along(terms, axis, *halves), gamma(terms.degree + 1) * np.abs(halves[1]).sum(axis=0).max())
 
 
 def basis_at(terms: Basis, points: Array) -> Array:

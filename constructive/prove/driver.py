@@ -117,15 +117,11 @@ def claim_of(
     Its bound is a little above what was proved, which leaves the checker some room.
     """
     bounds = []
-    for limit, error, rounding in zip(
-        eps, upper, allowance(problem.domain, network, arithmetic), strict=True
-    ):
+    for limit, error, rounding in zip(eps, upper, allowance(problem.domain, network, arithmetic), strict=True):
         if not error + rounding < math.inf or (least := Fraction(error) + Fraction(rounding)) >= limit:
             return None
         roomy = min(least + (limit - least) * 3 / 4, least * Fraction(17, 16) + limit / 1024)
-        candidates = [float_above(Fraction(text_below(roomy, digits))) for digits in (3, 6)] + [
-            float_below(roomy)
-        ]
+        candidates = [float_above(Fraction(text_below(roomy, digits))) for digits in (3, 6)] + [float_below(roomy)]
         fitting = [b for b in candidates if (least + roomy) / 2 <= b < limit] or [float_above(least)]
         if fitting[0] >= limit:
             return None

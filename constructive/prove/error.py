@@ -62,9 +62,7 @@ class Error:
         self.problem, self.network = problem, network
         self.inputs, self.outputs = len(problem.domain), len(problem.formulas)
         self.layer = network and layer_of(network)
-        coefficients, self.offset = (
-            network.rows if network else (np.zeros((self.outputs, 0)), np.zeros(self.outputs))
-        )
+        coefficients, self.offset = network.rows if network else (np.zeros((self.outputs, 0)), np.zeros(self.outputs))
         self.neurons = coefficients.shape[1]
         self.heights = np.vstack([coefficients.T, np.zeros(self.outputs)])  # unit −1 is padding
         self.kinks = kinks_of(problem.formulas)
@@ -106,10 +104,7 @@ class Error:
         if cells.units.shape[1] < _MANY_UNITS // 4 or self.neurons < _MANY_UNITS or not self.layer:
             return cells
         units, heights = self.layer.ranges(*cells.box.ball(), cells.units), self.heights[cells.units]
-        varying = ~(
-            ((units.hi - units.lo)[:, :, None] * np.abs(heights) <= negligible).all(axis=2)
-            | (cells.units < 0)
-        )
+        varying = ~(((units.hi - units.lo)[:, :, None] * np.abs(heights) <= negligible).all(axis=2) | (cells.units < 0))
         level, spread = self._total(cells, units, heights * ~varying[:, :, None])
         counts = varying.sum(axis=1)
         kept = np.full((len(cells), max(1, counts.max())), -1)
@@ -126,13 +121,9 @@ class Error:
         modeller = Modeller(terms, variables, dict(zip(self.kinks, cells.sides.T, strict=True)))
         values = modeller(*self.problem.formulas)
         if self.layer and self.neurons:
-            coefficients, blame = self.layer.model(
-                terms, centre, radius, cells.units, self.heights[cells.units]
-            )
+            coefficients, blame = self.layer.model(terms, centre, radius, cells.units, self.heights[cells.units])
         else:
-            coefficients, blame = (
-                np.zeros((rows, len(cells), self.outputs)) for rows in (terms.size, self.inputs + 1)
-            )
+            coefficients, blame = (np.zeros((rows, len(cells), self.outputs)) for rows in (terms.size, self.inputs + 1))
         before = blame.sum(axis=0)
         coefficients[0] += cells.level
         blame[-1] += cells.spread + U * np.abs(coefficients[0])
@@ -199,9 +190,7 @@ class Error:
         values = dict(zip(domain.names, map(Interval, box.lo, box.hi), strict=True))
         level, spread = cells.level, cells.spread
         if self.layer and self.neurons:
-            level, spread = self._total(
-                cells, self.layer.ranges(*box.ball(), cells.units), self.heights[cells.units]
-            )
+            level, spread = self._total(cells, self.layer.ranges(*box.ball(), cells.units), self.heights[cells.units])
         f = Interval(np.empty_like(level), np.empty_like(level))
         for output, formula in enumerate(self.problem.formulas):
             value = ranges(formula, values)

@@ -37,9 +37,7 @@ def _integrals(error: Error, cells: Cells) -> Array:
     models = error.models(error.narrowed(cells, np.array([FLOOR])))
     p, blame = models.coefficients[:, :, 0], models.blame[:, :, 0]
     size, remainder = above(np.abs(p).sum(axis=0)), blame.sum(axis=0) * PAD
-    square = Interval.around(
-        (p * (_gram(error.terms) @ p)).sum(axis=0), above(gamma(2 * len(p) + 2) * size * size)
-    )
+    square = Interval.around((p * (_gram(error.terms) @ p)).sum(axis=0), above(gamma(2 * len(p) + 2) * size * size))
     # The models are polynomials on a box a little larger than the cell, and the cell may stick out of the domain.
     first, last = exact_ends(error.problem.domain)
     box, length = cells.box, last - first
@@ -72,9 +70,7 @@ def mean_square(
         error = Error(problem, network)
         step = max(1, _BATCH // (error.terms.size * (1 + error.neurons)))
         whole = error.whole()
-        new = bisected(
-            whole, whole.divisible + 1e-9, 1, np.zeros(1), 0, 3 * whole.divisible.any() * (error.inputs < 5)
-        )
+        new = bisected(whole, whole.divisible + 1e-9, 1, np.zeros(1), 0, 3 * whole.divisible.any() * (error.inputs < 5))
         cells, parts = new[:0], np.empty((0, 2 + error.inputs))
         while True:
             rows = [parts]
@@ -90,15 +86,11 @@ def mean_square(
             widths, blame = parts[:, 1] - parts[:, 0], parts[:, 2:] * cells.divisible
             gains = np.where(blame.sum(axis=1) > 0.2, widths, 0.0)
             if len(cells) > _MOST_CELLS or not gains.sum() >= (upper - lower) / 4 or not gains.any():
-                raise NotReached(
-                    "rounding in float64 is too coarse" if len(cells) <= _MOST_CELLS else "too many cells"
-                )
+                raise NotReached("rounding in float64 is too coarse" if len(cells) <= _MOST_CELLS else "too many cells")
             chosen = gains >= min(gains.max(), max(gains.max() / 16, max(rtol * lower, atol) / len(cells)))
             halvings = 3 if chosen.sum() < 8 else 1
             tied = 1 + 1e-6 * np.fmin((cells.high - cells.low) / (whole.high - whole.low), 1.0)
-            new = bisected(
-                cells[chosen], (blame * tied)[chosen], 1, np.zeros(chosen.sum()), halvings, halvings
-            )
+            new = bisected(cells[chosen], (blame * tied)[chosen], 1, np.zeros(chosen.sum()), halvings, halvings)
             cells, parts = cells[~chosen], parts[~chosen]
 
 

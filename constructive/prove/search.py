@@ -42,9 +42,7 @@ class Findings:
     @classmethod
     def none(cls, error: Error, goal: Goal) -> Findings:
         m, n = error.outputs, error.inputs
-        return cls(
-            np.full(m, goal.floor), np.full((m, n), np.nan), np.full(m, goal.floor), np.empty((0, n + 2))
-        )
+        return cls(np.full(m, goal.floor), np.full((m, n), np.nan), np.full(m, goal.floor), np.empty((0, n + 2)))
 
     def suspect(self, rows: Array) -> None:
         rows = np.concatenate([self.suspects, rows])
@@ -85,9 +83,7 @@ class Search:
         stack, goal = list(task.stack), copy.copy(task.goal)
         found = Findings.none(self.error, goal)
         with ieee():
-            while (
-                stack and found.work < self.quota and not self.deadline.passed and not is_refuted(goal, found)
-            ):
+            while stack and found.work < self.quota and not self.deadline.passed and not is_refuted(goal, found):
                 stack += self._round(self._pop(stack), goal, found, alone=not stack)
         return found, Task(stack, goal)
 
@@ -95,9 +91,7 @@ class Search:
         """Of modelling one of these cells."""
         error, units = self.error, cells.units.shape[1]
         terms = error.terms.size
-        return _ENTRY * (
-            units * (terms + 20 * error.degree) + terms * (3 * error.operations + 30 * error.outputs)
-        )
+        return _ENTRY * (units * (terms + 20 * error.degree) + terms * (3 * error.operations + 30 * error.outputs))
 
     @property
     def overhead(self) -> float:
@@ -112,9 +106,7 @@ class Search:
 
     def _pop(self, stack: list[Cells]) -> Cells:
         taken, budget = [stack.pop()], max(_BATCH, 2 * self.overhead)
-        while (
-            stack and max(map(self.cost, (*taken, stack[-1]))) * sum(map(len, (*taken, stack[-1]))) <= budget
-        ):
+        while stack and max(map(self.cost, (*taken, stack[-1]))) * sum(map(len, (*taken, stack[-1]))) <= budget:
             taken.append(stack.pop())
         cells = Cells.joined(taken)
         count = math.ceil(budget / self.cost(cells))
@@ -137,7 +129,7 @@ class Search:
         cells = replace(cells, upper=upper, sides=models.sides)
         peaks = np.where(models.empty[:, None], -np.inf, settlement.peak.reshape(remainder.shape))
         self._note_peaks(cells, peaks, remainder, settlement.where, goal, found)
-        failed = settlement.failed & ~(upper < goal.limits).all(axis=1)
+        failed = settlement.failed & ~models.empty & ~(upper < goal.limits).all(axis=1)
         children: list[Cells] = []
         if failed.any() and not is_refuted(goal, found):
             blame, stuck = self._blame(cells, models, peaks, goal)
@@ -158,9 +150,7 @@ class Search:
             found.upper = np.maximum(found.upper, cells.upper.max(axis=0))
             found.cells += len(cells)
             found.grid.append((cells.low, cells.high, cells.upper))
-            found.volume += float(
-                (self._widths(cells).prod(axis=1) / 2.0 ** np.abs(cells.sides).sum(axis=1)).sum()
-            )
+            found.volume += float((self._widths(cells).prod(axis=1) / 2.0 ** np.abs(cells.sides).sum(axis=1)).sum())
 
     def _widths(self, cells: Cells) -> Array:
         """Relative to the domain's."""
@@ -194,9 +184,7 @@ class Search:
         found.work += self.overhead / 3 + 40 * _ENTRY * len(points) * self.error.neurons
         goal.observe(np.arange(len(found.lower)), found.lower)
 
-    def _blame(
-        self, cells: Cells, models: Models, peaks: Array, goal: Goal
-    ) -> tuple[Array, NDArray[np.bool_]]:
+    def _blame(self, cells: Cells, models: Models, peaks: Array, goal: Goal) -> tuple[Array, NDArray[np.bool_]]:
         """What halving each axis stands to gain, relative to the limits, and the cells where that is nothing."""
         open_ = ~(cells.upper < goal.limits)
         relative = np.where(open_, models.blame / goal.precision, 0.0)
@@ -208,9 +196,7 @@ class Search:
         blame *= divisible
         # Rounding shrinks with the polynomial, so it is final only once that is nearly flat.
         variation = (np.abs(models.coefficients[1:]).sum(axis=0) / goal.precision * open_).sum(axis=1)
-        gap = np.where(open_, (goal.limits - np.maximum(peaks, goal.floor)) / goal.precision, np.inf).min(
-            axis=1
-        )
+        gap = np.where(open_, (goal.limits - np.maximum(peaks, goal.floor)) / goal.precision, np.inf).min(axis=1)
         rounded = blame.sum(axis=1) < rounding / 4
         stuck = (rounded & (gap < 4 * rounding) & ~(variation > 64 * rounding)) | ~divisible.any(axis=1)
         moving = (self.error.terms.full.powers @ np.abs(models.coefficients).sum(axis=2)).T

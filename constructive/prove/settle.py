@@ -31,9 +31,7 @@ class _Pieces:
     place: Array  # (2, inputs, pieces): centre and radius within the owner's cell
 
     def __getitem__(self, columns: Indices) -> _Pieces:
-        return _Pieces(
-            *(a.take(columns, axis=-1) for a in (self.coefficients, self.slack, self.owner, self.place))
-        )
+        return _Pieces(*(a.take(columns, axis=-1) for a in (self.coefficients, self.slack, self.owner, self.place)))
 
 
 def _joined(batches: list[_Pieces]) -> _Pieces:
@@ -58,9 +56,7 @@ class Settlement:
     `where[:, i]`; those two are estimates.
     """
 
-    def __init__(
-        self, terms: Basis, goal: Goal, coefficients: Array, remainder: Array, constraints: Array
-    ) -> None:
+    def __init__(self, terms: Basis, goal: Goal, coefficients: Array, remainder: Array, constraints: Array) -> None:
         self.terms, self.goal = terms, goal
         _, cells, self.outputs = coefficients.shape
         channels = coefficients.reshape(terms.size, 1, -1)
@@ -98,9 +94,7 @@ class Settlement:
         at_once = self._bounds(whole, _summaries(self.terms)[0] @ np.abs(whole.coefficients[:, 0]))
         limits = self._limits(whole.owner)
         # Without constraints the probes saw a value; with them, −∞ leaves the remainder alone to judge.
-        hopeless = ~(at_once < limits) & ~(
-            np.maximum(self.peak, self.goal.floor) + 2 * self.remainder < limits
-        )
+        hopeless = ~(at_once < limits) & ~(np.maximum(self.peak, self.goal.floor) + 2 * self.remainder < limits)
         self.failed = hopeless.reshape(-1, self.outputs).any(axis=1) | skipped
         stacks: list[list[_Pieces]] = [[] for _ in range(self.terms.degree + 1)]
         stacks[-1].append(whole[np.flatnonzero(~self.failed.repeat(self.outputs))])
@@ -132,9 +126,7 @@ class Settlement:
             best = up(mixed[0] + reach)
             for j in range(constraints.shape[1]):
                 g = constraints[:, j]
-                multiplier = np.fmax(
-                    -(mixed[slopes] * g[slopes]).sum(axis=0) / (g[slopes] ** 2).sum(axis=0), 0.0
-                )
+                multiplier = np.fmax(-(mixed[slopes] * g[slopes]).sum(axis=0) / (g[slopes] ** 2).sum(axis=0), 0.0)
                 mixed, size = mixed + multiplier * g, size + multiplier * sizes[j]
                 rest = np.abs(mixed[1:]).sum(axis=0) + pieces.slack + gamma(2 * j + 2) * size
                 best = np.where(rest < np.inf, np.minimum(best, up(mixed[0] + above(rest))), best)
@@ -153,16 +145,10 @@ class Settlement:
         self._probe(terms, pieces, np.where(settled, -np.inf, bounds - limits))
         # Once the polynomial hardly varies, only a better model can help.
         spent = ~settled & ~(sums[0] > 0.1 * pieces.slack) & (pieces.coefficients.shape[1] == 1)
-        spent |= ~settled & (pieces.place[1].prod(axis=0) < 2.0 ** (-24 * terms.variables)) | ~(
-            bounds < np.inf
-        )
+        spent |= ~settled & (pieces.place[1].prod(axis=0) < 2.0 ** (-24 * terms.variables)) | ~(bounds < np.inf)
         self.failed[pieces.owner[spent] // self.outputs] = True
         alive = ~settled & ~self.failed[pieces.owner // self.outputs]
-        room = (
-            limits
-            - self.remainder[pieces.owner]
-            - np.maximum(self.peak[pieces.owner], self.goal.seen(pieces.owner))
-        )
+        room = limits - self.remainder[pieces.owner] - np.maximum(self.peak[pieces.owner], self.goal.seen(pieces.owner))
         shed = (sums[1] < _SHED * room) & (terms.degree > 2)
         bends = sums[2:]
         if pieces.coefficients.shape[1] > 1:
@@ -175,11 +161,7 @@ class Settlement:
             groups = [(terms.degree - 1, alive & shed), (terms.degree, alive & ~shed)]
         else:
             groups = [(terms.degree, alive)]
-        return [
-            (d, _halves(basis(terms.variables, d), pieces, chosen, axes))
-            for d, chosen in groups
-            if chosen.any()
-        ]
+        return [(d, _halves(basis(terms.variables, d), pieces, chosen, axes)) for d, chosen in groups if chosen.any()]
 
     def _probe(self, terms: Basis, pieces: _Pieces, excess: Array) -> None:
         """Look for the peak of the worst pieces, and give up on a cell whose remainder leaves no room above it."""
@@ -191,9 +173,7 @@ class Settlement:
         constrained = top.coefficients.shape[1] > 1
         if constrained:
             points = _inward(points, top.coefficients[: 1 + n, 1:])
-        scores = self._scores(
-            (chebyshev.basis_at(terms, points)[:, None] * top.coefficients).sum(axis=0)[None]
-        )[0]
+        scores = self._scores((chebyshev.basis_at(terms, points)[:, None] * top.coefficients).sum(axis=0)[None])[0]
         order = np.argsort(scores)
         order = order[scores[order] > self.peak[top.owner[order]]]
         self.peak[top.owner[order]] = scores[order]
@@ -256,9 +236,7 @@ def _halves(terms: Basis, pieces: _Pieces, chosen: NDArray[np.bool_], axes: Indi
             both = (chebyshev.halving(terms, axis).matrix @ group).reshape(2, terms.size, channels, -1)
             halves[..., start:stop] = both.transpose(1, 2, 0, 3)
         start = stop
-    error = chebyshev.halving(terms, 0).error * sizes[: terms.size].sum(axis=0) + sizes[terms.size :].sum(
-        axis=0
-    )
+    error = chebyshev.halving(terms, 0).error * sizes[: terms.size].sum(axis=0) + sizes[terms.size :].sum(axis=0)
     _loosen(halves, error[:, None])
     step = (axes == np.arange(terms.variables)[:, None]) * pieces.place[1] / 2
     place = np.empty((2, terms.variables, 2, count))
