@@ -96,18 +96,27 @@ class _Fit:
         near = np.clip(centres[:, None] + moves, domain.low, domain.high).reshape(-1, len(domain))
         return np.vstack([centres, near[domain.seems_to_hold(near)]])
 
+    def sharpness(self, centres: Array) -> float:
+        """One over the least distance from a centre, along an axis, at which the error has halved."""
+        least = 1.0
+        for centre in centres:
+            x, values = samples.evaluated(self.problem, samples.around(self.problem.domain, centre[None], 30))
+            errors = self.errors(x, (values - self.level) / self.tolerance)
+            distances = np.abs(self.scaled(x) - self.scaled(x[:1])).sum(axis=1)
+            least = distances[errors < errors[0] / 2].min(initial=least)
+        return 1 / least
+
     def offer(self, errors: Array, steepest: float, count: int) -> Array:
-        """Steps along the first directions of the family, of all slopes, placed mostly where the error is."""
-        which, slope, place, shift = samples.sequence(count, 4, self.drawn).T
+        """Pairs of steps along the first directions, of all slopes, placed mostly where the error is."""
+        which, slope, place, shift = samples.sequence(count // 2, 4, self.drawn).T
         n = len(self.axes)
-        family = np.array(
-            list(itertools.islice(directions(n), n * n + (n - 1) * len(self.steps) // 3)), float
-        )
+        family = np.array(list(itertools.islice(directions(n), n * n + (n - 1) * len(self.steps) // 3)), float)
         family /= np.linalg.norm(family, axis=1, keepdims=True)
         weights = family[(which**1.5 * len(family)).astype(int)] * (2 * (steepest / 2) ** slope)[:, None]
         mass = np.cumsum(np.square(errors / errors.max()))
         anchors = self.scaled(self.x[np.searchsorted(mass, place * mass[-1])])
-        return np.column_stack([weights, 4 * (shift - 0.5) - (weights * anchors).sum(axis=1)])
+        biases = 2 * (shift - 0.5) - (weights * anchors).sum(axis=1)
+        return np.vstack([np.column_stack([weights, biases + side]) for side in (-1, 1)])
 
     def extend(self, offered: Array, count: int) -> None:
         """Add the `count` offered steps that lower the squared error most, one by one, and solve for heights.
@@ -128,16 +137,26 @@ class _Fit:
         size, unexplained = rest.diagonal().copy(), rest[:, len(offered) :].copy()
         # Steep steps are dear to prove, the more so in many variables.
         cost = (4 + np.linalg.norm(offered[:, :-1], axis=1)) ** min(len(self.axes) / 3, 2)
+        cost = np.minimum(cost, 20 * cost.min())
+        partner = np.roll(np.arange(len(offered)), len(offered) // 2)
+        overlap = rest[np.arange(len(offered)), partner]
         factor = np.zeros((count, len(offered)))
         chosen: list[int] = []
         for k in range(count):
-            gain = np.square(unexplained).sum(axis=1) / np.maximum(size, penalty) / cost
+            size = np.maximum(size, penalty)
+            gain = np.square(unexplained).sum(axis=1) / size
+            # No single step resembles a spike, but a step and its partner do.
+            share = overlap / size
+            then = np.square(unexplained[partner] - share[:, None] * unexplained).sum(axis=1)
+            then /= np.maximum(size[partner] - share * overlap, penalty)
+            gain = np.maximum(gain, (gain + then) / 2) / cost
             gain[chosen] = -1
             chosen.append(best := int(gain.argmax()))
-            pivot = math.sqrt(max(size[best], penalty))
+            pivot = math.sqrt(size[best])
             factor[k] = (rest[best, : len(offered)] - factor[:k, best] @ factor[:k]) / pivot
             unexplained -= np.outer(factor[k], unexplained[best] / pivot)
             size -= np.square(factor[k])
+            overlap -= factor[k] * factor[k, partner]
         kept = np.append(np.arange(old), old + np.array(chosen))
         self.steps = steps[kept[1:] - 1]
         self.heights = np.linalg.solve(gram[np.ix_(kept, kept)], pull[kept])
@@ -147,9 +166,7 @@ class _Fit:
         weights[:, self.axes] = self.steps[:, :-1] / self.span
         biases = self.steps[:, -1] - weights[:, self.axes] @ self.middle
         heights = self.heights * self.tolerance
-        return self.shape.network(
-            weights, biases, heights[1:].T, self.level + heights[0] - heights[1:].sum(axis=0) / 2
-        )
+        return self.shape.network(weights, biases, heights[1:].T, self.level + heights[0] - heights[1:].sum(axis=0) / 2)
 
 
 def ridge_staircases(
@@ -157,11 +174,11 @@ def ridge_staircases(
 ) -> Generator[Network, Array, None]:
     """As `staircase.staircases`, with a row of coefficients for each output."""
     fit = _Fit(problem, tolerance, shape, deadline)
-    target, steepest, before = _TARGET, 6.0, math.inf
+    target = _TARGET
     while True:
         errors = fit.errors(fit.x, fit.y)
         worst = fit.x[np.argsort(-errors, kind="stable")[:8]]
-        size = len(fit.steps)
+        size, steepest = len(fit.steps), 2 + 3 * fit.sharpness(worst[::3])
         wanted = max(50, _POINTS_PER_STEP * size - len(fit.x))
         error = max(
             errors.max(),
@@ -175,14 +192,11 @@ def ridge_staircases(
             target *= 0.95 if error > 1 else 0.7
             if target < 0.05 or not len(fit.axes):
                 raise NotReached("the staircases follow f at every point tried, but the proof does not close")
-            before = math.inf
         if size >= _MOST_STEPS:
             raise NotReached(
                 f"{size} steps along ridge directions still err by {error:.3g} times the tolerance: "
                 'choose a larger eps, or the method "compact"'
             )
         report(f"placing steps: {size} so far")
-        steepest = min(steepest * (1.1 if error < 0.7 * before else 1.7), 1e6)
-        before = error
         count = 4 + size // 4
         fit.extend(fit.offer(fit.errors(fit.x, fit.y), steepest, _OFFERED + 2 * count), count)

@@ -21,7 +21,8 @@ def sequence(count: int, dimensions: int, start: int = 0) -> Array:
     ratio = 2.0
     for _ in range(64):  # the root of r^(n+1) = r + 1, which is the golden ratio for n = 1
         ratio = (1 + ratio) ** (1 / (dimensions + 1))
-    return (0.5 + np.outer(np.arange(start, start + count), ratio ** -np.arange(1.0, dimensions + 1))) % 1
+    strides: Array = ratio ** -np.arange(1.0, dimensions + 1)
+    return (0.5 + np.arange(start, start + count)[:, None] * strides) % 1
 
 
 def in_box(domain: Domain, unit: Array) -> Array:
@@ -148,7 +149,7 @@ def resolved(
         found.append((x[good], y[good]))
         total += int(good.sum())
         with np.errstate(all="ignore"):
-            close = (np.abs(y_low + _OFF_CENTRE * (y_high - y_low) - y) <= 3 * tolerance).all(axis=1)
+            close = (np.abs(y_low + _OFF_CENTRE * (y_high - y_low) - y) / tolerance).max(axis=1) <= 3
         # A point may lie on the chord by chance, so a gap must pass twice. Its parts err a third as much.
         split = good & ~(close & was_close)
         was_close = np.tile(close[split], 2)

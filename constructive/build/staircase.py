@@ -65,9 +65,7 @@ def _line_staircases(
             x, y = points[:, 0], values / tolerance
             steps = _fitted(x, y, rise, shape, deadline)
             heights, base = (steps.heights * tolerance).T, steps.base * tolerance
-            suspects = yield shape.network(
-                steps.slopes[:, None], -steps.slopes * steps.centres, heights, base
-            )
+            suspects = yield shape.network(steps.slopes[:, None], -steps.slopes * steps.centres, heights, base)
             near = samples.around(problem.domain, suspects[:64], 52)
             near, values = samples.evaluated(problem, np.vstack([points[:1], near]))
             missed = np.abs(_broken_line(near[:, 0], x, y) - values / tolerance).max() > 4 * _RESOLUTION
