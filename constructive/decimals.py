@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import numbers
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
 from constructive.errors import InputError
 from constructive.formula.parser import parse
-from constructive.formula.printer import number_text
+from constructive.formula.printer import decimal_text, number_text
 from constructive.formula.sample import nearest_float
 
 
@@ -18,9 +18,7 @@ def as_typed(value: object, what: str) -> str:
     """The text of a number as its user typed it: the float 0.1 is one tenth."""
     if isinstance(value, Fraction):
         return number_text(value)
-    if isinstance(value, bool) or not (
-        isinstance(value, str | numbers.Real | Decimal) or hasattr(value, "evalf")
-    ):
+    if isinstance(value, bool) or not (isinstance(value, str | numbers.Real | Decimal) or hasattr(value, "evalf")):
         raise InputError(f"{what} must be a number, not {value!r}")
     return str(value).strip()
 
@@ -57,7 +55,8 @@ def _rounded(value: Any, digits: int, rounding: str) -> str:
         mantissa, exponent = value.man_exp
         value = abs(int(mantissa)) * Fraction(2) ** int(exponent) * (-1 if value < 0 else 1)
     top, bottom = Fraction(value).as_integer_ratio()
-    return number_text(Fraction(Context(digits, rounding).divide(Decimal(top), Decimal(bottom))))
+    context = Context(digits, rounding, MIN_EMIN, MAX_EMAX, traps=[])
+    return decimal_text(context.divide(Decimal(top), Decimal(bottom)).normalize(context))
 
 
 def text_above(value: Any, digits: int = 4) -> str:

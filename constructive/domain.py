@@ -33,19 +33,15 @@ class Domain(Mapping[str, tuple[str, str]]):
 
     def __init__(self, ranges: Mapping[str, Any], where: Iterable[str] | str = ()) -> None:
         if not isinstance(ranges, Mapping) or not ranges:
-            raise InputError(
-                f"the domain must map each variable to its range, as in {{'x': (0, 1)}}, not {ranges!r}"
-            )
+            raise InputError(f"the domain must map each variable to its range, as in {{'x': (0, 1)}}, not {ranges!r}")
         if len(ranges) > limits.VARIABLES:
             raise InputError(f"the domain has more variables than the limit of {limits.VARIABLES}")
-        self._texts = {_name(name): _range(str(name), pair) for name, pair in ranges.items()}
+        self._texts = {variable_name(name): _range(str(name), pair) for name, pair in ranges.items()}
         if len(self._texts) < len(ranges):
             raise InputError("the domain names a variable twice")
         self.names = tuple(self._texts)
         self.ends = tuple((_end(name, low), _end(name, high)) for name, (low, high) in self._texts.items())
-        self.ranges = {
-            name: (approximate(a), approximate(b)) for name, (a, b) in zip(self, self.ends, strict=True)
-        }
+        self.ranges = {name: (approximate(a), approximate(b)) for name, (a, b) in zip(self, self.ends, strict=True)}
         for name, (low, high) in self.ranges.items():
             if low > high:
                 first, second = self[name]
@@ -111,12 +107,11 @@ def inequalities(where: Iterable[str] | str) -> list[str]:
     return [str(text) for text in ([where] if single else where)]
 
 
-def _name(typed: object) -> str:
+def variable_name(typed: object) -> str:
+    """The plain spelling of a name or symbol. Raise InputError if a formula could not use it."""
     name = plain_name(str(typed).strip())
     if not is_variable_name(name):
-        raise InputError(
-            f"{name!r} cannot name a variable: use a name such as x, x1 or theta, but not e or pi"
-        )
+        raise InputError(f"{name!r} cannot name a variable: use a name such as x, x1 or theta, but not e or pi")
     return name
 
 

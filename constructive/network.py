@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from constructive import limits
 from constructive.activation import activation_formula
+from constructive.display import as_html, harmless
 from constructive.errors import InputError
 from constructive.formula import Formula, number, sample, variable
 from constructive.formula.tree import apply, substitute
@@ -75,17 +77,13 @@ class _OneLayer(ABC):
         if len(shape) != 2 or not shape[1]:
             raise InputError(f"{matrix} must have shape (neurons, inputs), not {shape}")
         if self.offset.ndim > 1 or not self.offset.size:
-            raise InputError(
-                f"offset must be a number, or one for each output, not of shape {self.offset.shape}"
-            )
+            raise InputError(f"offset must be a number, or one for each output, not of shape {self.offset.shape}")
         for name, wanted in (
             (other, shape[:other_dimensions]),
             ("coefficients", (*self.offset.shape, shape[0])),
         ):
             if (found := getattr(self, name).shape) != wanted:
-                raise InputError(
-                    f"{name} must have shape {wanted} to fit the {matrix} and offset, not {found}"
-                )
+                raise InputError(f"{name} must have shape {wanted} to fit the {matrix} and offset, not {found}")
         for count, most, what in (
             (shape[0], limits.NEURONS, "neurons"),
             (self.outputs, limits.OUTPUTS, "outputs"),
@@ -123,9 +121,7 @@ class _OneLayer(ABC):
         step = max(1, _BLOCK // max(1, self.neurons))
         with np.errstate(all="ignore"):
             for start in range(0, len(points), step):
-                result[start : start + step] = (
-                    coefficients @ hidden(points[start : start + step])
-                ).T + offset
+                result[start : start + step] = (coefficients @ hidden(points[start : start + step])).T + offset
         return result
 
     def __call__(self, x: ArrayLike) -> Array:
@@ -139,6 +135,34 @@ class _OneLayer(ABC):
             raise InputError(f"the network has {self.inputs} inputs, but {len(names)} are named")
         units = self._units([variable(name) for name in names])
         return [_affine(row, units, offset) for row, offset in zip(*self.rows, strict=True)]
+
+    def to_sympy(self, names: Sequence[Any] | None = None) -> Any:
+        """The network as an exact SymPy expression, or a list of them, in the given names or symbols.
+
+        They are x by default, or x1, x2, … for several inputs.
+        """
+        from constructive.adapters.to_sympy import to_sympy
+
+        if names is None:
+            names = ["x"] if self.inputs == 1 else [f"x{j + 1}" for j in range(self.inputs)]
+        expressions = to_sympy(self.formulas([str(name) for name in names]), names)
+        return expressions if self.offset.ndim else expressions[0]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self}>"
+
+    def _summary(self, units: str) -> str:
+        counts = ((self.inputs, "input"), (self.neurons, units), (self.outputs, "output"))
+        return ", ".join(f"{count:,} {what}{'s' * (count != 1)}" for count, what in counts)
+
+    def _repr_html_(self) -> str:
+        arrays = [(name, value) for name, value in vars(self).items() if isinstance(value, np.ndarray)]
+        facts = [(name, np.array2string(value, precision=4, threshold=12)) for name, value in arrays]
+        return as_html(repr(self)[1:-1], facts)
+
+
+def _exchange() -> Any:
+    return importlib.import_module("constructive.exchange")
 
 
 def _affine(factors: Array, terms: list[Formula], constant: float) -> Formula:
@@ -178,8 +202,28 @@ class Network(_OneLayer):
     def inputs(self) -> int:
         return self.weights.shape[1]
 
-    def __repr__(self) -> str:
-        return f"<Network: {self.inputs} → {self.neurons} {self.activation} → {self.outputs}>"
+    def __str__(self) -> str:
+        return self._summary(f"{harmless(self.activation)} neuron")
+
+    @staticmethod
+    def from_onnx(model: Any) -> Network:
+        """Read a file or a model: see `constructive.exchange.from_onnx`."""
+        return _exchange().from_onnx(model)
+
+    @staticmethod
+    def from_torch(module: Any) -> Network:
+        """Read a PyTorch module: see `constructive.exchange.from_torch`."""
+        return _exchange().from_torch(module)
+
+    @staticmethod
+    def from_sklearn(estimator: Any) -> Network:
+        """Read an MLPRegressor, also in a Pipeline: see `constructive.exchange.from_sklearn`."""
+        return _exchange().from_sklearn(estimator)
+
+    @staticmethod
+    def from_npz(path: Any) -> Network:
+        """Read the arrays of a NumPy archive: see `constructive.exchange.from_npz`."""
+        return _exchange().from_npz(path)
 
     def arguments(self, points: Array) -> Array:
         """weights·x + biases, a row for each neuron and a column for each point."""
@@ -192,9 +236,7 @@ class Network(_OneLayer):
 
     def _units(self, x: list[Formula]) -> list[Formula]:
         sigma = activation_formula(self.activation)
-        return [
-            substitute(sigma, {"t": _affine(w, x, b)}) for w, b in zip(self.weights, self.biases, strict=True)
-        ]
+        return [substitute(sigma, {"t": _affine(w, x, b)}) for w, b in zip(self.weights, self.biases, strict=True)]
 
     def without_offset(self) -> Self:
         """The theorem's exact form: one more neuron, with zero weights, stands for the offset.
@@ -212,9 +254,7 @@ class Network(_OneLayer):
             self,
             weights=np.vstack([self.weights, np.zeros(self.inputs)]),
             biases=np.append(self.biases, biases[usable[0]]),
-            coefficients=np.concatenate(
-                [self.coefficients, self.offset[..., None] / values[usable[0]]], axis=-1
-            ),
+            coefficients=np.concatenate([self.coefficients, self.offset[..., None] / values[usable[0]]], axis=-1),
             offset=np.zeros_like(self.offset),
         )
 
@@ -231,9 +271,7 @@ class RBFNetwork(_OneLayer):
     coefficients: Array
     offset: Array
 
-    def __init__(
-        self, centres: ArrayLike, widths: ArrayLike, coefficients: ArrayLike, offset: ArrayLike = 0.0
-    ) -> None:
+    def __init__(self, centres: ArrayLike, widths: ArrayLike, coefficients: ArrayLike, offset: ArrayLike = 0.0) -> None:
         vars(self).update(centres=centres, widths=widths, coefficients=coefficients, offset=offset)
         self._freeze("centres", "widths", 2)
         if not (self.widths > 0).all():
@@ -243,8 +281,8 @@ class RBFNetwork(_OneLayer):
     def inputs(self) -> int:
         return self.centres.shape[1]
 
-    def __repr__(self) -> str:
-        return f"<RBFNetwork: {self.inputs} → {self.neurons} Gaussian → {self.outputs}>"
+    def __str__(self) -> str:
+        return self._summary("Gaussian unit")
 
     def exponents(self, points: Array) -> Array:
         """−½ Σⱼ ((xⱼ − cᵢⱼ)/sᵢⱼ)², a row for each unit and a column for each point."""
@@ -259,9 +297,7 @@ class RBFNetwork(_OneLayer):
     def _units(self, x: list[Formula]) -> list[Formula]:
         units = []
         for centre, width in zip(self.centres, self.widths, strict=True):
-            first, *others = (
-                ((v - number(c)) / number(s)) ** 2 for v, c, s in zip(x, centre, width, strict=True)
-            )
+            first, *others = (((v - number(c)) / number(s)) ** 2 for v, c, s in zip(x, centre, width, strict=True))
             units.append(apply("exp", sum(others, first) / -2))
         return units
 

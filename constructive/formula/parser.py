@@ -36,7 +36,7 @@ _DERIVED: dict[str, Callable[[Formula], Formula]] = {
     "atanh": lambda u: (apply("log1p", u) - apply("log1p", -u)) / 2,
 }
 _ALIASES |= {f"arc{name[1:]}": name for name in ("asinh", "acosh", "atanh")}
-_CALLABLE = {name: name for name in (*FUNCTIONS, *_DERIVED, "min", "max", "pow")} | _ALIASES
+CALLABLE = {name: name for name in (*FUNCTIONS, *_DERIVED, "min", "max", "pow")} | _ALIASES
 _CONSTANTS = {"pi": PI, "π": PI, "Pi": PI, "PI": PI, "e": E}
 _STARTS_AN_ATOM = {"number", "fraction", "name", "(", "[", "√", "∛", "|"}
 _CLOSING = {"(": ")", "[": "]"}
@@ -68,6 +68,14 @@ def parse_inequality(text: str, names: Collection[str] | None = None) -> list[Fo
         raise parser.error(parser.next, "expected an inequality with <= or >=, such as x^2 + y^2 <= 1")
     parser.finish()
     return [b - a if sign == "<=" else a - b for sign, (a, b) in zip(signs, pairwise(sides), strict=True)]
+
+
+def call(function: str, *args: Formula) -> Formula:
+    """A function of CALLABLE, under any of its names, on as many arguments as it takes."""
+    name = CALLABLE[function]
+    if name in ("min", "max"):
+        return functools.reduce(functools.partial(apply, name), args)
+    return _DERIVED[name](*args) if name in _DERIVED else apply(name, *args)
 
 
 def is_variable_name(name: str) -> bool:
@@ -180,9 +188,7 @@ class _Parser:
     def literal(self, token: Token) -> Formula:
         digits, _, exponent = token.text.lower().partition("e")
         if len(exponent) > 9 or len(digits) + abs(int(exponent or 0)) > limits.DIGITS:
-            raise self.error(
-                token, f"this number is too large or long: the limit is {limits.DIGITS:,} digits"
-            )
+            raise self.error(token, f"this number is too large or long: the limit is {limits.DIGITS:,} digits")
         return number(Fraction(token.text))
 
     def atom(self) -> Formula:
@@ -220,18 +226,16 @@ class _Parser:
         if token.kind == ",":
             raise self.error(token, _COMMA)
         if token.kind != closing:
-            raise self.error(
-                token, f"expected {closing} to close the {opening.text} of column {opening.column + 1}"
-            )
+            raise self.error(token, f"expected {closing} to close the {opening.text} of column {opening.column + 1}")
 
     def refuse_decimal_comma(self, function: Token) -> None:
-        """Take a comma between arguments. In max(0,5*x) it parts two; in max(0,5,x) it may be a decimal one."""
+        """Take a comma. In max(0,5*x) it parts two arguments; in max(0,5,x) it may be a decimal one."""
         before, comma, after = self.tokens[self.position - 1 : self.position + 2]
         self.take()
         tight = before.column + len(before.text) == comma.column == after.column - 1
         if tight and before.text.isdigit() and after.text.isdigit():
             further = self.tokens[self.position + 1].kind == "," or self.tokens[self.position - 3].kind == ","
-            if further or _CALLABLE[function.text.lower()] not in ("min", "max", "pow", "log"):
+            if further or CALLABLE[function.text.lower()] not in ("min", "max", "pow", "log"):
                 raise self.error(comma, f"{_COMMA}, or put a space after the comma")
 
     def root(self, sign: Token) -> Formula:
@@ -248,7 +252,7 @@ class _Parser:
 
     def is_function(self, token: Token) -> bool:
         declared = token.text in (self.names or ()) and self.next.kind not in _CLOSING
-        return token.text.lower() in _CALLABLE and not declared
+        return token.text.lower() in CALLABLE and not declared
 
     def function_power(self, function: Token) -> Formula | None:
         """The 2 of sin^2(x)."""
@@ -263,17 +267,15 @@ class _Parser:
         return self.literal(token)
 
     def call(self, token: Token, args: list[Formula]) -> Formula:
-        name = _CALLABLE[token.text.lower()]
+        name = CALLABLE[token.text.lower()]
         if name in ("min", "max") and len(args) > 1:
-            return functools.reduce(functools.partial(apply, name), args)
+            return call(name, *args)
         if name == "log" and len(args) == 2:
-            raise self.error(
-                token, "log with two arguments is ambiguous: write log(x)/log(base), or a decimal point"
-            )
+            raise self.error(token, "log with two arguments is ambiguous: write log(x)/log(base), or a decimal point")
         if name in ("min", "max") or len(args) != (2 if name == "pow" else 1):
             wanted = {"pow": "two arguments"}.get(name, "two or more" if len(args) == 1 else "one argument")
             raise self.error(token, f"{token.text} takes {wanted}, not {len(args)}")
-        return _DERIVED[name](*args) if name in _DERIVED else apply(name, *args)
+        return call(name, *args)
 
     def name(self, token: Token) -> Formula:
         name = token.text
@@ -284,19 +286,13 @@ class _Parser:
         if name.lower() in ("inf", "infinity", "nan", "oo"):
             raise self.error(token, f"{name} is not a finite number")
         product = _as_product(name, self.names or "xyz")
-        if (
-            self.next.kind in _CLOSING
-            and name not in self.used
-            and not re.fullmatch(r"[a-eA-Ei-zI-Zα-ω]\d*", name)
-        ):
-            near = difflib.get_close_matches(name.lower(), _CALLABLE, 1)
+        if self.next.kind in _CLOSING and name not in self.used and not re.fullmatch(r"[a-eA-Ei-zI-Zα-ω]\d*", name):
+            near = difflib.get_close_matches(name.lower(), CALLABLE, 1)
             hint = product or (near[0] if near else f"{name}*(…)")
             raise self.error(token, f"unknown function {name}: did you mean {hint}?")
         if self.names is not None:
             known = ", ".join(sorted(self.names))
-            reason = (
-                f"{name} has no range in the domain, which has {known}" if known else f"{name} is no constant"
-            )
+            reason = f"{name} has no range in the domain, which has {known}" if known else f"{name} is no constant"
             raise self.error(token, reason + (f": did you mean {product}?" if product else ""))
         self.used.setdefault(name, token)
         return variable(name)
@@ -307,7 +303,7 @@ def _as_product(name: str, variables: Collection[str]) -> str | None:
     if len(name) > 16:
         return None
     factors = "|".join(map(re.escape, sorted({*variables, "pi"}, key=len, reverse=True)))
-    match = re.fullmatch(rf"((?:{factors})*)(?:({'|'.join(_CALLABLE)})((?:{factors})?))?", name)
+    match = re.fullmatch(rf"((?:{factors})*)(?:({'|'.join(CALLABLE)})((?:{factors})?))?", name)
     if match is None:
         return None
     parts = re.findall(factors, match[1]) + ([f"{match[2]}({match[3] or '…'})"] if match[2] else [])

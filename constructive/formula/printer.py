@@ -13,6 +13,11 @@ _INFIX = {"add": (" + ", _SUM), "sub": (" - ", _SUM), "mul": ("*", _PRODUCT), "d
 Piece = str | tuple[Formula, int]  # text, or a formula and the least binding strength that it must have
 
 
+def decimal_text(value: Decimal) -> str:
+    """All its digits, with an exponent where Python would print one."""
+    return format(value, "f" if -5 < value.adjusted() < 16 else "e").replace("e+", "e")
+
+
 def number_text(value: Fraction) -> str:
     """The exact value: a decimal where it has a short one, else a ratio."""
     denominator = value.denominator
@@ -22,8 +27,7 @@ def number_text(value: Fraction) -> str:
             kept = digits.rstrip("0") or "0"
             if len(kept) > 25 and places:
                 break
-            decimal = Decimal((value < 0, tuple(map(int, kept)), len(digits) - len(kept) - places))
-            return format(decimal, "f" if -5 < decimal.adjusted() < 16 else "e").replace("e+", "e")
+            return decimal_text(Decimal((value < 0, tuple(map(int, kept)), len(digits) - len(kept) - places)))
         denominator //= 10 if denominator % 10 == 0 else 5 if denominator % 5 == 0 else 2 - denominator % 2
     return str(value)
 

@@ -1,0 +1,47 @@
+"""Formulas as SymPy expressions, with every number exact."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sympy
+
+from constructive.formula import Formula
+from constructive.formula.tree import ARITHMETIC, fold
+
+_RULES: dict[str, Callable[..., Any]] = ARITHMETIC | {
+    "pi": lambda: sympy.pi,
+    "pow": sympy.Pow,
+    "abs": sympy.Abs,
+    # To evaluate these SymPy compares the arguments, which is very slow and seldom succeeds.
+    "min": lambda u, v: sympy.Min(u, v, evaluate=False),
+    "max": lambda u, v: sympy.Max(u, v, evaluate=False),
+    "cbrt": lambda u: sympy.sign(u) * sympy.cbrt(sympy.Abs(u)),
+    "expm1": lambda u: sympy.exp(u) - 1,
+    "log1p": lambda u: sympy.log(1 + u),
+    "log2": lambda u: sympy.log(u, 2),
+    "log10": lambda u: sympy.log(u, 10),
+}
+
+
+def to_sympy(formulas: Sequence[Formula], symbols: Sequence[Any] = ()) -> list[Any]:
+    """Formulas as the parser makes them. A variable becomes the symbol of its name, if one is given."""
+    given = {str(symbol): symbol for symbol in symbols if isinstance(symbol, sympy.Symbol)}
+
+    def rule(node: Formula, *args: Any) -> Any:
+        if node.op == "add":  # adding term by term would take quadratic time
+            terms = args[0] if isinstance(args[0], tuple) else (args[0],)
+            return (*terms, whole(args[1]))
+        args = tuple(map(whole, args))
+        if node.op == "variable":
+            return given.get(node.value, sympy.Symbol(node.value))
+        if node.op in ("number", "power"):
+            value = sympy.Rational(node.value.numerator, node.value.denominator)
+            return args[0] ** value if args else value
+        return (_RULES.get(node.op) or getattr(sympy, node.op))(*args)
+
+    def whole(value: Any) -> Any:
+        return sympy.Add(*value) if isinstance(value, tuple) else value
+
+    return [whole(value) for value in fold(formulas, rule)]

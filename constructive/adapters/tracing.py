@@ -1,0 +1,250 @@
+"""A Python function as a formula: it is called once, on stand-ins that record NumPy's operations.
+
+Nothing is sampled. Whatever would need a stand-in's value is refused by name.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+import numbers
+import operator
+import traceback
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any, NoReturn
+
+import numpy as np
+
+from constructive.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
+from constructive.decimals import as_typed
+from constructive.domain import Domain
+from constructive.errors import InputError
+from constructive.formula import Formula, parse, variable
+from constructive.formula.parser import CALLABLE, call
+from constructive.formula.tree import PI, ZERO, E, apply
+
+_ARITHMETIC: dict[str, Callable[..., Formula]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "negative": operator.neg,
+    "positive": lambda u: u,
+    "conjugate": lambda u: u,
+    "float_power": operator.pow,
+    "square": lambda u: u**2,
+    "reciprocal": lambda u: 1 / u,
+    "exp2": lambda u: apply("pow", 2, u),
+    "hypot": lambda u, v: apply("sqrt", u**2 + v**2),
+    "logaddexp": lambda u, v: apply("log", E**u + E**v),
+    "expit": lambda u: 1 / (1 + E**-u),
+    "logit": lambda u: apply("log", u / (1 - u)),
+    "ndtr": lambda u: (1 + apply("erf", u / apply("sqrt", 2))) / 2,
+    "xlogy": lambda u, v: u * apply("log", v),
+    "entr": lambda u: -u * apply("log", u),
+    **dict.fromkeys(("deg2rad", "radians"), lambda u: u * PI / 180),
+    **dict.fromkeys(("rad2deg", "degrees"), lambda u: u * 180 / PI),
+}
+_COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "==", "not_equal": "!="}
+_COMPARISONS |= {"greater": ">", "greater_equal": ">="}
+_LOGIC = {"logical_and": "and", "bitwise_and": "and", "logical_or": "or", "bitwise_or": "or"}
+_LOGIC |= {"logical_not": "nor", "invert": "nor"}
+_CONSTANTS = {math.pi: PI, -math.pi: -PI, math.e: E}
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+def parameters(function: Callable[..., Any]) -> list[str]:
+    """The names of the arguments that the function must be given; x, y if it does not say."""
+    if isinstance(function, np.ufunc):
+        return ["x", "y", "z"][: function.nin]
+    return [p.name for p in _signature(function) if p.default is p.empty] or ["x"]
+
+
+def _signature(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return [p for p in inspect.signature(function).parameters.values() if p.kind in _POSITIONAL]
+    except (TypeError, ValueError):
+        return []
+
+
+def trace(function: Callable[..., Any], domain: Domain) -> Formula | list[Formula]:
+    """The formula that the function computes, or a list of them if it returns a sequence.
+
+    Variables go to the parameters of their names. Failing that they go in the domain's order, or as one array
+    to a function of one parameter. A float means the decimal that Python prints; np.pi and np.e mean π and e.
+    """
+    tracer = _Tracer(domain)
+    inputs = {name: _Traced(variable(name), tracer) for name in domain}
+    required, signature = parameters(function), _signature(function)
+    named = {}
+    if signature and {*required} <= {*domain} and not isinstance(function, np.ufunc):
+        arguments: list[Any] = [inputs[name] for name in required]
+        named = {p.name: inputs[p.name] for p in signature if p.name in domain and p.name not in required}
+    elif len(signature) == 1 < len(domain):
+        arguments = [np.array(list(inputs.values()), object)]
+    else:
+        arguments = list(inputs.values())
+    try:
+        result = function(*arguments, **named)
+    except Exception as error:
+        if isinstance(error, InputError) and not tracer.refusal:
+            raise
+        reason = tracer.refusal or f"{type(error).__name__}: {error}{_place(error)}"
+        raise InputError(f"cannot trace {_name(function)}: {reason}") from error
+    if tracer.refusal:  # the function caught it, and went on along a path that numbers would not take
+        raise InputError(f"cannot trace {_name(function)}: {tracer.refusal}")
+    values = np.asarray(result, object)
+    return [_formula(value) for value in values.flat] if values.ndim else _formula(values[()])
+
+
+def _name(function: object) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _place(error: Exception) -> str:
+    lines = [frame.line for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
+    return f", in `{lines[0]}`" if lines and lines[0] else ""
+
+
+def _formula(value: object) -> Formula:
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value[()]
+    if isinstance(value, _Traced) and isinstance(value.content, Formula):
+        return value.content
+    if isinstance(value, _Traced):
+        return piecewise([(parse("1"), _condition(value)), (ZERO, ALWAYS)], value.tracer.domain)
+    if isinstance(value, float) and value in _CONSTANTS:
+        return _CONSTANTS[value]
+    if not isinstance(value, numbers.Real | Decimal) or isinstance(value, bool):
+        raise InputError(f"a traced function must work with real numbers, not {value!r}")
+    return parse(as_typed(value, "a constant"), ())
+
+
+def _condition(value: object) -> Condition:
+    if isinstance(value, _Traced) and not isinstance(value.content, Formula):
+        return value.content
+    if isinstance(value, bool | np.bool_):
+        return ALWAYS if value else NEVER
+    return Relation(_formula(value), ZERO, SIGNS["!="])
+
+
+class _Tracer:
+    """The state of one call, and NumPy's operations on scalars."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+        self.refusal = ""
+
+    def refuse(self, reason: str) -> NoReturn:
+        self.refusal = self.refusal or reason
+        raise InputError(reason)
+
+    def each(self, operation: Callable[..., Formula | Condition], *operands: Any) -> Any:
+        """The operation on each element, with NumPy's broadcasting."""
+        arrays = [np.asarray(operand, object) for operand in operands]
+        return np.frompyfunc(lambda *values: _Traced(operation(*values), self), len(arrays), 1)(*arrays)
+
+    def ufunc(self, name: str, *operands: Any) -> Formula | Condition:
+        if name in _LOGIC:
+            return Junction(_LOGIC[name], tuple(map(_condition, operands)))
+        if name == "multiply":
+            for mask, other in (operands, operands[::-1]):
+                if isinstance(mask, _Traced) and not isinstance(mask.content, Formula):
+                    return self.select(0, mask, other)
+        if name not in _COMPARISONS and name not in _ARITHMETIC and name not in CALLABLE:
+            self.refuse(f"the operation {name} is not one that formulas have")
+        args = [_formula(operand) for operand in operands]
+        if name in _COMPARISONS:
+            return Relation(args[0], args[1], SIGNS[_COMPARISONS[name]])
+        return _ARITHMETIC[name](*args) if name in _ARITHMETIC else call(name, *args)
+
+    def select(self, default: Any, *cases: Any) -> Formula:
+        """`cases` are conditions and values in turn."""
+        pieces = [(_formula(v), _condition(c)) for c, v in zip(cases[::2], cases[1::2], strict=True)]
+        return piecewise([*pieces, (_formula(default), ALWAYS)], self.domain)
+
+
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    for limit, unbounded, ends in ((np.maximum, -math.inf, (a_min, min)), (np.minimum, math.inf, (a_max, max))):
+        for end in ends:
+            if end is not None and not (isinstance(end, float) and end == unbounded):
+                a = limit(a, end)
+    return a
+
+
+class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
+    """One real number or truth value that depends on the variables."""
+
+    __slots__ = ("content", "tracer")
+    shape, ndim = (), 0
+
+    def __init__(self, content: Formula | Condition, tracer: _Tracer) -> None:
+        self.content, self.tracer = content, tracer
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        # Python's `a += b` arrives with out=(a,), and binds a to the result.
+        target = options.pop("out", (self,))[0]
+        if method != "__call__" or options or not isinstance(target, _Traced):
+            self.tracer.refuse(f"{ufunc.__name__} is called as a reduction, in place on an array or with options")
+        return self.tracer.each(functools.partial(self.tracer.ufunc, ufunc.__name__), *inputs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        tracer = self.tracer
+
+        def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+            cases = [part for case in zip(condlist, choicelist, strict=True) for part in case]
+            return tracer.each(tracer.select, default, *cases)
+
+        def in_pieces(x: Any, condlist: Any, funclist: Any) -> Any:
+            conditions = condlist if isinstance(condlist, list | tuple) else [condlist]
+            values = [piece(x) if callable(piece) else piece for piece in funclist]
+            # Here the last condition that holds wins.
+            return select(conditions[::-1], values[: len(conditions)][::-1], *values[len(conditions) :])
+
+        known: dict[Any, Callable[..., Any]] = {
+            np.where: lambda condition, x, y: select([condition], [x], y),
+            np.select: select,
+            np.piecewise: in_pieces,
+            np.clip: _clip,
+            np.sinc: lambda x: np.sin(np.pi * x) / (np.pi * x),
+            np.polyval: lambda p, x: functools.reduce(lambda total, c: total * x + c, p),
+            np.zeros_like: lambda a, dtype=None: 0,
+            np.ones_like: lambda a, dtype=None: 1,
+            np.full_like: lambda a, fill_value, dtype=None: fill_value,
+            **dict.fromkeys((np.stack, np.column_stack), lambda arrays, axis=0: np.array(arrays, object)),
+        }
+        if function not in known:
+            tracer.refuse(f"np.{function.__name__} is not an operation that formulas have")
+        return known[function](*args, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        """On an array of objects, np.sin calls each element's method `sin`."""
+        if name == "clip":
+            return functools.partial(_clip, self)
+        if isinstance(ufunc := vars(np).get(name), np.ufunc):
+            return functools.partial(ufunc, self)
+        raise AttributeError(f"a traced variable is one number, and has no .{name}")
+
+    def __bool__(self) -> NoReturn:
+        self.tracer.refuse(
+            "`if`, `and`, `or`, a chained comparison or the built-in min or max needs a truth value:"
+            " use np.where, &, |, np.minimum or np.maximum"
+        )
+
+    def __float__(self) -> NoReturn:
+        # Functions written in C leave no frame, so the caller's own names tell which one asked.
+        caller = inspect.stack(0)[1].frame.f_code.co_names
+        used = [name for name in caller if callable(getattr(math, name, None))]
+        culprit = " or ".join(f"math.{name}" for name in used) if used else "a function of math"
+        self.tracer.refuse(
+            f"float() or {culprit} needs a number:"
+            f" use NumPy's function instead, such as np.{next((n for n in used if hasattr(np, n)), 'sin')}"
+        )
+
+    def __int__(self) -> NoReturn:
+        self.tracer.refuse("int() or round() is not continuous")
+
+    def __round__(self, digits: int | None = None) -> NoReturn:
+        self.__int__()

@@ -1,0 +1,87 @@
+"""What every command shares: results on standard output, the rest on standard error, and the exit codes."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+
+from constructive.budget import listening
+from constructive.display import Facts, harmless
+from constructive.errors import InputError, NotReached
+from constructive.extras import MissingExtra
+
+BAD_INPUT, BUG = 2, 70
+EXIT_CODES = {"proved": 0, "done": 0, "refuted": 1, "error": BAD_INPUT, "undecided": 3}
+
+
+class Report:
+    """A command's result: labelled lines as they come, or one JSON object at the end."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.fields: dict[str, Any] = {"status": "done"}
+
+    def add(self, facts: Facts = (), **fields: Any) -> None:
+        self.fields |= fields
+        if not self.as_json:
+            for label, value in facts:
+                print(f"{label:<9} {harmless(value)}", flush=True)
+
+    def fail(self, status: str, reason: str) -> None:
+        self.add(status=status, reason=reason)
+        note(f"{'error' if status == 'error' else 'not reached'}: {reason}")
+
+
+def note(text: str) -> None:
+    print("\n".join(map(harmless, text.split("\n"))), file=sys.stderr)
+
+
+@contextlib.contextmanager
+def reporting(as_json: bool) -> Iterator[Report]:
+    """Run a command's work, turn what ends it into one message, and exit by its status."""
+    report = Report(as_json)
+    try:
+        yield report
+    except (InputError, MissingExtra) as error:
+        report.fail("error", str(error))
+    except NotReached as error:
+        report.fail("undecided", str(error))
+        if error.bound is not None:
+            from constructive.decimals import text_above
+
+            best = [float(bound) for bound in error.bound]
+            report.add(best_bound=best[0] if len(best) == 1 else best)
+            note(f"the best bound proved is {', '.join(map(text_above, best))}")
+    except MemoryError:
+        report.fail("undecided", "the memory ran out")
+    if as_json:
+        import msgspec
+
+        encoder = msgspec.json.Encoder(enc_hook=lambda array: array.tolist(), decimal_format="number")
+        typer.echo(encoder.encode(report.fields))
+    raise typer.Exit(EXIT_CODES[report.fields["status"]])
+
+
+@contextlib.contextmanager
+def progress(stage: str) -> Iterator[None]:
+    """On a terminal, show the library's reports as a bar that vanishes at the end."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(stage, total=None)
+
+        def show(stage: str, done: float | None) -> None:
+            bar.tasks[0].total = None if done is None else 1  # `update` cannot unset it
+            bar.update(task, description=harmless(stage), completed=done or 0)
+
+        with listening(show):
+            yield

@@ -1,0 +1,70 @@
+"""The arguments that several commands take, and how they are read."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from constructive.errors import InputError
+from constructive.extras import require
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_CONNECTING = 10  # seconds
+
+Formulas = Annotated[
+    list[str], Argument(metavar="FORMULA...", help='Such as "sin(2*pi*x)". Several share one hidden layer.')
+]
+CertificateFile = Annotated[str, Argument(metavar="FILE", help="A certificate.")]
+Ranges = Annotated[
+    list[str] | None,
+    Option("--domain", metavar="x=LO:HI", help="Once for each variable, in order. By default all are 0:1."),
+]
+Where = Annotated[
+    list[str] | None,
+    Option("--where", metavar="INEQUALITY", help='Cuts the domain, as in "x^2 + y^2 <= 1". May be repeated.'),
+]
+Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", help="The time for the whole command.")]
+Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save the certificate here.")]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Share the work among this Dask cluster.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+
+
+def one_or_all(texts: list[str]) -> str | list[str]:
+    return texts[0].strip() if len(texts) == 1 else [text.strip() for text in texts]
+
+
+def domain_of(ranges: list[str] | None) -> dict[str, tuple[str, str]] | None:
+    domain: dict[str, tuple[str, str]] = {}
+    for text in ranges or ():
+        name, _, ends = (part.strip() for part in text.partition("="))
+        if ends.count(":") != 1:
+            raise InputError(f"--domain takes one NAME=LO:HI at a time, such as x=-1:pi/2, not {text.strip()}")
+        if name in domain:
+            raise InputError(f"--domain gives {name} twice")
+        low, high = ends.split(":")
+        domain[name] = low, high
+    return domain or None
+
+
+@contextlib.contextmanager
+def cluster(address: str | None) -> Iterator[Executor | None]:
+    """An executor on the Dask cluster. Leaving it, also by Ctrl-C, withdraws every task."""
+    if address is None:
+        yield None
+        return
+    distributed = require("distributed", "dask")
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
+    try:
+        client = distributed.Client(address, timeout=_CONNECTING, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)
