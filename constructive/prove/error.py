@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from constructive.budget import Deadline
 from constructive.domain import Domain
 from constructive.enclose.basis import Basis, basis
 from constructive.enclose.formulas import Kink, Modeller, Value, kinks_of
 from constructive.enclose.interval import Interval
 from constructive.enclose.model import Model
-from constructive.enclose.networks import layer_of, weighted
+from constructive.enclose.networks import Sum, layer_of, weighted
 from constructive.enclose.ranges import constant, ranges
 from constructive.enclose.rounding import FLOOR, PAD, Array, U, above, gamma
 from constructive.errors import NotReached
@@ -26,6 +27,7 @@ from constructive.prove.cells import Cells
 # Tuned. These affect speed, never the truth of a verdict.
 _DEGREES = {1: 12, 2: 10, 3: 8, 4: 7, 5: 6, 6: 6}
 _MOST_TERMS = 1400
+_MOST_ENTRIES = 1 << 20
 _MANY_UNITS = 48  # from here on, units that are flat on a cell are set aside
 _MOST_SIDES = 3  # of kinks assumed at once on a cell
 
@@ -61,7 +63,7 @@ class Error:
     def __init__(self, problem: Problem, network: AnyNetwork | None) -> None:
         self.problem, self.network = problem, network
         self.inputs, self.outputs = len(problem.domain), len(problem.formulas)
-        self.layer = network and layer_of(network)
+        self.layer = layer_of(network) if network and network.neurons else None
         coefficients, self.offset = network.rows if network else (np.zeros((self.outputs, 0)), np.zeros(self.outputs))
         self.neurons = coefficients.shape[1]
         self.heights = np.vstack([coefficients.T, np.zeros(self.outputs)])  # unit −1 is padding
@@ -111,7 +113,24 @@ class Error:
         kept[np.arange(kept.shape[1]) < counts[:, None]] = cells.units[varying]
         return replace(cells, units=kept, level=level, spread=spread)
 
-    def models(self, cells: Cells) -> Models:
+    def _units(self, cells: Cells, centre: Array, radius: Array, deadline: Deadline) -> Sum:
+        """Model the units that vary, a bounded number at a time."""
+        step = max(1, _MOST_ENTRIES // (len(cells) * (self.terms.size + 4 * self.degree)))
+        shape = (len(cells), self.outputs)
+        total = Sum(np.zeros((self.terms.size, *shape)), np.zeros((self.inputs + 1, *shape)))
+        if not self.layer:
+            return total
+        for start in range(0, cells.units.shape[1], step):
+            units = cells.units[:, start : start + step]
+            part = self.layer.model(self.terms, centre, radius, units, self.heights[units])
+            if start:
+                deadline.enforce()
+                part = Sum(total.coefficients + part.coefficients, total.blame + part.blame)
+                part.blame[-1] += U * np.abs(part.coefficients).sum(axis=0)
+            total = part
+        return total
+
+    def models(self, cells: Cells, deadline: Deadline) -> Models:
         terms, box, domain = self.terms, cells.box, self.problem.domain
         centre, radius = box.ball()
         variables = {
@@ -120,10 +139,7 @@ class Error:
         }
         modeller = Modeller(terms, variables, dict(zip(self.kinks, cells.sides.T, strict=True)))
         values = modeller(*self.problem.formulas)
-        if self.layer and self.neurons:
-            coefficients, blame = self.layer.model(terms, centre, radius, cells.units, self.heights[cells.units])
-        else:
-            coefficients, blame = (np.zeros((rows, len(cells), self.outputs)) for rows in (terms.size, self.inputs + 1))
+        coefficients, blame = self._units(cells, centre, radius, deadline)
         before = blame.sum(axis=0)
         coefficients[0] += cells.level
         blame[-1] += cells.spread + U * np.abs(coefficients[0])
@@ -189,7 +205,7 @@ class Error:
         box = Interval(np.where(has_float, points, low.lo).T, np.where(has_float, points, low.hi).T)
         values = dict(zip(domain.names, map(Interval, box.lo, box.hi), strict=True))
         level, spread = cells.level, cells.spread
-        if self.layer and self.neurons:
+        if self.layer:
             level, spread = self._total(cells, self.layer.ranges(*box.ball(), cells.units), self.heights[cells.units])
         f = Interval(np.empty_like(level), np.empty_like(level))
         for output, formula in enumerate(self.problem.formulas):

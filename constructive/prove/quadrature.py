@@ -32,9 +32,9 @@ def _gram(terms: Basis) -> Array:
     return 1 / denominators
 
 
-def _integrals(error: Error, cells: Cells) -> Array:
+def _integrals(error: Error, cells: Cells, deadline: Deadline) -> Array:
     """For each cell, a lower and an upper bound on its part of the mean square, then each axis's blame."""
-    models = error.models(error.narrowed(cells, np.array([FLOOR])))
+    models = error.models(error.narrowed(cells, np.array([FLOOR])), deadline)
     p, blame = models.coefficients[:, :, 0], models.blame[:, :, 0]
     size, remainder = above(np.abs(p).sum(axis=0)), blame.sum(axis=0) * PAD
     square = Interval.around((p * (_gram(error.terms) @ p)).sum(axis=0), above(gamma(2 * len(p) + 2) * size * size))
@@ -76,7 +76,7 @@ def mean_square(
             rows = [parts]
             for start in range(0, len(new), step):
                 deadline.enforce()
-                rows.append(_integrals(error, new[start : start + step]))
+                rows.append(_integrals(error, new[start : start + step], deadline))
             cells, parts = Cells.joined([cells, new]), np.vstack(rows)
             lower, upper = max(0.0, float(down(math.fsum(parts[:, 0])))), float(up(_total(parts[:, 1])))
             wanted = max(rtol * upper, atol) * (1 - 2.0**-40)

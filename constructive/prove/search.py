@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from constructive.budget import Deadline
 from constructive.enclose.rounding import PAD, Array, ieee
+from constructive.errors import OutOfTime
 from constructive.prove.cells import Cells, bisected
 from constructive.prove.error import Error, Models
 from constructive.prove.goal import Goal
@@ -22,6 +23,7 @@ _OPERATION = 4e-5
 _ENTRY = 3e-9  # of one entry in an array
 _BATCH = 8e-3
 _SUSPECTS = 64
+_FEW_UNITS = 200
 MOST_GRID = 100_000  # cells that are kept for the certificate
 
 
@@ -84,7 +86,11 @@ class Search:
         found = Findings.none(self.error, goal)
         with ieee():
             while stack and found.work < self.quota and not self.deadline.passed and not is_refuted(goal, found):
-                stack += self._round(self._pop(stack), goal, found, alone=not stack)
+                cells = self._pop(stack)
+                try:
+                    stack += self._round(cells, goal, found, alone=not stack)
+                except OutOfTime:
+                    stack.append(cells)
         return found, Task(stack, goal)
 
     def cost(self, cells: Cells) -> float:
@@ -119,7 +125,7 @@ class Search:
         error = self.error
         found.work += self.overhead + len(cells) * self.cost(cells) / 2
         cells = error.narrowed(cells, 2.0**-30 * goal.precision)
-        models = error.models(cells)
+        models = error.models(cells, self.deadline)
         remainder = models.blame.sum(axis=0) * PAD
         settlement = Settlement(error.terms, goal, models.coefficients, remainder, models.constraints)
         settlement.run(self.deadline, models.empty)
@@ -171,9 +177,13 @@ class Search:
         points = low + (high - low) * (0.5 + 0.5 * where.T[columns])
         points = np.where(where.T[columns] == 1, high, points)
         found.suspect(np.column_stack([goal.rank(peaks - remainder).ravel()[columns], outputs, points]))
-        promising = (peaks + np.fmin(remainder, goal.precision / 2) >= goal.limits).ravel()[columns]
-        if promising.any() or (goal.tolerance and columns.size):
-            self.try_points(points if goal.tolerance else points[promising], goal, found)
+        # A point costs as much as all the units, so with many of them only a trustworthy peak is tried.
+        doubt = remainder if self.error.neurons > _FEW_UNITS else 0.0
+        promising = (peaks - doubt >= (goal.highest - goal.precision if goal.tolerance else goal.limits)).ravel()[
+            columns
+        ]
+        if promising.any():
+            self.try_points(points[promising], goal, found)
 
     def try_points(self, points: Array, goal: Goal, found: Findings) -> None:
         """Raise the proved lower bounds by the error at these points."""
@@ -208,10 +218,7 @@ class Search:
         # A few cells cost no more than one, so a thin feature is closed in on several halvings at a time.
         spare = int(math.log2(1 + self.overhead / (len(cells) * self.cost(cells)))) if alone else 0
         least = min(max(1, spare), 4)
-        children = bisected(
-            cells, blame, self.error.degree + 1, room / 3, least, max(least, min(self.error.inputs + 1, 4))
-        )
-        return children
+        return bisected(cells, blame, self.error.degree + 1, room / 3, least, max(least, min(self.error.inputs + 1, 4)))
 
 
 def _both_sides(cells: Cells, kinks: NDArray[np.intp]) -> list[Cells]:
