@@ -1,0 +1,34 @@
+"""Take a certified network to C, ONNX, NumPy, PyTorch, LaTeX or Coq, and bring in a network of your own.
+
+onnx, torch and scikit-learn are imported only by the functions that need them.
+"""
+
+from constructive.exchange.c_code import to_c
+from constructive.exchange.coq import to_coq
+from constructive.exchange.folding import ImportedNetwork
+from constructive.exchange.latex import to_latex
+from constructive.exchange.npz_reader import from_npz
+from constructive.exchange.objects import from_sklearn, from_torch
+from constructive.exchange.onnx_reader import EXACT_ARITHMETIC, from_onnx
+from constructive.exchange.onnx_writer import to_onnx
+from constructive.exchange.python_code import to_python, to_torch
+from constructive.exchange.suffixes import MODEL_SUFFIXES, SUFFIXES, export, read_model
+
+__all__ = [
+    "EXACT_ARITHMETIC",
+    "MODEL_SUFFIXES",
+    "SUFFIXES",
+    "ImportedNetwork",
+    "export",
+    "from_npz",
+    "from_onnx",
+    "from_sklearn",
+    "from_torch",
+    "read_model",
+    "to_c",
+    "to_coq",
+    "to_latex",
+    "to_onnx",
+    "to_python",
+    "to_torch",
+]

@@ -1,0 +1,162 @@
+"""The claim that an export states. It is proved afresh, since a loaded certificate may be false."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from constructive.budget import Deadline
+from constructive.claim import Arithmetic, Claim, Outcome
+from constructive.decimals import float_below, text_above, text_below
+from constructive.enclose.rounding import above
+from constructive.errors import InputError, NotReached
+from constructive.formula.printer import number_text
+from constructive.network import AnyNetwork, Network, RBFNetwork
+from constructive.problem import Problem
+from constructive.prove import allowance, claim_of, prove, require_defined
+from constructive.prove.allowance import activation_range
+
+if TYPE_CHECKING:
+    from constructive.certificate import Certificate
+
+Precision = Literal["float32", "float64"]
+# What a format's bound speaks of: our own code, rounding included; code that leans on another library,
+# with room for rounding where eps has it; or the exact network.
+Scope = Literal["code", "runtime", "mathematics"]
+
+
+@dataclass(frozen=True)
+class Export:
+    """A claim that has just been proved, and how to write it. The weights are exact in `precision`."""
+
+    claim: Claim
+    name: str
+    precision: Precision
+    deadline: Deadline
+
+    @property
+    def unit(self) -> float:
+        """The unit roundoff."""
+        return float(np.finfo(self.precision).eps) / 2
+
+    @property
+    def bounds(self) -> list[str]:
+        """Each bound as a short decimal, rounded up but still below eps."""
+        return [
+            next(text for digits in itertools.count(4) if Fraction(text := text_above(bound, digits)) < eps)
+            for bound, eps in zip(self.claim.bound, self.claim.eps, strict=True)
+        ]
+
+    @property
+    def gains(self) -> list[str]:
+        """Σ|α| for each output, rounded up."""
+        return [text_above(gain) for gain in above(abs(self.claim.network.rows[0]).sum(axis=1)).tolist()]
+
+    def statement(self) -> list[str]:
+        """The claim, a paragraph for each part. It holds the user's text."""
+        problem = self.claim.problem
+        lines = [f"Inputs, in order: {problem.domain}"]
+        for k, (text, bound, eps) in enumerate(zip(problem.texts, self.bounds, self.claim.eps, strict=True)):
+            lines.append(f"Output {k} approximates {text}")
+            lines.append(f"Its error is at most {bound}, below eps = {number_text(eps)}, on the whole domain.")
+        return lines
+
+    def caveat(self, runtime: str) -> str:
+        """What the bound covers when another library evaluates the network."""
+        network = self.claim.network
+        effect = (
+            "An error of d in each unit moves an output by at most d times the sum of its |coefficients|,"
+            f" which is {', '.join(self.gains)}."
+        )
+        if self.claim.arithmetic == "exact":
+            return f"The bound is for exact arithmetic: it has no room for rounding in {runtime}. {effect}"
+        ulps = 6.0
+        if isinstance(network, Network) and network.neurons:
+            slopes = activation_range(self.claim.problem.domain, network, self.precision)[2]
+            ulps = slopes.ulps * slopes.size
+        return (
+            f"The bound is proved for exact arithmetic. It also holds in {self.precision} if {runtime} keeps to"
+            f" IEEE 754 arithmetic and computes the activation to within {text_below(ulps * self.unit, 2)},"
+            f" which is not proved. {effect}"
+        )
+
+
+class Format(NamedTuple):
+    scope: Scope
+    write: Callable[[Export], Any]
+
+
+def comment(paragraphs: Iterable[str], prefix: str) -> str:
+    """Lines that each begin with the prefix, and cannot open or close a comment or string of C, Python or Coq."""
+    lines = []
+    for paragraph in paragraphs:
+        text = "".join(c if c.isprintable() and c not in '\\"?' else " " for c in paragraph)
+        text = re.sub(r"(?<=\*)(?=[/)])|(?<=[/(])(?=\*)", " ", " ".join(text.split()))
+        lines += textwrap.wrap(text, 100, break_on_hyphens=False) or [""]
+    return "\n".join((prefix + line).rstrip() for line in lines)
+
+
+def prepare(cert: Certificate, scope: Scope, name: str, precision: Precision | None, timeout: float | None) -> Export:
+    """Prove the claim for a format. Raise InputError if it is false, NotReached if it can't be carried over."""
+    claim = getattr(cert, "claim", None)
+    if not isinstance(claim, Claim):
+        raise InputError(f"only a Certificate can be exported, not {type(cert).__name__}")
+    if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,47}", name):
+        raise InputError(f"the name must be up to 48 ASCII letters, digits and _, a letter first, not {name!r}")
+    if precision not in (None, "float32", "float64"):
+        raise InputError(f"precision must be float32 or float64, not {precision!r}")
+    deadline = Deadline.after(timeout)
+    chosen: Precision = precision or ("float32" if claim.arithmetic == "float32" else "float64")
+    network = _in_float32(claim.network) if chosen == "float32" else claim.network
+    tries: list[Arithmetic] = [chosen]
+    if claim.arithmetic == "exact" and chosen == "float64" and scope != "code":
+        tries = ["exact"] if scope == "mathematics" else [chosen, "exact"]
+    require_defined(claim.problem, deadline)
+    for arithmetic in tries:
+        own = arithmetic == claim.arithmetic and network == claim.network
+        # A certificate's own bound is kept if it holds. Any other arithmetic gets a new one, below eps.
+        limits = tuple(map(Fraction, claim.bound)) if own and all(claim.bound) else claim.eps
+        outcome = _prove(claim.problem, network, limits, arithmetic, deadline)
+        if outcome.status == "proved" and limits is not claim.eps:
+            return Export(claim, name, chosen, deadline)
+        if outcome.status == "proved" and (
+            new := claim_of(claim.problem, network, claim.eps, outcome.upper, arithmetic)
+        ):
+            return Export(new, name, chosen, deadline)
+    if own and outcome.status == "refuted":
+        raise InputError("the certificate is false: error and rounding reach its bound, so it cannot be exported")
+    reason = outcome.reason if outcome.status == "undecided" else "the error and the rounding together reach eps"
+    if not own and not deadline.passed:
+        reason += '. Build it with precision="float32"' if chosen == "float32" else ". Verify it with a larger eps"
+    raise NotReached(f"the bound could not be proved for this network in {chosen}: {reason}")
+
+
+def _prove(
+    problem: Problem, network: AnyNetwork, limits: tuple[Fraction, ...], arithmetic: Arithmetic, deadline: Deadline
+) -> Outcome:
+    """Try to prove that error and allowance together are below the limits."""
+    rounding = allowance(problem.domain, network, arithmetic).tolist()
+    if any(extra >= limit for extra, limit in zip(rounding, limits, strict=True)):
+        reason = f"rounding alone may reach {text_above(max(rounding))}"
+        return Outcome("undecided", (), (), reason=reason)
+    rooms = [float_below(limit - Fraction(extra)) for extra, limit in zip(rounding, limits, strict=True)]
+    return prove(problem, network, rooms, deadline).outcome
+
+
+def _in_float32(network: AnyNetwork) -> AnyNetwork:
+    first = ("weights", "biases") if isinstance(network, Network) else ("centres", "widths")
+    with np.errstate(all="ignore"):
+        rounded = {name: getattr(network, name).astype(np.float32) for name in (*first, "coefficients", "offset")}
+    try:
+        return (
+            Network(**rounded, activation=network.activation) if isinstance(network, Network) else RBFNetwork(**rounded)
+        )
+    except InputError:
+        raise NotReached('a weight is beyond the range of float32. Build it with precision="float32"') from None

@@ -1,0 +1,150 @@
+import math
+import os
+import platform
+import subprocess
+from fractions import Fraction
+from pathlib import Path
+
+import mpmath
+import numpy as np
+import pytest
+
+from constructive.activation import activation_formula
+from constructive.errors import InputError
+from constructive.exchange import c_code, to_c
+from constructive.formula import sample
+from constructive.network import Network
+from constructive.prove import allowance
+
+PRECISIONS = ["float32", "float64"]
+# EVERY_FLOAT=1 tries all 2^32 floats, where the usual run takes one in 2,039.
+STRIDE = 1 if os.environ.get("EVERY_FLOAT") else 2039
+MP = mpmath.MPContext()
+MP.prec = 120
+
+
+@pytest.fixture(params=["plain", "fused"])
+def contraction(request):
+    if request.param == "plain":
+        return ["-ffp-contract=off"]
+    if platform.machine() != "x86_64":
+        return ["-ffp-contract=fast"]
+    cpu = Path("/proc/cpuinfo")
+    if not (cpu.exists() and " fma " in cpu.read_text()):
+        pytest.skip("this processor has no known fused multiply-add")
+    return ["-ffp-contract=fast", "-mfma"]
+
+
+@pytest.fixture
+def wide(certified):
+    """Code whose activation is called on all of [-reach, reach]."""
+
+    def wide(activation, precision, reach=1024):
+        network = Network([[reach]], [0], [2.0**-20], 0, activation)
+        return to_c(certified("0", network, 1, {"x": (-1, 1)}), precision=precision)
+
+    return wide
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("activation", ["logistic", "tanh", "ramp", "atan", "max(0, t)", "gaussian"])
+def test_compiled_code_stays_within_the_allowance(activation, precision, echo, compiled, points):
+    cert = echo(activation, precision)
+    error = abs(compiled(to_c(cert), precision, 2)(points) - cert.network(points)).max(axis=0)
+    assert (error <= allowance(cert.domain, cert.network, precision)).all()
+
+
+@pytest.mark.parametrize(
+    ("activation", "function", "ulps"),
+    [
+        ("logistic", "decay", 3),
+        ("logistic", "sigma", 6),
+        ("tanh", "sigma", 16),
+        ("atan", "sigma", 16 * 1.571),
+        ("erf", "sigma", 16),
+    ],
+)
+def test_float_functions_are_accurate_across_all_floats(activation, function, ulps, contraction, wide, compiled):
+    run = compiled(wide(activation, "float32"), "float32", 1, f"*y = network_{function}(*x)", contraction)
+    formula = activation_formula("exp(-t)" if function == "decay" else activation)
+    top = int(np.float32(np.inf if activation in ("logistic", "tanh") else 1024).view(np.uint32))
+    worst = 0
+    for start in range(0, top, STRIDE << 20):
+        t = np.arange(start, min(top + 1, start + (STRIDE << 20)), STRIDE, np.uint32).view(np.float32)
+        t = t if function == "decay" else np.concatenate([t, -t])
+        worst = np.maximum(worst, abs(run(t)[:, 0] - sample(formula, {"t": t})).max() * 2**24)
+    print(f"{activation} {function}: {worst:.3f} units of roundoff")
+    assert worst <= ulps
+
+
+@pytest.mark.parametrize(
+    ("activation", "function", "exact", "ulps"),
+    [
+        ("logistic", "decay", lambda t: MP.exp(-t), 3),
+        ("logistic", "sigma", MP.sigmoid, 6),
+        ("tanh", "sigma", MP.tanh, 16),
+        ("erf", "sigma", MP.erf, 16),
+        ("t/(1 + abs(t))", "sigma", lambda t: t / (1 + abs(t)), 64),
+    ],
+)
+def test_double_functions_are_accurate(activation, function, exact, ulps, contraction, wide, compiled):
+    run = compiled(wide(activation, "float64", 64), "float64", 1, f"*y = network_{function}(*x)", contraction)
+    rng = np.random.default_rng(1)
+    t = np.concatenate([rng.uniform(-2, 2, 700), rng.uniform(-64, 64, 200), np.arange(60) * 0.5 * math.log(2)])
+    t = np.append(abs(t) if function == "decay" else t, [5e-324, 38, 64])
+    assert max(abs(exact(MP.mpf(a)) - b) for a, b in zip(t, run(t)[:, 0], strict=True)) <= ulps * 2.0**-53
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_the_figures_in_the_proof_of_the_exponential(precision):
+    c, u, r = c_code.TYPES[precision], Fraction(float(np.finfo(precision).eps)) / 2, Fraction(35, 100)
+    kind = np.dtype(precision).type
+    assert abs(float(kind(c_code.LN2)) - MP.ln2) <= float(u) / 2
+    assert abs(float(kind(c_code.LOG2_E)) - 1 / MP.ln2) <= float(u)
+    assert MP.exp(-c.cut) < 0.3 * float(u)
+    assert r ** (c.degree + 1) / math.factorial(c.degree + 1) / (1 - r / (c.degree + 2)) < u / 10
+    size = error = 0
+    for k in range(c.degree, -1, -1):
+        exact = Fraction(1, math.factorial(k))
+        stored = Fraction(float(kind(exact)))
+        product = size * r * (1 + u)
+        error = error * r + abs(stored - exact) + u * size * r + u * (product + stored)
+        size = (product + stored) * (1 + u)
+    assert error < Fraction(249, 100) * u
+
+
+@pytest.mark.parametrize(
+    "flag", ["-ffast-math", "-Ofast", "-funsafe-math-optimizations", "-mfpmath=387", "-fsingle-precision-constant"]
+)
+def test_a_compiler_mode_that_breaks_the_argument_is_refused(flag, echo, program, tmp_path):
+    def compiles(source):
+        (tmp_path / "net.c").write_text(source)
+        command = [program("cc"), "-std=c99", "-Werror", flag, "-fsyntax-only", tmp_path / "net.c"]
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+    if not compiles("#ifdef __clang__\n#error\n#endif\nint a;") and flag not in ("-ffast-math", "-Ofast"):
+        pytest.skip(f"cc does not announce {flag}")
+    assert not compiles(to_c(echo("logistic")))
+
+
+def test_nan_gives_nan_and_far_inputs_are_harmless(echo, compiled):
+    for activation in ("logistic", "max(0, t)", "gaussian"):
+        y = compiled(to_c(echo(activation)), "float64", 2)([[np.nan, 0], [1e300, 0]])
+        assert np.isnan(y[0]).all() and np.isfinite(y[1]).all()
+
+
+def test_a_network_without_units(certified, compiled):
+    cert = certified("2.5", Network(np.zeros((0, 1)), [], [], 2.5), 1e-9)
+    assert compiled(to_c(cert), "float64", 1)([0.5]) == 2.5
+
+
+@pytest.mark.parametrize("name", ["int", "main", "sin", "expf", "FLT_MAX", "a b", "x);int y(", "", "_X", "é", "a\n"])
+def test_a_name_that_is_no_free_identifier_is_refused(name, echo):
+    with pytest.raises(InputError, match="name"):
+        to_c(echo("ramp"), name=name)
+
+
+def test_two_networks_share_a_file(echo, compiled, points):
+    first, second = echo("logistic"), echo("tanh")
+    run = compiled(to_c(first, name="x1") + to_c(second, name="sum"), "float64", 4, "x1(x, y), sum(x, y + 2)")
+    np.testing.assert_allclose(run(points), np.hstack([first(points), second(points)]), atol=1e-14)

@@ -1,0 +1,62 @@
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from constructive.errors import InputError
+from constructive.exchange import to_coq
+from constructive.network import Network
+
+
+@pytest.fixture
+def coqc(program, tmp_path):
+    where = subprocess.run([program("coqc"), "-where"], capture_output=True, text=True).stdout.strip()
+    if not Path(where, "user-contrib", "Interval").is_dir():
+        pytest.skip("CoqInterval is not installed")
+
+    def coqc(text):
+        (tmp_path / "net.v").write_text(text, encoding="utf-8")
+        return subprocess.run(["coqc", "net.v"], cwd=tmp_path, capture_output=True, text=True)
+
+    return coqc
+
+
+def test_coq_accepts_every_kind_of_claim(fitted, coqc):
+    certs = [
+        fitted("sin(x)", 1e-3, (0, "pi/2")),
+        fitted(["sqrt(x)", "x^1.5 + (1 + x)^(-1/3) + 2^x"], 0.2, activation="tanh", units=3),
+        fitted("abs(x - 0.3) + asin(x/2)", 0.2, activation="ramp", units=3),
+        fitted("sqrt(1 - x^2)", 0.3, (-2, 2), ["x^2 <= 1", "abs(x) >= 0.25"], "gaussian", units=4),
+    ]
+    done = coqc("".join(to_coq(cert, name=f"net{k}") for k, cert in enumerate(certs)))
+    assert done.returncode == 0, done.stderr
+
+
+def test_coq_rejects_a_false_bound(fitted, coqc):
+    text = to_coq(fitted("exp(x)", 1e-2))
+    false, count = re.subn(r"(network_target x\) <= )", r"\1/ 100 * ", text)
+    done = coqc(false)
+    assert count == 1 and done.returncode != 0 and "Numerical evaluation failed" in done.stderr
+
+
+def test_the_statement_has_the_exact_weights_and_the_domain(certified):
+    text = to_coq(certified("x", Network([[0.1]], [-2], [1]), 2, {"x": (0.1, 1)}, "x <= 0.5"))
+    assert "network_sigma ((3602879701896397 / 36028797018963968) * x + (-2))" in text
+    assert "forall x : R, (1 / 10) <= x <= 1 -> 0 <= ((1 / 2) - x) ->" in text
+
+
+@pytest.mark.parametrize(
+    ("f", "reason"),
+    [
+        ("erf(x)", "no erf"),
+        ("sin(x)/x", "0/0"),
+        ("x^(1/3)", "positive"),
+        ("x*log(x)", "limit"),
+        ("x*y", "one variable"),
+    ],
+)
+def test_what_coq_would_read_otherwise_is_refused(f, reason, certified):
+    cert = certified(f, Network([[0] * (1 + ("y" in f))], [0], [0]), 2)
+    with pytest.raises(InputError, match=reason):
+        to_coq(cert)

@@ -1,0 +1,43 @@
+import re
+import subprocess
+
+import pytest
+
+from constructive.exchange import export, to_latex
+from constructive.network import Network
+
+
+@pytest.fixture
+def typeset(program, tmp_path):
+    def typeset(cert):
+        export(cert, tmp_path / "net.tex", name="my_net")
+        command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "-draftmode", "net.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout[-1000:]
+
+    return typeset
+
+
+@pytest.mark.parametrize("activation", ["logistic", "gaussian", "log2(2 + abs(t))^2/9 - cbrt(9 + t)*1e-7"])
+def test_the_document_compiles(activation, echo, typeset):
+    typeset(echo(activation))
+
+
+def test_any_name_and_a_long_formula_compile(certified, typeset):
+    names = ["θ", "x_1", "a_b_c", "input", "ж", "alpha2"]
+    f = " + ".join(f"{name}/{k + 1000}" for k in range(60) for name in names)
+    domain = dict.fromkeys(names, (0, "pi/4"))
+    typeset(certified(f, Network([[1e-20] * 6], [0], [1e-30]), 1, domain, "θ <= x_1"))
+
+
+def test_the_sum_has_every_weight_in_full(fitted):
+    cert = fitted("exp(x)", 1e-2)
+    terms = re.findall(r"\$\{\} ([+-]) ([0-9.]+)\\,\\sigma\(([0-9.]+)\\,\{x\} ([+-]) ([0-9.]+)\)", to_latex(cert))
+    found = [(float(s + c), float(w), float(t + b)) for s, c, w, t, b in terms]
+    network = cert.network
+    assert found == list(zip(network.coefficients, network.weights[:, 0], network.biases, strict=True))
+
+
+def test_parentheses_keep_the_meaning(certified):
+    text = to_latex(certified("(-x)^2 - (x - 1)*(-2)", Network([[0]], [0], [0]), 5))
+    assert r"{\left(-{x}\right)}^{2} - \left({x} - 1\right) \cdot \left(-2\right)" in text

@@ -1,0 +1,72 @@
+import dataclasses
+import re
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from constructive import verify
+from constructive.certificate import Certificate
+from constructive.errors import InputError, NotReached
+from constructive.exchange import SUFFIXES, export, read_model, to_c, to_python
+from constructive.exchange.proved import comment
+from constructive.network import Network
+from constructive.problem import Problem
+
+
+def stated(text):
+    return float(re.search(r"at most ([0-9.e-]+),", text)[1])
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("lie", [{"problem": Problem.of("exp(x) + 0.1")}, {"bound": (1e-9,)}])
+def test_a_false_certificate_is_refused_and_the_old_file_stays(suffix, lie, fitted, tmp_path):
+    cert = fitted("exp(x)", 1e-2)
+    path = tmp_path / f"net{suffix}"
+    path.write_text("old")
+    with pytest.raises(InputError, match="false"):
+        export(Certificate(dataclasses.replace(cert.claim, **lie), cert.splits), path)
+    assert path.read_text() == "old"
+
+
+def test_float_code_from_a_float64_certificate_has_its_own_bound(certified, compiled):
+    cert = certified("tanh(x/3)", Network([[1 / 3]], [0], [1], 0, "tanh"), 1e-5)
+    text = to_c(cert, precision="float32")
+    x = np.linspace(0, 1, 10001, dtype=np.float32).astype(float)
+    assert abs(compiled(text, "float32", 1)(x)[:, 0] - np.tanh(x / 3)).max() <= stated(text) < 1e-5
+    assert cert.bound <= stated(to_c(cert)) <= 1.001 * cert.bound
+
+
+@pytest.mark.parametrize(("weight", "eps"), [(1, 1e-9), (1e-60, 1e-9)])
+def test_float_code_is_refused_where_eps_has_no_room(weight, eps, certified):
+    cert = certified(f"tanh({weight}*x)/{weight}", Network([[weight]], [0], [1 / weight], 0, "tanh"), eps / weight)
+    with pytest.raises(NotReached, match='precision="float32"'):
+        to_c(cert, precision="float32")
+
+
+def test_a_bound_for_exact_arithmetic_is_not_given_to_code(certified):
+    cert = certified("0", Network([[1], [1]], [0, 0], [1e9, -1e9]), 1e-3, arithmetic="exact")
+    assert "also holds in float64" in to_python(cert)
+    steep = Network([[1e15]], [-1e15 * 3], [1e-3], 0, "ramp")
+    cert = certified("0", steep, 1e-6, arithmetic="exact")
+    assert "no room for rounding" in to_python(cert)
+    with pytest.raises(NotReached, match="float64"):
+        to_c(cert)
+
+
+def test_the_printed_bound_is_below_eps():
+    cert = verify("0.99999", Network([[0]], [0], [0]), 1).certificate
+    assert Fraction("0.99999") <= stated(to_c(cert)) < 1
+
+
+def test_text_cannot_leave_a_comment():
+    text = comment(['a*/b/*c(*d*)e"f??/\nimport os\r\x0c\u2028\u202e\0 \\', "*" * 99 + "/*/"], "# ")
+    assert not re.search(r'\*/|/\*|\(\*|\*\)|"|\?|\\', text)
+    assert all(line.startswith("# ") and line.isprintable() for line in text.splitlines())
+
+
+def test_unknown_suffixes_and_pickles_are_refused(echo, tmp_path):
+    with pytest.raises(InputError, match=r"\.onnx"):
+        export(echo("ramp"), tmp_path / "net.rs")
+    with pytest.raises(InputError, match="never opened"):
+        read_model(tmp_path / "model.pkl")

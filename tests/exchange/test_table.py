@@ -1,0 +1,52 @@
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from constructive.activation import activation_formula
+from constructive.budget import Deadline
+from constructive.errors import NotReached
+from constructive.exchange.table import tabulate
+from constructive.formula import sample
+
+
+def table(activation, low, high, precision="float32", ulps=64):
+    tolerance = ulps * Fraction(float(np.finfo(precision).eps)) / 2
+    return tabulate(activation, Fraction(low), Fraction(high), tolerance, precision, Deadline.after(60))
+
+
+def horner(made, t, precision):
+    centre, scale, *coefficients = made.rows.astype(precision)[np.searchsorted(made.edges[1:-1], t, "right")].T
+    return np.polyval(coefficients, (t - centre) * scale)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "activation", ["max(0, min(1, 0.2*t + 0.5))", "max(0, min(1, t/6 + 0.5))", "sin(t)", "min(1, abs(t - 0.3))"]
+)
+def test_pieces_cover_the_range_and_are_accurate(activation, precision):
+    made = table(activation, "-3.7", "4.1", precision)
+    assert all(a.high == b.low for a, b in pairwise(made.pieces))
+    edges = made.edges.astype(precision)
+    assert (edges == made.edges).all() and (made.rows.astype(precision) == made.rows).all()
+    assert Fraction(float(np.nextafter(edges[0], -np.inf))) < Fraction("-3.7")
+    assert Fraction(float(np.nextafter(edges[-1], np.inf))) > Fraction("4.1")
+    t = np.concatenate([np.linspace(edges[0], edges[-1], 20001, dtype=precision), edges])
+    error = abs(horner(made, t, precision) - sample(activation_formula(activation), {"t": t})).max()
+    assert error <= 32 * np.finfo(precision).eps
+
+
+def test_relu_takes_two_pieces():
+    assert len(table("max(0, t)", -5, 7, ulps=256).pieces) == 2
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_a_spike_that_no_sample_meets_is_not_left_out(precision):
+    made = table("max(0, 0.0001 - abs(t - 0.7109375))", 0, 1, precision)
+    assert horner(made, np.array([0.7109375], precision), precision) == pytest.approx(1e-4, abs=4e-6)
+
+
+def test_what_cannot_be_tabulated_is_refused():
+    with pytest.raises(NotReached, match="no float32 code was proved"):
+        table("exp(t)", 0, 30)
