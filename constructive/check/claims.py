@@ -1,0 +1,213 @@
+"""Prove a claim again, cell by cell. See "The search" in proofs/checker.md."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import multiprocessing
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from constructive.budget import Deadline, report
+from constructive.check.allowance import allowance
+from constructive.check.cells import Cell, Target, View
+from constructive.check.intervals import Interval, enclose_boxes, magnitude
+from constructive.check.peaks import peak
+from constructive.claim import Claim, Outcome
+from constructive.decimals import float_above
+from constructive.defined import require_defined
+from constructive.errors import NotReached, OutOfTime
+from constructive.network import AnyNetwork
+from constructive.problem import Problem
+from constructive.workers import Frontier, cores
+
+# Work is counted in steps of very roughly a microsecond.
+_TASK_WORK, _MOST_WORK = 100_000, 2**37
+_ALONE = 0.4  # seconds before other cores are asked to help
+_HINTED_LEVELS = 3
+_CLOSEST = 80  # an error within 2^−80 of its limit, relatively, is not told from it
+
+
+@dataclass(frozen=True)
+class _Goal:
+    """|G − f| <= limits, output by output."""
+
+    problem: Problem
+    network: AnyNetwork
+    limits: tuple[Fraction, ...]
+
+
+@dataclass
+class _Progress:
+    """What became of some cells: all is proved but `left`, unless there is a `witness` or a `reason`."""
+
+    left: list[Cell]
+    done: float = 0
+    work: int = 0
+    witness: tuple[float, ...] | None = None
+    lower: dict[int, Fraction] = field(default_factory=dict)  # of the error at the witness
+    reason: str = ""
+
+
+def check(claim: Claim, splits: Sequence[int], deadline: Deadline, executor: Executor | None = None) -> Outcome:
+    """Prove that f and G are defined and |G − f| + allowance <= bound on the whole domain, or refute it.
+
+    `splits` only suggests the first cuts. If proved, `upper` is the bound less the allowance. Raise InputError
+    if f or the activation is certainly undefined somewhere, or the domain is empty.
+    """
+    problem, network, outputs = claim.problem, claim.network, claim.network.outputs
+    bounds = tuple(map(Fraction, claim.bound))
+    zeros, unknown = (0.0,) * outputs, (math.inf,) * outputs
+    report("checking", 0.0)
+    try:
+        require_defined(problem, enclose_boxes, deadline)
+        allowances = allowance(problem.domain, network, claim.arithmetic, deadline)
+    except NotReached as error:
+        return Outcome("undecided", zeros, unknown, reason=str(error))
+    limits = tuple(b - a for b, a in zip(bounds, allowances or (), strict=False))
+    found = None
+    if limits and min(limits) >= 0:
+        found = _search(_Goal(problem, network, limits), splits, deadline, executor)
+        if not found.witness:
+            status = "undecided" if found.reason else "proved"
+            upper = unknown if found.reason else tuple(map(float_above, limits))
+            return Outcome(status, zeros, upper, reason=found.reason)  # type: ignore[arg-type]
+    if found is None or all(error <= bounds[i] for i, error in found.lower.items()):
+        found = _search(_Goal(problem, network, bounds), splits, deadline, executor)
+    if found.witness:
+        lower = tuple(-float_above(-found.lower.get(i, Fraction(0))) + 0.0 for i in range(outputs))
+        return Outcome("refuted", lower, unknown, found.witness, "the error at the witness exceeds the bound")
+    reason = f"the bound leaves too little room for the allowance for rounding in {claim.arithmetic}"
+    return Outcome("undecided", zeros, unknown if found.reason else claim.bound, reason=reason)
+
+
+def _search(goal: _Goal, splits: Sequence[int], deadline: Deadline, executor: Executor | None) -> _Progress:
+    zeros = (0,) * len(goal.problem.domain)
+    roots = [Cell(i, zeros, zeros, goal.problem.domain.constraints) for i in range(len(goal.limits))]
+    frontier = Frontier([hinted(root, splits)[::-1] for root in roots[::-1]])
+    done, work = 0.0, 0
+    with contextlib.closing(_results(frontier, goal, deadline, executor)) as results:  # type: ignore[type-var]
+        for progress in results:
+            if progress.witness or progress.reason:
+                return progress
+            frontier.waiting += filter(None, [progress.left[-2::-2][::-1], progress.left[::-2][::-1]])
+            done, work = done + progress.done / len(roots), work + progress.work
+            report("checking", min(done, 1.0))
+            if work > _MOST_WORK:
+                return _Progress([], reason="the claim needs too many cells")
+    left = frontier.unfinished()
+    return _Progress([], reason=f"the time ran out with {done:.0%} of the domain checked" if left else "")
+
+
+def _results(
+    frontier: Frontier[list[Cell]], goal: _Goal, deadline: Deadline, executor: Executor | None
+) -> Iterator[_Progress]:
+    """Work on the executor; or here, and on all cores once the job has shown itself to be long."""
+    work, window = functools.partial(_work, goal, deadline), 8 * cores()
+    if executor is not None or cores() == 1 or multiprocessing.current_process().daemon:
+        yield from frontier.results(work, deadline, executor, window)
+        return
+    yield from frontier.results(work, deadline.within(_ALONE), None, window)
+    if not frontier.waiting or deadline.passed:
+        return
+    import loky
+
+    pool = loky.get_reusable_executor(cores())
+    try:
+        started = pool.submit(work, [])
+        with contextlib.closing(frontier.results(work, deadline, None, window)) as alone:  # type: ignore[type-var]
+            for progress in alone:
+                yield progress
+                if started.done():
+                    break
+        yield from frontier.results(work, deadline, pool, window)
+    finally:
+        if frontier.unfinished():
+            pool.shutdown(wait=False, kill_workers=True)
+
+
+def hinted(root: Cell, splits: Sequence[int]) -> list[Cell]:
+    """Cells that cover the root whatever `splits` holds: the top of its bisection tree, as far as it is one."""
+    cells, todo, skipped = [], [root], 0
+    for axis in splits:
+        if not todo:
+            break
+        halving = isinstance(axis, int) and 0 <= axis < len(root.depths)
+        if skipped:
+            skipped += 1 if halving else -1
+        elif halving and sum(todo[-1].depths) < _HINTED_LEVELS:
+            todo += todo.pop().halves(axis)[::-1]
+        else:
+            cells.append(todo.pop())
+            skipped = 2 * halving
+    return cells + todo
+
+
+@functools.lru_cache(maxsize=4)
+def _target(goal: _Goal, output: int) -> Target:
+    coefficients, offsets = goal.network.rows
+    size = max(abs(coefficients[output]).max(initial=0), abs(offsets[output]))
+    bits = math.frexp(size)[1] - _size(goal.limits[output])
+    return Target(goal.problem, goal.network, output, min(max(bits, 8), 128))
+
+
+def _size(limit: Fraction) -> int:
+    return magnitude(Interval.of(limit, 64).hi) if limit else -1100
+
+
+def _work(goal: _Goal, deadline: Deadline, cells: list[Cell]) -> _Progress:
+    """Go on with the cells, the last first, for a short while."""
+    progress = _Progress(list(cells))
+    while progress.left and progress.work < _TASK_WORK and not progress.witness:
+        cell = progress.left[-1]
+        target, limit = _target(goal, cell.output), goal.limits[cell.output]
+        try:
+            view, work = target.view(cell, _size(limit), deadline)
+            parts = _examine(target, view, limit, deadline, progress) if isinstance(view, View) else view
+        except OutOfTime:
+            break
+        except NotReached as error:
+            progress.reason = f"{error} near {target.place(cell)}"
+            break
+        progress.left[-1:] = parts
+        progress.work += work
+        progress.done += 0 if parts else cell.share
+    return progress
+
+
+def _examine(target: Target, view: View, limit: Fraction, deadline: Deadline, progress: _Progress) -> list[Cell]:
+    """Nothing if the error is within the limit on the cell; else cells that cover it, the most suspect last."""
+    cell, error, size = view.cell, view.error, _size(limit)
+    if (Interval.of(limit, error.space.prec) - abs(view.range)).nonnegative:
+        return []
+    blur, axis = view.blame()
+    point, value, enough = [Fraction(0)] * error.space.axes, abs(error.terms.get(0, 0)), 0
+    if abs(error.magnitude - size) > 1 << 16:
+        return cell.refined(axis if axis is not None else error.heaviest())
+    enough = math.floor(limit * Fraction(2) ** -error.scale)
+    if error.radius < enough or view.constraints:
+        found = peak(error, view.constraints, (-1, 1), enough, error.radius // 2 + (enough >> cell.fineness))
+        progress.work += found.work
+        if found.upper <= enough:
+            return []
+        point, value = found.point or point, found.value  # type: ignore[assignment]
+        if found.crowded and blur < size - 4:
+            axis = error.heaviest()
+        elif blur < size - cell.fineness - 2:
+            axis = None
+    if value - error.radius > enough:
+        floats = [float(x) for x in target.point(cell, point)]
+        seen = target.at(list(map(Fraction, floats)), cell, size, deadline)
+        if seen and (abs(seen) - limit).sign > 0:
+            progress.witness = tuple(floats)
+            progress.lower[cell.output] = abs(seen).clamped(0, 2**1023).integers(size - 200)[0] * Fraction(2) ** (
+                size - 200
+            )
+            return [cell]
+    if axis is None and cell.fineness >= _CLOSEST and blur < size - _CLOSEST:
+        raise NotReached("the error cannot be told from the bound")
+    parts = cell.refined(axis)
+    return parts if axis is not None and point[axis] > 0 else parts[::-1]
