@@ -4,22 +4,39 @@ from __future__ import annotations
 
 import math
 import numbers
+import reprlib
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
+from constructive import limits
 from constructive.errors import InputError
 from constructive.formula.parser import parse
 from constructive.formula.printer import decimal_text, number_text
 from constructive.formula.sample import nearest_float
+from constructive.formula.tree import bits
+
+_MOST_BITS = limits.DIGITS * 10 // 3
 
 
-def as_typed(value: object, what: str) -> str:
-    """The text of a number as its user typed it: the float 0.1 is one tenth."""
-    if isinstance(value, Fraction):
-        return number_text(value)
+def as_typed(value: Any, what: str) -> str:
+    """The text of a number as its user typed it: the float 0.1 is one tenth. An mpmath number is exact."""
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value[()]
+    if isinstance(value, float):
+        return repr(float(value))
+    if hasattr(value, "man_exp") and abs(value) < math.inf:
+        mantissa, exponent = _binary(value)
+        # An exponent that is cut short here is refused below.
+        value = mantissa * Fraction(2) ** max(-_MOST_BITS - 1, min(exponent, _MOST_BITS + 1))
+    if isinstance(value, int | Fraction) and not isinstance(value, bool):
+        if bits(Fraction(value)) > _MOST_BITS:
+            raise InputError(f"{what} is too large or long: the limit is {limits.DIGITS:,} digits")
+        return number_text(value) if isinstance(value, Fraction) else str(int(value))
     if isinstance(value, bool) or not (isinstance(value, str | numbers.Real | Decimal) or hasattr(value, "evalf")):
-        raise InputError(f"{what} must be a number, not {value!r}")
+        raise InputError(f"{what} must be a number, not {reprlib.repr(value)}")
     return str(value).strip()
 
 
@@ -31,7 +48,7 @@ def positive(value: object, what: str) -> Fraction:
     except InputError as error:
         raise InputError(f"{what} must be a positive number: {error}") from None
     if formula.op != "number" or formula.value <= 0:
-        raise InputError(f"{what} must be a positive number, not {text}")
+        raise InputError(f"{what} must be a positive number, such as 1e-3 or 1/3, not {text}")
     if not 1e-300 <= nearest_float(formula.value) <= 1e300:
         raise InputError(f"{what} is beyond float64: it must lie between 1e-300 and 1e300, not {text}")
     return formula.value
@@ -48,15 +65,37 @@ def float_below(value: Fraction) -> float:
     return -float_above(-value) + 0.0
 
 
+def _binary(value: Any) -> tuple[int, int]:
+    """The signed mantissa and the exponent of a finite mpmath number."""
+    sign, mantissa, exponent, _ = value._mpf_
+    return -int(mantissa) if sign else int(mantissa), int(exponent)
+
+
 def _rounded(value: Any, digits: int, rounding: str) -> str:
     if value != value or abs(value) == math.inf:
         return str(float(value))
-    if hasattr(value, "man_exp"):  # an mpmath number, whose mantissa comes without its sign
-        mantissa, exponent = value.man_exp
-        value = abs(int(mantissa)) * Fraction(2) ** int(exponent) * (-1 if value < 0 else 1)
-    top, bottom = Fraction(value).as_integer_ratio()
+    if hasattr(value, "man_exp"):
+        mantissa, exponent = _binary(value)
+        if abs(exponent + mantissa.bit_length()) > _MOST_BITS + 4 * digits:
+            return _scaled(value, digits, rounding)
+        value = mantissa * Fraction(2) ** exponent
+    top, bottom = (value.item() if isinstance(value, np.generic) else value).as_integer_ratio()
     context = Context(digits, rounding, MIN_EMIN, MAX_EMAX, traps=[])
     return decimal_text(context.divide(Decimal(top), Decimal(bottom)).normalize(context))
+
+
+def _scaled(value: Any, digits: int, rounding: str) -> str:
+    """For an mpmath number that is too large or small to write as a ratio: take out a power of ten first."""
+    import mpmath
+
+    mantissa, exponent = _binary(value)
+    iv = type(mpmath.iv)()
+    iv.prec = 4 * digits + 2 * exponent.bit_length() + 64
+    power = int(((exponent + mantissa.bit_length()) / iv.log(10) * iv.log(2)).a)
+    ends = (iv.mpf(mantissa) * iv.mpf(2) ** exponent / iv.mpf(10) ** power)._mpi_
+    near_one = Fraction(*map(int, mpmath.libmp.to_rational(ends[rounding == ROUND_CEILING])))
+    leading, _, shift = format(Decimal(_rounded(near_one, digits, rounding)), "e").partition("e")
+    return f"{leading}e{power + int(shift)}"
 
 
 def text_above(value: Any, digits: int = 4) -> str:

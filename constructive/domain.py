@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import re
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
@@ -33,7 +34,9 @@ class Domain(Mapping[str, tuple[str, str]]):
 
     def __init__(self, ranges: Mapping[str, Any], where: Iterable[str] | str = ()) -> None:
         if not isinstance(ranges, Mapping) or not ranges:
-            raise InputError(f"the domain must map each variable to its range, as in {{'x': (0, 1)}}, not {ranges!r}")
+            raise InputError(
+                f"the domain must map each variable to its range, as in {{'x': (0, 1)}}, not {reprlib.repr(ranges)}"
+            )
         if len(ranges) > limits.VARIABLES:
             raise InputError(f"the domain has more variables than the limit of {limits.VARIABLES}")
         self._texts = {variable_name(name): _range(str(name), pair) for name, pair in ranges.items()}
@@ -116,8 +119,10 @@ def variable_name(typed: object) -> str:
 
 
 def _range(name: str, pair: Any) -> tuple[str, str]:
-    if isinstance(pair, str | Mapping | set) or not hasattr(pair, "__len__") or len(pair) != 2:
-        raise InputError(f"the range of {name} must be a pair (low, high), not {pair!r}")
+    if isinstance(pair, np.ndarray) and pair.ndim:
+        pair = list(pair)
+    if not isinstance(pair, list | tuple) or len(pair) != 2:
+        raise InputError(f"the range of {name} must be a pair (low, high), not {reprlib.repr(pair)}")
     return as_typed(pair[0], f"the lower end of {name}"), as_typed(pair[1], f"the upper end of {name}")
 
 

@@ -71,6 +71,8 @@ class _OneLayer(ABC):
             array = real_array(getattr(self, name), name)
             if not np.isfinite(array).all():
                 raise InputError(f"the network's {name} must be finite")
+            if name == "offset" and not array.ndim and self.coefficients.ndim == 2:
+                array = np.full(len(self.coefficients), array)
             # An array over bytes cannot be made writeable again.
             object.__setattr__(self, name, np.frombuffer(array.tobytes()).reshape(array.shape))
         shape = getattr(self, matrix).shape
@@ -241,13 +243,14 @@ class Network(_OneLayer):
     def without_offset(self) -> Self:
         """The theorem's exact form: one more neuron, with zero weights, stands for the offset.
 
-        The function is the same, up to one rounding of the offset if σ has no value that is a power of two.
+        The function is the same for the logistic and the ramp, and otherwise up to a rounding of the offset.
         """
         if not self.offset.any():
             return self
         biases = np.array([0.0, 1.0, -1.0, 64.0, -64.0])
         values = sample(activation_formula(self.activation), {"t": biases})
         usable = np.flatnonzero(np.isfinite(values) & (np.abs(values) > 1e-3))
+        usable = usable[np.argsort(np.abs(np.frexp(values[usable])[0]) != 0.5, kind="stable")]
         if not usable.size:
             raise InputError(f"the activation {self.activation} has no value that can carry the offset")
         return dataclasses.replace(

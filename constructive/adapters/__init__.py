@@ -83,6 +83,7 @@ def _default_domain(given: list[Any], inequalities: list[str]) -> Domain:
 
             first += parameters(item)
         elif _is_sympy(item):
+            first += map(str, item.variables if item.is_Function and callable(item) else ())  # a Lambda
             names |= {str(symbol) for symbol in item.free_symbols}
         elif isinstance(item, str | Formula):
             names |= (parse(item) if isinstance(item, str) else item).variables

@@ -10,20 +10,20 @@ from typing import Any
 
 import sympy
 from mpmath import libmp
+from sympy.core.function import AppliedUndef
 
-from constructive import limits
 from constructive.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
+from constructive.decimals import as_typed
 from constructive.display import shortened
 from constructive.domain import Domain, variable_name
 from constructive.errors import InputError
-from constructive.formula import Formula, number, parse, variable
-from constructive.formula.parser import CALLABLE, call
-from constructive.formula.tree import ONE, PI, E, apply, bits
+from constructive.formula import Formula, parse, variable
+from constructive.formula.names import CALLABLE, call
+from constructive.formula.tree import ONE, PI, E, apply
 
 _CONSTANTS = {sympy.pi: PI, sympy.E: E, sympy.GoldenRatio: (1 + apply("sqrt", 5)) / 2}
 _REWRITTEN: dict[Any, Callable[..., Formula]] = {
     sympy.sinc: lambda u: apply("sin", u) / u,
-    sympy.csch: lambda u: 1 / apply("sinh", u),
     sympy.re: lambda u: u,
     sympy.im: lambda u: 0 * u,
     sympy.conjugate: lambda u: u,
@@ -63,9 +63,7 @@ class _Reader:
                 raise InputError(f"{name} has no range in the domain, which has {', '.join(self.domain)}")
             return variable(name)
         if node.is_Rational:
-            if bits(value := Fraction(int(node.p), int(node.q))) > 3 * limits.DIGITS:
-                raise InputError(f"a number is too large or long: the limit is {limits.DIGITS:,} digits")
-            return number(value)
+            return parse(as_typed(Fraction(int(node.p), int(node.q)), "a number"), ())
         if node.is_Float:
             return parse(_decimal(node), ())
         if node in _CONSTANTS:
@@ -74,8 +72,8 @@ class _Reader:
             return self.sum(node.args)
         if node.is_Mul or node.is_Pow:
             return self.product(sympy.Mul.make_args(node))
-        if isinstance(node, sympy.Poly):
-            return self.formula(node.as_expr())
+        if isinstance(node, sympy.Poly | sympy.Lambda):
+            return self.formula(node.expr)
         if isinstance(node, sympy.Piecewise) and self.domain is not None:
             return piecewise([(self.formula(e), self.condition(c)) for e, c in node.args], self.domain)
         return self.function(node)
@@ -116,6 +114,7 @@ class _Reader:
             return _REWRITTEN[kind](*map(self.formula, node.args))
         if not genuine or (name := kind.__name__.lower()) not in CALLABLE:
             what = kind.__name__ if node.args else str(node)
+            what = f"undefined function {what}" if isinstance(node, AppliedUndef) else what
             raise InputError(f"SymPy's {what} cannot be used: it is not among the operations of real formulas")
         args = [self.formula(arg) for arg in node.args]
         if name == "log" and len(args) == 2:

@@ -19,10 +19,11 @@ import numpy as np
 
 from constructive.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
 from constructive.decimals import as_typed
+from constructive.display import shortened
 from constructive.domain import Domain
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, variable
-from constructive.formula.parser import CALLABLE, call
+from constructive.formula.names import CALLABLE, call
 from constructive.formula.tree import PI, ZERO, E, apply
 
 _ARITHMETIC: dict[str, Callable[..., Formula]] = {
@@ -34,12 +35,8 @@ _ARITHMETIC: dict[str, Callable[..., Formula]] = {
     "positive": lambda u: u,
     "conjugate": lambda u: u,
     "float_power": operator.pow,
-    "square": lambda u: u**2,
     "reciprocal": lambda u: 1 / u,
-    "exp2": lambda u: apply("pow", 2, u),
-    "hypot": lambda u, v: apply("sqrt", u**2 + v**2),
     "logaddexp": lambda u, v: apply("log", E**u + E**v),
-    "expit": lambda u: 1 / (1 + E**-u),
     "logit": lambda u: apply("log", u / (1 - u)),
     "ndtr": lambda u: (1 + apply("erf", u / apply("sqrt", 2))) / 2,
     "xlogy": lambda u, v: u * apply("log", v),
@@ -82,7 +79,7 @@ def trace(function: Callable[..., Any], domain: Domain) -> Formula | list[Formul
     if signature and {*required} <= {*domain} and not isinstance(function, np.ufunc):
         arguments: list[Any] = [inputs[name] for name in required]
         named = {p.name: inputs[p.name] for p in signature if p.name in domain and p.name not in required}
-    elif len(signature) == 1 < len(domain):
+    elif len(signature) == 1 < len(domain) and not isinstance(function, np.ufunc):
         arguments = [np.array(list(inputs.values()), object)]
     else:
         arguments = list(inputs.values())
@@ -105,7 +102,7 @@ def _name(function: object) -> str:
 
 def _place(error: Exception) -> str:
     lines = [frame.line for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-    return f", in `{lines[0]}`" if lines and lines[0] else ""
+    return f", in `{shortened(lines[0], 100)}`" if lines and lines[0] else ""
 
 
 def _formula(value: object) -> Formula:
@@ -239,7 +236,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
         used = [name for name in caller if callable(getattr(math, name, None))]
         culprit = " or ".join(f"math.{name}" for name in used) if used else "a function of math"
         self.tracer.refuse(
-            f"float() or {culprit} needs a number:"
+            f"{culprit}, float() or dtype=float needs a number:"
             f" use NumPy's function instead, such as np.{next((n for n in used if hasattr(np, n)), 'sin')}"
         )
 

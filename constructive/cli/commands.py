@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import shlex
-from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -179,6 +178,8 @@ def norm(
         deadline = Deadline.after(timeout)
         if kind not in ("sup", "inf", "rms"):
             raise InputError(f"--kind must be sup, inf or rms, not {kind}")
+        from msgspec import Raw  # a JSON number with all its digits
+
         from constructive.adapters import problem_of
         from constructive.decimals import text_above, text_below
         from constructive.describe import problem_facts
@@ -190,7 +191,7 @@ def norm(
         digits = _digits(found.lower, found.upper, rtol, atol)
         lower, upper = text_below(found.lower, digits), text_above(found.upper, digits)
         report.add(problem_facts(problem), status="proved", kind=kind, **_problem(problem))
-        report.add([(f"{kind} norm", f"[{lower}, {upper}]")], lower=Decimal(lower), upper=Decimal(upper))
+        report.add([(f"{kind} norm", f"[{lower}, {upper}]")], lower=Raw(lower), upper=Raw(upper))
 
 
 def _digits(lower: Any, upper: Any, rtol: float, atol: float) -> int:

@@ -61,7 +61,7 @@ def reporting(as_json: bool) -> Iterator[Report]:
     if as_json:
         import msgspec
 
-        encoder = msgspec.json.Encoder(enc_hook=lambda array: array.tolist(), decimal_format="number")
+        encoder = msgspec.json.Encoder(enc_hook=lambda array: array.tolist())
         typer.echo(encoder.encode(report.fields))
     raise typer.Exit(EXIT_CODES[report.fields["status"]])
 

@@ -12,32 +12,17 @@ from __future__ import annotations
 import difflib
 import functools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from fractions import Fraction
 from itertools import pairwise
 
 from constructive import limits
 from constructive.errors import InputError
+from constructive.formula.names import ABSENT, CALLABLE, CONSTANTS, arity, call
 from constructive.formula.printer import brief
 from constructive.formula.tokens import Token, error_at, tokens
-from constructive.formula.tree import FUNCTIONS, PI, E, Formula, apply, number, variable
+from constructive.formula.tree import E, Formula, apply, number, variable
 
-_ALIASES = {"ln": "log", "fabs": "abs", "absolute": "abs", "minimum": "min", "maximum": "max", "power": "pow"}
-_ALIASES |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "fmin": "min", "fmax": "max"}
-_DERIVED: dict[str, Callable[[Formula], Formula]] = {
-    "sec": lambda u: 1 / apply("cos", u),
-    "csc": lambda u: 1 / apply("sin", u),
-    "cot": lambda u: apply("cos", u) / apply("sin", u),
-    "sech": lambda u: 1 / apply("cosh", u),
-    "coth": lambda u: apply("cosh", u) / apply("sinh", u),
-    "erfc": lambda u: 1 - apply("erf", u),
-    "asinh": lambda u: apply("log", u + apply("sqrt", u**2 + 1)),
-    "acosh": lambda u: apply("log", u + apply("sqrt", u**2 - 1)),
-    "atanh": lambda u: (apply("log1p", u) - apply("log1p", -u)) / 2,
-}
-_ALIASES |= {f"arc{name[1:]}": name for name in ("asinh", "acosh", "atanh")}
-CALLABLE = {name: name for name in (*FUNCTIONS, *_DERIVED, "min", "max", "pow")} | _ALIASES
-_CONSTANTS = {"pi": PI, "π": PI, "Pi": PI, "PI": PI, "e": E}
 _STARTS_AN_ATOM = {"number", "fraction", "name", "(", "[", "√", "∛", "|"}
 _CLOSING = {"(": ")", "[": "]"}
 _COMMA = "a comma only separates arguments, as in min(x, y); write a decimal with a point, as in 0.5"
@@ -52,7 +37,7 @@ def parse(text: str, names: Collection[str] | None = None) -> Formula:
 def _parse(text: str, names: frozenset[str] | None) -> Formula:
     parser = _Parser(text, names)
     parser.skip_left_side()
-    formula = parser.sum()
+    formula = parser.side()
     parser.finish()
     return formula
 
@@ -60,22 +45,14 @@ def _parse(text: str, names: frozenset[str] | None) -> Formula:
 def parse_inequality(text: str, names: Collection[str] | None = None) -> list[Formula]:
     """Formulas that are all >= 0 exactly where a chain such as `1 <= x^2 + y^2 <= 4` holds; < reads as <=."""
     parser = _Parser(text, None if names is None else frozenset(names))
-    sides, signs = [parser.sum()], []
+    sides, signs = [parser.side()], []
     while parser.next.kind in ("<=", ">="):
         signs.append(parser.take().kind)
-        sides.append(parser.sum())
+        sides.append(parser.side())
     if not signs:
         raise parser.error(parser.next, "expected an inequality with <= or >=, such as x^2 + y^2 <= 1")
     parser.finish()
     return [b - a if sign == "<=" else a - b for sign, (a, b) in zip(signs, pairwise(sides), strict=True)]
-
-
-def call(function: str, *args: Formula) -> Formula:
-    """A function of CALLABLE, under any of its names, on as many arguments as it takes."""
-    name = CALLABLE[function]
-    if name in ("min", "max"):
-        return functools.reduce(functools.partial(apply, name), args)
-    return _DERIVED[name](*args) if name in _DERIVED else apply(name, *args)
 
 
 def is_variable_name(name: str) -> bool:
@@ -91,7 +68,7 @@ class _Parser:
         self.text, self.names = text, names
         self.tokens = list(tokens(text))
         self.position = self.depth = 0
-        self.in_bars = False
+        self.in_bars = self.after_bars = False
         self.used: dict[str, Token] = {}
         if self.next.kind == "end":
             raise InputError("the formula is empty")
@@ -118,6 +95,7 @@ class _Parser:
     def finish(self) -> None:
         if self.next.kind != "end":
             reasons = {",": _COMMA, ")": "this ) closes no parenthesis"}
+            reasons["="] = "this is an equation: give only a formula"
             raise self.error(self.next, reasons.get(self.next.kind, f"unexpected {self.next.text!r}"))
         if self.names is None:
             self.refuse_joined_names()
@@ -128,6 +106,12 @@ class _Parser:
             if product := _as_product(name, {*self.used, *"xyz"} - {name}):
                 hint = f"write {product}, or give {name} a range in the domain if it is one variable"
                 raise self.error(token, f"{name} is ambiguous: {hint}")
+
+    def side(self) -> Formula:
+        try:
+            return self.sum()
+        except RecursionError:  # the caller had already used most of Python's stack
+            raise InputError("the formula is nested too deeply") from None
 
     def sum(self) -> Formula:
         total = self.product()
@@ -148,6 +132,7 @@ class _Parser:
             elif token.kind in _STARTS_AN_ATOM and not (token.kind == "|" and self.in_bars):
                 if token.kind in ("number", "fraction"):
                     raise self.error(token, f"an operator is missing before {token.text}: write * or +")
+                self.refuse_unclear_bars(token)
                 factor = self.power()
                 if divided:
                     a, b = divided
@@ -156,6 +141,12 @@ class _Parser:
                 total = total * factor
             else:
                 return total
+
+    def refuse_unclear_bars(self, factor: Token) -> None:
+        """|2|x|-1| is |2| times x times |-1|, or has one pair of bars inside the other."""
+        if factor.kind == "|" and self.after_bars:
+            raise self.error(factor, "these bars are ambiguous: write abs(…), or * between factors")
+        self.after_bars |= factor.kind != "|" and self.tokens[self.position - 1].kind == "|"
 
     def power(self) -> Formula:
         """Signs, an atom and its exponent."""
@@ -179,7 +170,7 @@ class _Parser:
     def refuse_unclear_reach(self, base: Formula, exponent: Formula) -> None:
         """e^2x is as often meant for e^(2x) as for (e^2)x; nobody means that by x^2y."""
         last, token = self.tokens[self.position - 1], self.next
-        touches = last.kind == "number" and token.column == last.column + len(last.text)
+        touches = (last.kind == "number" or last.text == "π") and token.column == last.column + len(last.text)
         if touches and token.kind in ("name", "(") and not base.variables:
             power, rest = brief(exponent), token.text if token.kind == "name" else "(…)"
             ways = f"{brief(base)}^({power}*{rest}) or ({brief(base)}^{power})*{rest}"
@@ -234,8 +225,9 @@ class _Parser:
         self.take()
         tight = before.column + len(before.text) == comma.column == after.column - 1
         if tight and before.text.isdigit() and after.text.isdigit():
+            wanted = arity(function.text.lower())
             further = self.tokens[self.position + 1].kind == "," or self.tokens[self.position - 3].kind == ","
-            if further or CALLABLE[function.text.lower()] not in ("min", "max", "pow", "log"):
+            if wanted == 1 or (further and wanted is None):
                 raise self.error(comma, f"{_COMMA}, or put a space after the comma")
 
     def root(self, sign: Token) -> Formula:
@@ -267,35 +259,46 @@ class _Parser:
         return self.literal(token)
 
     def call(self, token: Token, args: list[Formula]) -> Formula:
-        name = CALLABLE[token.text.lower()]
-        if name in ("min", "max") and len(args) > 1:
-            return call(name, *args)
+        name = token.text.lower()
         if name == "log" and len(args) == 2:
-            raise self.error(token, "log with two arguments is ambiguous: write log(x)/log(base), or a decimal point")
-        if name in ("min", "max") or len(args) != (2 if name == "pow" else 1):
-            wanted = {"pow": "two arguments"}.get(name, "two or more" if len(args) == 1 else "one argument")
-            raise self.error(token, f"{token.text} takes {wanted}, not {len(args)}")
+            raise self.error(token, "log with two arguments is ambiguous: write log(x)/log(base)")
+        wanted = arity(name)
+        if len(args) != (wanted or max(2, len(args))):
+            count = {None: "two or more arguments", 1: "one argument"}.get(wanted, f"{wanted} arguments")
+            raise self.error(token, f"{token.text} takes {count}, not {len(args)}")
         return call(name, *args)
 
     def name(self, token: Token) -> Formula:
         name = token.text
-        if name in _CONSTANTS:
-            return _CONSTANTS[name]
-        if name in (self.names or ()):
+        if name in CONSTANTS or (token.qualified and name == "E"):
+            return CONSTANTS.get(name, E)
+        if name in (self.names or ()) and not token.qualified:
             return variable(name)
         if name.lower() in ("inf", "infinity", "nan", "oo"):
             raise self.error(token, f"{name} is not a finite number")
         product = _as_product(name, self.names or "xyz")
-        if self.next.kind in _CLOSING and name not in self.used and not re.fullmatch(r"[a-eA-Ei-zI-Zα-ω]\d*", name):
-            near = difflib.get_close_matches(name.lower(), CALLABLE, 1)
-            hint = product or (near[0] if near else f"{name}*(…)")
-            raise self.error(token, f"unknown function {name}: did you mean {hint}?")
+        if self.seems_called(token):
+            near = difflib.get_close_matches(name[:40].lower(), CALLABLE, 1)
+            guess = product or (near[0] if near else f"{name}*(…)")
+            hint = ABSENT.get(name.lower(), f"did you mean {guess}?")
+            raise self.error(token, f"unknown function {name}: {hint}")
+        if token.qualified:
+            raise self.error(token, f"unknown constant {name}: the constants are pi and e")
         if self.names is not None:
             known = ", ".join(sorted(self.names))
             reason = f"{name} has no range in the domain, which has {known}" if known else f"{name} is no constant"
             raise self.error(token, reason + (f": did you mean {product}?" if product else ""))
+        if name == "E" and self.next.kind == "^" and self.tokens[self.position + 1].kind != "number":
+            raise self.error(token, "E is ambiguous: write e for the constant, or give E a range in the domain")
         self.used.setdefault(name, token)
         return variable(name)
+
+    def seems_called(self, token: Token) -> bool:
+        """x(x + 1) is a product, but f(x + 1), sine(x + 1) and J0(x) are calls."""
+        if self.next.kind not in _CLOSING or token.text in self.used:
+            return False
+        inside = [t.kind for t in self.tokens[self.position + 1 : self.position + 3]]
+        return inside in (["name", ")"], ["name", ","]) or not re.fullmatch(r"[a-ei-zA-EI-Zα-ω]\d*", token.text)
 
 
 def _as_product(name: str, variables: Collection[str]) -> str | None:

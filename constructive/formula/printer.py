@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from decimal import Decimal
 from fractions import Fraction
 
-from constructive.formula.tree import E, Formula
+from constructive.formula.tree import E, Formula, number
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _INFIX = {"add": (" + ", _SUM), "sub": (" - ", _SUM), "mul": ("*", _PRODUCT), "div": ("/", _PRODUCT)}
@@ -19,17 +20,20 @@ def decimal_text(value: Decimal) -> str:
 
 
 def number_text(value: Fraction) -> str:
-    """The exact value: a decimal where it has a short one, else a ratio."""
-    denominator = value.denominator
-    for places in range(denominator.bit_length() + 1):
-        if denominator == 1:
-            digits = str(abs(value.numerator) * 10**places // value.denominator)
-            kept = digits.rstrip("0") or "0"
-            if len(kept) > 25 and places:
-                break
-            return decimal_text(Decimal((value < 0, tuple(map(int, kept)), len(digits) - len(kept) - places)))
-        denominator //= 10 if denominator % 10 == 0 else 5 if denominator % 5 == 0 else 2 - denominator % 2
-    return str(value)
+    """The exact value: a decimal, unless it has none or a long one is longer than the ratio."""
+    top, bottom = abs(value.numerator), value.denominator
+    twos = (bottom & -bottom).bit_length() - 1
+    fives = round(math.log(bottom >> twos, 5))
+    if bottom != 5**fives << twos:
+        return str(value)
+    places = max(twos, fives)
+    # Decimal, unlike str, takes an integer of any length.
+    digits = Decimal(top * 10**places // bottom).as_tuple().digits
+    kept = tuple(bytes(digits).rstrip(b"\0")) or (0,)
+    # The parser gives a ratio as one number only while it is short enough to be folded.
+    if len(kept) > 25 and (number(top) / bottom).op == "number" and len(str(value)) < len(kept):
+        return str(value)
+    return decimal_text(Decimal((value < 0, kept, len(digits) - len(kept) - places)))
 
 
 def _layout(node: Formula) -> tuple[int, list[Piece]]:
@@ -49,7 +53,7 @@ def _layout(node: Formula) -> tuple[int, list[Piece]]:
     if node.op == "neg":
         return _SIGN, ["-", (node.args[0], _POWER)]
     if node.op in ("power", "pow"):
-        exponent = node.args[1] if node.op == "pow" else Formula("number", (), node.value)
+        exponent = node.args[1] if node.op == "pow" else number(node.value)
         return _POWER, [(node.args[0], _ATOM), "^", (exponent, _ATOM)]
     first, *others = node.args
     rest: list[Piece] = [", ", (others[0], _SUM)] if others else []

@@ -12,25 +12,26 @@ from constructive.errors import InputError
 
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _FRACTIONS = "¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
-_RAISED_LETTERS = "ʰ-ʸˠ-ˤᴬ-ᵡᶜ-ᶿⁱⁿ"
-_LETTER = rf"[^\W\d{_SUPERSCRIPTS}{_FRACTIONS}{_RAISED_LETTERS}π]"
+_INDEX = "_0123456789₀₁₂₃₄₅₆₇₈₉"  # may follow a letter in a name
 _TOKEN = re.compile(
-    rf"""(?P<space>[\s\u200b\u2060\ufeff]+)
+    rf"""(?P<space>[\s\u200b\u2060-\u2062\ufeff]+)
     |(?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
-    |(?:(?:np|numpy|math|Math|sp|sympy|mpmath|torch|jnp|scipy\.special|special)\.|std::)?
-        (?P<name>π|{_LETTER}(?:{_LETTER}|[0-9])*)
     |(?P<raised>[⁻⁺]?[{_SUPERSCRIPTS}]+)
     |(?P<fraction>[{_FRACTIONS}])
-    |(?P<sign>\*\*|<=|>=|:=|\.[*/^]|[-+*/^()\[\]|,=<>√∛−–‐‑·⋅∙×∗÷∕⁄≤≥⩽⩾])""",
+    |(?P<library>(?:np|numpy|math|Math|sp|sympy|mpmath|torch|jnp|scipy\.special|special)\.|std::)?
+        (?P<name>π|[^\W\dπ][^\Wπ{_SUPERSCRIPTS}{_FRACTIONS}]*)
+    |(?P<sign>\*\*|<=|>=|:=|\.[*/^]|[-+*/^()\[\]|,=<>√∛−–—‐‑·⋅∙•×∗÷∕⁄≤≥⩽⩾∣])""",
     re.VERBOSE,
 )
-_SPELLINGS = {"-": "− – ‐ ‑", "*": "· ⋅ ∙ × ∗ .*", "/": "÷ ∕ ⁄ ./", "^": "** .^", "=": ":="}
-_SPELLINGS |= {"<=": "< ≤ ⩽", ">=": "> ≥ ⩾"}
+_SPELLINGS = {"-": "− – — ‐ ‑", "*": "· ⋅ ∙ • × ∗ .*", "/": "÷ ∕ ⁄ ./", "^": "** .^", "=": ":="}
+_SPELLINGS |= {"<=": "< ≤ ⩽", ">=": "> ≥ ⩾", "|": "∣"}
 _SIGNS = {typed: sign for sign, spellings in _SPELLINGS.items() for typed in spellings.split()}
 _HINTS = {
     "\\": "this looks like LaTeX: write \\frac{a}{b} as a/b, \\sqrt{x} as sqrt(x) and \\pi as pi",
     "{": "braces look like LaTeX: use parentheses, as in x^(2*y)",
+    "$": "this looks like LaTeX: leave out the dollar signs",
     "∞": "a formula must be finite",
+    "°": "angles are in radians: write 30° as 30*pi/180",
 }
 
 
@@ -38,6 +39,7 @@ class Token(NamedTuple):
     kind: str  # "number", "name", "raised", "fraction", "end", or the sign itself
     text: str
     column: int
+    qualified: bool = False  # by a library's name, as in np.exp
 
 
 def error_at(text: str, column: int, reason: str) -> InputError:
@@ -55,17 +57,44 @@ def plain_name(name: str) -> str:
 def tokens(text: str) -> Iterator[Token]:
     if len(text) > limits.FORMULA_LENGTH:
         raise InputError(f"the formula is longer than the limit of {limits.FORMULA_LENGTH:,} characters")
+    plain = text if text.isascii() else "".join(map(_unstyled, text))
     column = 0
     while column < len(text):
-        match = _TOKEN.match(text, column)
+        match = _TOKEN.match(plain, column)
         if match is None:
-            character = text[column]
-            raise error_at(text, column, _HINTS.get(character, f"{character!r} has no meaning in a formula"))
+            raise _meaningless(text, column)
         kind = str(match.lastgroup)
         typed = match[kind]
+        if kind == "name" and not typed.isascii():
+            for i, character in enumerate(typed):
+                if not (_is_letter(character) or character in (_INDEX if i else "_")):
+                    raise _meaningless(text, match.start(kind) + i)
         if kind == "sign":
             yield Token(_SIGNS.get(typed, typed), typed, column)
         elif kind != "space":
-            yield Token(kind, plain_name(typed).replace("−", "-").replace("⁄", "/"), column)
+            spelled = plain_name(typed).replace("−", "-").replace("⁄", "/")
+            yield Token(kind, spelled, column, match["library"] is not None)
         column = match.end()
     yield Token("end", "", len(text))
+
+
+def _unstyled(character: str) -> str:
+    """The plain form of an italic, bold or full-width character."""
+    styled = unicodedata.decomposition(character).startswith(("<font>", "<wide>"))
+    return plain_name(character) if styled else character
+
+
+def _is_raised(character: str) -> bool:
+    return unicodedata.decomposition(character).startswith("<super>")
+
+
+def _is_letter(character: str) -> bool:
+    """The variant ϖ is no letter here, since its plain form is the constant."""
+    return plain_name(character).isalpha() and character.isalpha() and not _is_raised(character) and character != "ϖ"
+
+
+def _meaningless(text: str, column: int) -> InputError:
+    character = text[column]
+    if _is_raised(character):
+        return error_at(text, column, "only digits can be raised: write e^x or e^(-x)")
+    return error_at(text, column, _HINTS.get(character, f"{character!r} has no meaning in a formula"))

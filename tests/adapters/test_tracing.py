@@ -1,0 +1,123 @@
+import functools
+import math
+
+import numpy as np
+import pytest
+import scipy.special
+
+from constructive import InputError
+from constructive.adapters import problem_of
+
+LINE, PLANE = {"x": (-2, 2)}, {"x": (-2, 2), "y": (-1, 1)}
+
+
+def accumulating(x):
+    total = x
+    total += 1
+    total *= x
+    return total + x
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        np.arctan,
+        np.sinc,
+        scipy.special.erf,
+        scipy.special.ndtr,
+        np.polynomial.Chebyshev([1, 2, 3]),
+        functools.partial(np.polyval, [1, 2, 0.1]),
+        lambda x, k=3: np.exp(-k * np.asarray(x) ** 2),
+        lambda x: np.dot([1, 2], np.tanh(np.array([0.5, 2]) * x)),
+        lambda x: np.float64(2) ** x + np.hypot(x, 1) - abs(-x) / 3,
+        lambda x: np.clip(x, 0, np.inf) + x.clip(-1, 1),
+        lambda x: (x > 0) * x,
+        lambda x: np.where(abs(x) < 1, x**2 / 2, abs(x) - 0.5),
+        lambda x: np.where((x > 0) & ~(x > 1), x * (1 - x), np.zeros_like(x)),
+        lambda x: np.where(x == 0, 1, np.sin(x) / x),
+        lambda x: np.where(x > 0, x * np.log(x), 0),
+        lambda x: np.where(x < 0, x, np.where(2 * x < 1, np.sqrt(x / 2), 1 - x)),
+        lambda x: np.where(np.sin(3 * x) > 0, np.sin(3 * x), 0),
+        lambda x: np.where(x < 5, x, 100),
+        lambda x: np.select([x < 0, x < 1], [0 * x, x], 1),
+        lambda x: np.piecewise(x, [x < 1, x < 0], [lambda t: t, 0, 1]),
+        lambda x, y: np.where(x > y, x, y),
+        lambda x, y: np.where((x > 0) & (y > 0), x * y, 0),
+        lambda x, y: np.where(1 > x + y, 1 - x - y, 0),
+        lambda x, y: np.where(x * x + y * y < 1, 1 - (x * x + y * y), 0),
+    ],
+)
+def test_the_formula_has_the_values_of_the_function(function):
+    planar = getattr(getattr(function, "__code__", None), "co_varnames", ()) == ("x", "y")
+    problem = problem_of(function, PLANE if planar else LINE)
+    points = np.random.default_rng(0).uniform(problem.domain.low, problem.domain.high, (200, 1 + planar))
+    with np.errstate(all="ignore"):
+        expected = [float(function(*point)) for point in points]
+    assert problem.sample(points)[:, 0] == pytest.approx(expected, abs=1e-12)
+
+
+def test_constants_mean_what_was_typed():
+    assert problem_of(lambda x: 0.1 * np.sin(np.pi * x) + np.e**x).function == "0.1*sin(pi*x) + exp(x)"
+
+
+def test_an_update_in_place_leaves_the_argument_alone():
+    assert problem_of(accumulating).function == "(x + 1)*x + x"
+
+
+def test_variables_go_by_name_then_by_position_then_as_one_array():
+    assert problem_of(lambda y, x: x - y, PLANE).function == "x - y"
+    assert problem_of(lambda a, b: a - b, PLANE).function == "x - y"
+    assert problem_of(lambda y: y, PLANE).function == "y"
+    assert problem_of(lambda p: np.sum(np.sin(p)), PLANE).function == "sin(x) + sin(y)"
+    assert problem_of(lambda t, a: t - a).domain.names == ("t", "a")
+
+
+def test_several_results_are_several_outputs():
+    assert problem_of(lambda t: np.stack([np.cos(t), t], axis=-1)).function == ("cos(t)", "t")
+    assert problem_of([lambda x: (x, 1), "y"]).function == ("x", "1", "y")
+
+
+def forgiving(x):
+    try:
+        return math.exp(x)
+    except ValueError:
+        return 0
+
+
+def iterated(x):
+    for _ in range(100):
+        x = x * (1 - x)
+    return x
+
+
+@pytest.mark.parametrize(
+    ("function", "said"),
+    [
+        (math.cos, "cannot trace cos"),
+        (lambda x: math.cos(x), r"math\.cos.*np\.cos"),
+        (lambda x: x if x > 0 else 0, "`if`"),
+        (lambda x: max(x, 0), r"np\.maximum"),
+        (lambda x: np.floor(x), "floor"),
+        (lambda x: x % 1, "remainder"),
+        (lambda x: round(x), "round"),
+        (lambda x: scipy.special.gamma(x), "gamma"),
+        (lambda x: x - np.mean(x), r"np\.mean"),
+        (lambda x: x.sum(), r"\.sum"),
+        (lambda x: x * 1j, "real"),
+        (lambda x: x * np.nan, "finite"),
+        (lambda x: None, "None"),
+        (lambda a, b: a, "missing"),
+        (forgiving, r"math\.exp"),
+        (iterated, "limit"),
+        (lambda x: np.where(x < 0.5, x, 1), "jumps between 0.5 and 1 at x = 0.5"),
+        (lambda x: np.where(x == 0, 2, np.sin(x) / x), "jumps .* at x = 0"),
+        (lambda x: np.where(x > -2, 1, 0), "jumps .* at x = -2"),
+        (lambda x: np.where(x < 1, x, x + 1e-30), "jumps"),
+        (lambda x: np.where(x > 0, 1 / x, 0), "no limit at x = 0"),
+        (lambda x: np.where(np.sin(x) > 0.5, 1, x), r"where sin\(x\) = 0.5"),
+        (lambda x: 1 + (x > 0), "jumps"),
+    ],
+)
+def test_what_cannot_be_traced_is_named(function, said):
+    with pytest.raises(InputError, match=said):
+        problem_of(function, LINE)

@@ -1,0 +1,165 @@
+import contextlib
+import sys
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from constructive import InputError, limits
+from constructive.formula import number, parse, sample, variable
+from constructive.formula.parser import is_variable_name, parse_inequality
+
+x, y = variable("x"), variable("y")
+
+
+def test_operators_bind_as_in_mathematics():
+    assert parse("-x^2") is -(x**2)
+    assert parse("2^3^2") is number(512)
+    assert parse("x - y - 1") is (x - y) - 1
+    assert parse("x/y/2*x") is ((x / y) / 2) * x
+    assert parse("2^-x*y") is number(2) ** -x * y
+
+
+def test_a_decimal_is_exact_and_nothing_is_simplified():
+    assert parse("0.30000000000000001 - 0.3") is number(Fraction(1, 10**17))
+    assert parse("x/x").op == "div"
+    assert parse("sqrt(x)^2").op == "power"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("2x(x+1)", "2*x*(x+1)"),
+        ("3sin(x)cos(x)", "3*sin(x)*cos(x)"),
+        ("2·x² − √x + π", "2*x^2 - sqrt(x) + pi"),
+        ("x⁻¹ × ½y ÷ 3", "x^(-1)*0.5*y/3"),
+        ("2πx", "2*pi*x"),
+        ("2𝜋𝑥", "2*pi*x"),
+        ("（ｘ＋１）＊２", "(x+1)*2"),
+        ("sin\u2061(x)\u00a0+\u200b1", "sin(x) + 1"),
+        ("||x| - 1|", "abs(abs(x) - 1)"),
+        ("|x||y| + 2|y|", "abs(x)*abs(y) + 2*abs(y)"),
+        ("ln|x|", "log(abs(x))"),
+        ("e^x + e**-x", "exp(x) + exp(-x)"),
+        ("2e-1x + 1E1 + 2e", "0.2*x + 10 + 2*e"),
+        ("1_000x", "1000*x"),
+        ("sin^2(x) + cos²(x)", "sin(x)^2 + cos(x)^2"),
+        ("SIN(x) + Cos[x]", "sin(x) + cos(x)"),
+        ("np.exp(-x**2) + math.pi", "exp(-x^2) + pi"),
+        ("Math.E^x + std::pow(x, 2)*M_PI", "exp(x) + x^2*pi"),
+        ("np.clip(x,0,1)", "min(max(x, 0), 1)"),
+        ("x.^2 ./ y", "x^2/y"),
+        ("f(x, y) = x y", "x*y"),
+        ("y := x", "x"),
+        ("x₁θ₂ + µ", "x1θ2 + μ"),
+        ("log₂(x)", "log2(x)"),
+        ("max(0,5*x)", "max(0, 5*x)"),
+        ("min(x, y, 1)", "min(min(x, y), 1)"),
+    ],
+)
+def test_reads_what_people_type(typed, meant):
+    assert parse(typed) is parse(meant)
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        (" ", "empty"),
+        ("1/2x", "(1)/(2*x) or (1/2)*x"),
+        ("e^2x", "e^(2*x)"),
+        ("e^πx", "e^(pi*x)"),
+        ("√2x", "sqrt(2*x) or sqrt(2)*x"),
+        ("|2|x|-1|", "abs("),
+        ("0,5*x", "decimal"),
+        ("sin(0,5*x)", "decimal"),
+        ("max(0,5,x)", "decimal"),
+        ("xy", "x*y"),
+        ("sinx", "sin(x)"),
+        ("sin x", "parentheses"),
+        ("sin^-1(x)", "asin"),
+        ("log(x, 2)", "log(x)/log(base)"),
+        ("sine(x)", "did you mean sin"),
+        ("J0(x)", "unknown function J0"),
+        ("σ(x)", "unknown function σ"),
+        ("sign(x)", "continuous"),
+        ("sinc(x)", "two meanings"),
+        ("math.tau*x", "unknown constant tau"),
+        ("E^x", "write e"),
+        ("eˣ", "e^x"),
+        ("x⑴", "no meaning"),
+        ("₁", "no meaning"),
+        ("x 2", "operator is missing"),
+        ("1.5.2", "operator is missing"),
+        ("x = x^2", "equation"),
+        ("x^2 + y^2 = 1", "equation"),
+        ("min(x)", "two or more"),
+        ("hypot(x)", "2 arguments"),
+        ("sin(x", "expected )"),
+        ("x)", "closes no"),
+        ("x +", "ends"),
+        ("inf", "finite"),
+        ("\\frac{x}{2}", "LaTeX"),
+        ("__import__('os')", "no meaning"),
+        ("9^9^9^9", "limit"),
+        ("1e999999999999", "limit"),
+        ("(" * 201 + "x" + ")" * 201, "limit"),
+        ("√" * 1000 + "x", "limit"),
+        ("x^" * 1000 + "x", "limit"),
+        ("+".join(f"x{i}" for i in range(limits.VARIABLES + 1)), "limit"),
+        (" " * limits.FORMULA_LENGTH + "x", "limit"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_refuses_with_the_reason(typed, said):
+    with pytest.raises(InputError) as refusal:
+        parse(typed)
+    assert said in str(refusal.value)
+
+
+def test_an_error_points_at_its_column():
+    with pytest.raises(InputError) as refusal:
+        parse("1 + x ? 2")
+    assert str(refusal.value).endswith("(column 7)\n  1 + x ? 2\n        ^")
+
+
+def test_a_declared_name_is_one_variable():
+    assert parse("xy*power", ["xy", "power"]) is variable("xy") * variable("power")
+    with pytest.raises(InputError, match="speed has no range"):
+        parse("x*speed", ["x"])
+
+
+def test_a_long_sum_and_deep_nesting_are_ordinary():
+    assert sample(parse("+".join(f"{i}*x" for i in range(5001))), {"x": 1.0}) == 5000 * 5001 / 2
+    assert parse("(" * 190 + "x" + ")" * 190) is x
+
+
+def test_a_caller_with_little_stack_left_gets_a_refusal():
+    def descend(levels):
+        return descend(levels - 1) if levels else parse("(" * 180 + "y" + ")" * 180)
+
+    with pytest.raises(InputError, match="nested"):
+        descend(sys.getrecursionlimit() - 300)
+
+
+def test_a_chain_of_inequalities_gives_one_constraint_each():
+    assert parse_inequality("1 < x ≤ y") == [x - 1, y - x]
+    assert parse_inequality("x >= y") == [x - y]
+    with pytest.raises(InputError, match="expected an inequality"):
+        parse_inequality("x = y")
+
+
+FRAGMENTS = [*"xye120.,+-*/^()[]|=<√²⁻½π ₁_", "sin", "min", "log", "pow", "clip", "np.", "1e9", "f(x)=", "E"]
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.characters(), max_size=12).map("".join))
+def test_any_text_gives_a_refusal_or_a_formula_that_prints_and_parses_back(text):
+    with contextlib.suppress(InputError):
+        parse_inequality(text)
+    try:
+        formula = parse(text)
+    except InputError:
+        return
+    assert all(map(is_variable_name, formula.variables))
+    assert parse(str(formula), formula.variables) is formula
