@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent import futures
 from concurrent.futures import Executor, Future
 from typing import Any, Generic, TypeVar
@@ -37,7 +37,7 @@ class Frontier(Generic[Task]):
 
     def results(
         self, work: Callable[[Task], Result], deadline: Deadline, executor: Executor | None, window: int
-    ) -> Iterator[Result]:
+    ) -> Generator[Result, None, None]:
         """Yield `work(task)` for the newest tasks first, until none is left or the deadline passes.
 
         The caller adds to `waiting` whatever a result leaves to be done, and closes the iterator if it stops

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from constructive.enclose import kernels
 from constructive.enclose.interval import Interval
@@ -157,7 +158,7 @@ def _wave(quarter_turns: int) -> Function:
         first, last = (end * (0.5 / math.pi) for end in (x.lo, x.hi))
         first, last = first - 4 * U * np.abs(first), last + 4 * U * np.abs(last)
 
-        def meets(phase: float) -> Array:
+        def meets(phase: float) -> NDArray[np.bool_]:
             return np.floor(last - phase) >= np.ceil(first - phase)
 
         top, bottom = meets((1 - quarter_turns) / 4), meets((3 - quarter_turns) / 4)

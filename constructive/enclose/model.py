@@ -5,7 +5,10 @@ Each operation's remainder is derived in proofs/models.md.
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
+from numpy.typing import NDArray
 
 from constructive.enclose.basis import Basis, Product, Support, product, union
 from constructive.enclose.interval import Interval
@@ -77,7 +80,7 @@ class Model:
         spread[union(self.support, support)[1]] = self.coefficients
         return spread
 
-    def where(self, chosen: Array, other: Model) -> Model:
+    def where(self, chosen: NDArray[np.bool_], other: Model) -> Model:
         """This model on the chosen cells, and the other on the rest."""
         if chosen.all() and self.blame.shape[1] == chosen.size:
             return self
@@ -93,7 +96,7 @@ class Model:
             return self
         # A range that is as narrow as floats allow is blamed on rounding.
         rounding = np.minimum(radius, 64 * U * np.abs(centre))
-        blame = shares(sum(cause.influence() for cause in causes)) * (radius - rounding)
+        blame = shares(functools.reduce(np.add, (cause.influence() for cause in causes))) * (radius - rounding)
         flat = Model.settled(self.support.basis.constant, centre.reshape(1, -1), blame, rounding)
         return flat.where(worse, self)
 
@@ -138,7 +141,7 @@ class Model:
     def through(self, polynomial: Array) -> Model:
         """Σₖ polynomial[k]·tᵏ by Horner's rule, where t is this model's function and lies in [−1, 1]."""
         reach = 1 + self.remainder  # bounds the values of t's polynomial
-        total, support, dropped = polynomial[-1:], self.support.basis.constant, 0.0
+        total, support, dropped = polynomial[-1:], self.support.basis.constant, np.zeros_like(reach)
         for coefficient in polynomial[-2::-1]:
             plan = product(support, self.support)
             support, (total, lost) = plan.support, _multiply(plan, total, self.coefficients)

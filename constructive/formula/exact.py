@@ -27,7 +27,7 @@ _KNOWN |= {(name, ONE): ZERO for name in ("log", "log2", "log10", "acos", "xlogx
 _KNOWN |= {("exp", ZERO): ONE, ("cosh", ZERO): ONE, ("log2", number(2)): ONE, ("log10", number(10)): ONE}
 _KNOWN |= {("acos", ZERO): PI / 2, ("acos", -ONE): PI, ("asin", ONE): PI / 2, ("asin", -ONE): PI / -2}
 _KNOWN |= {("atan", ONE): PI / 4, ("atan", -ONE): PI / -4}
-_SINE_BY_SIXTHS = {0: 0, 1: Fraction(1, 2), 3: 1, 5: Fraction(1, 2)}
+_SINE_BY_SIXTHS: dict[int, Fraction | int] = {0: 0, 1: Fraction(1, 2), 3: 1, 5: Fraction(1, 2)}
 _SINGULAR_AT_ZERO = ("sign", "log", "log2", "log10")
 
 

@@ -64,7 +64,7 @@ def allowance(domain: Domain, network: AnyNetwork, arithmetic: Arithmetic) -> Ar
             size, units = 1.0, _rounds(network.inputs + 5, u) + moved + 7 * u
         total = np.abs(heights) @ (size + units) + np.abs(offset)
         result = above(np.abs(heights) @ units + _rounds(count, u) * total + count * tiny)
-        usable = (above(reach) < safe).all() and (above(total) < safe).all()
+        usable = bool((above(reach) < safe).all() and (above(total) < safe).all())
         if arithmetic == "float32":
             usable = usable and all((p.astype(np.float32) == p).all() for p in (*parameters, heights, offset))
         return np.where(usable & (result < np.inf), result, np.inf)

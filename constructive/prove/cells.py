@@ -75,7 +75,8 @@ def bisected(cells: Cells, blame: Array, decay: int, goal: Array, least: int, mo
         blame = np.concatenate([halves, halves[rows]])
         middle = np.clip(0.5 * low[rows, axes] + 0.5 * high[rows, axes], low[rows, axes], high[rows, axes])
         count = len(low)
-        low, high, parents = (np.concatenate([a, a[rows]]) for a in (low, high, parents))
+        low, high = (np.concatenate([ends, ends[rows]]) for ends in (low, high))
+        parents = np.concatenate([parents, parents[rows]])
         high[rows, axes] = low[np.arange(count, len(low)), axes] = middle
     order = np.argsort(parents, kind="stable")
     return replace(cells[parents[order]], low=low[order], high=high[order])

@@ -70,7 +70,9 @@ def mean_square(
         error = Error(problem, network)
         step = max(1, _BATCH // (error.terms.size * (1 + error.neurons)))
         whole = error.whole()
-        new = bisected(whole, whole.divisible + 1e-9, 1, np.zeros(1), 0, 3 * whole.divisible.any() * (error.inputs < 5))
+        # A variable whose range is a point has no share in the volume, so it must never be split.
+        extended = np.array([low is not high for low, high in problem.domain.ends])
+        new = bisected(whole, extended[None] * 1.0, 1, np.zeros(1), 0, 3 if error.inputs < 5 else 0)
         cells, parts = new[:0], np.empty((0, 2 + error.inputs))
         while True:
             rows = [parts]
@@ -83,7 +85,7 @@ def mean_square(
             if upper - lower <= wanted < math.inf:
                 return lower, upper
             report("integrating")
-            widths, blame = parts[:, 1] - parts[:, 0], parts[:, 2:] * cells.divisible
+            widths, blame = parts[:, 1] - parts[:, 0], parts[:, 2:] * cells.divisible * extended
             gains = np.where(blame.sum(axis=1) > 0.2, widths, 0.0)
             if len(cells) > _MOST_CELLS or not gains.sum() >= (upper - lower) / 4 or not gains.any():
                 raise NotReached("rounding in float64 is too coarse" if len(cells) <= _MOST_CELLS else "too many cells")

@@ -31,7 +31,9 @@ class _Pieces:
     place: Array  # (2, inputs, pieces): centre and radius within the owner's cell
 
     def __getitem__(self, columns: Indices) -> _Pieces:
-        return _Pieces(*(a.take(columns, axis=-1) for a in (self.coefficients, self.slack, self.owner, self.place)))
+        return _Pieces(
+            self.coefficients.take(columns, -1), self.slack[columns], self.owner[columns], self.place.take(columns, -1)
+        )
 
 
 def _joined(batches: list[_Pieces]) -> _Pieces:
