@@ -69,7 +69,7 @@ def allowance(domain: Domain, network: AnyNetwork, arithmetic: Arithmetic, deadl
             size, slope = Fraction(found.size), Fraction(found.slope)
             # Each unit errs by at most errors·unit + shared.
             errors, unit = np.minimum(errors, math.ceil(2 * size / slope / unit), dtype=object), unit * slope
-            shared = slope * underflow + found.ulps * u * size
+            shared = slope * underflow + Fraction(found.flat) + found.ulps * u * size
         else:
             errors, unit = _gaussian(network, sizes, slips, huge, deadline)
             size, shared = Fraction(1), _gamma(network.inputs + 5, u) + 7 * u

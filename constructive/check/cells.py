@@ -22,8 +22,7 @@ from constructive.problem import Problem
 
 # These constants are tuned, and affect only speed and reach.
 _DEGREES = {2: 10, 3: 8, 4: 7, 5: 6, 6: 6, 7: 5, 8: 5, 9: 4, 10: 4, 11: 3, 12: 3}  # by number of variables
-_MOST_KINKS = 3  # that are taken side by side in one cell
-_DEEPEST, _FINEST = 2200, 5120
+_DEEPEST, FINEST = 2200, 5120
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,10 @@ class Cell:
     known: Model | None = None
     live: Sequence[int] = ()
     with_f: bool = True
+
+    @staticmethod
+    def whole(domain: Domain, output: int = 0) -> Cell:
+        return Cell(output, (0,) * len(domain), (0,) * len(domain), domain.constraints)
 
     @property
     def share(self) -> float:
@@ -70,8 +73,8 @@ class Cell:
         """The halves along an axis, or for None the same cell afresh, with more bits."""
         if axis is not None:
             return self.halves(axis)
-        if self.fineness >= _FINEST:
-            raise NotReached(f"{_FINEST} bits of precision are not enough")
+        if self.fineness >= FINEST:
+            raise NotReached(f"{FINEST} bits of precision are not enough")
         return [replace(self, fineness=2 * self.fineness, known=None)]
 
 
@@ -92,8 +95,9 @@ class View(NamedTuple):
 class Target:
     """G − f for one output, or f itself without a network. `bits` is the accuracy sought, relative to its parts."""
 
-    def __init__(self, problem: Problem, network: AnyNetwork | None, output: int, bits: int) -> None:
-        self.domain, self.output, self.bits = problem.domain, output, bits
+    def __init__(self, problem: Problem, network: AnyNetwork | None, output: int, bits: int, most_kinks: int = 3) -> None:
+        self.most_kinks = most_kinks  # that are taken side by side in one cell
+        self.domain, self.bits = problem.domain, bits
         self.formula, self.layer = problem.formulas[output], None
         if isinstance(network, Network):
             self.formula, self.layer = number(network.rows[1][output]) - self.formula, Layer(network, output)
@@ -147,7 +151,7 @@ class Target:
         live, with_f, span = cell.live, cell.with_f, None
         if with_f:
             f, span = expansion(self.formula)
-        if 0 < len(expansion.kinks) <= _MOST_KINKS and space.axes > 1:
+        if 0 < len(expansion.kinks) <= self.most_kinks and space.axes > 1:
             return cell.cases(next(iter(expansion.kinks)))
         if self.layer and live:
             done, rough, live = self.layer.expand(live, expansion, negligible, size + 1)
@@ -185,10 +189,6 @@ class Target:
         except Unbounded:
             return None
         return error
-
-    def whole(self) -> Cell:
-        zeros = (0,) * len(self.domain)
-        return Cell(self.output, zeros, zeros, self.domain.constraints)
 
     def place(self, cell: Cell) -> str:
         centre = self.point(cell, [Fraction(0)] * len(self.domain))

@@ -85,8 +85,7 @@ def check(claim: Claim, splits: Sequence[int], deadline: Deadline, executor: Exe
 
 
 def _search(goal: _Goal, splits: Sequence[int], deadline: Deadline, executor: Executor | None) -> _Progress:
-    zeros = (0,) * len(goal.problem.domain)
-    roots = [Cell(i, zeros, zeros, goal.problem.domain.constraints) for i in range(len(goal.limits))]
+    roots = [Cell.whole(goal.problem.domain, i) for i in range(len(goal.limits))]
     frontier = Frontier([hinted(root, splits)[::-1] for root in roots[::-1]])
     done, work = 0.0, 0
     with contextlib.closing(_results(frontier, goal, deadline, executor)) as results:  # type: ignore[type-var]

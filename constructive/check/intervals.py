@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
+import mpmath
 from mpmath import libmp as mp
 
 from constructive.formula import Formula
@@ -36,6 +37,11 @@ def most(a: Real, b: Real) -> Real:
 def magnitude(x: Real) -> int:
     """k such that 2^(k−1) <= |x| < 2^k, for a finite x other than 0."""
     return int(x[2] + x[3])
+
+
+def to_mpf(x: Real) -> Any:
+    """The mpmath number with exactly this value."""
+    return mpmath.mp.make_mpf(x)
 
 
 def fraction(x: Real) -> Fraction:
@@ -76,6 +82,10 @@ class Interval:
 
     def point(self, x: Real) -> Interval:
         return Interval(x, x, self.prec)
+
+    def width(self) -> Interval:
+        """A single number that is at least hi − lo."""
+        return self.point(mp.mpf_sub(self.hi, self.lo, self.prec, UP))
 
     @property
     def finite(self) -> bool:
@@ -131,7 +141,7 @@ class Interval:
         return Interval(least(self.lo, other.lo), most(self.hi, other.hi), self.prec)
 
     def maximum(self, other: Interval) -> Interval:
-        return Interval(most(self.lo, other.lo), most(self.hi, other.hi), self.prec)
+        return Interval(most(self.lo, other.lo), most(self.hi, other.hi), max(self.prec, other.prec))
 
     def within(self, other: Interval) -> Interval:
         """Each member moved to the nearest member of `other`: the intersection, unless that is empty."""
@@ -349,14 +359,12 @@ def enclose_boxes(
     formula: Formula, boxes: Sequence[Mapping[str, tuple[Formula, Formula]]], prec: int = 256
 ) -> list[tuple[Any, Any]]:
     """The checker's `defined.Enclose`."""
-    import mpmath
-
     results = []
     for box in boxes:
         try:
             spans = {v: evaluate(box[v][0], {}, prec) | evaluate(box[v][1], {}, prec) for v in formula.variables}
             value = evaluate(formula, spans, prec)
-            results.append((mpmath.mp.make_mpf(value.lo), mpmath.mp.make_mpf(value.hi)))
+            results.append((to_mpf(value.lo), to_mpf(value.hi)))
         except Unbounded:
             results.append((mpmath.nan, mpmath.nan))
     return results

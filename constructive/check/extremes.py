@@ -1,0 +1,152 @@
+"""The largest value and the mean of a formula, at whatever precision it takes. See proofs/checker.md."""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from constructive.budget import Deadline
+from constructive.check.cells import FINEST, Cell, Target, View
+from constructive.check.intervals import Interval, magnitude, to_mpf
+from constructive.check.peaks import peak
+from constructive.errors import NotReached
+from constructive.problem import Problem
+
+_NEVER = -(1 << 62)  # a size at which nothing is folded
+_PATIENCE = 3_000_000  # steps of work on a value that is not told from zero
+_MOST_CELLS = 500_000
+_MAY_BE_ZERO = "the value may be zero, which no relative tolerance can reach: give atol"
+
+
+def maximise(
+    problem: Problem, rtol: float, atol: float, deadline: Deadline, *, signed: bool = False
+) -> tuple[Any, Any]:
+    """mpmath numbers around the supremum of |f|, or of f if signed, for one formula that is defined.
+
+    They differ by at most atol, or rtol times the size of either; or NotReached is raised.
+    """
+    search = _Search(problem, rtol, atol, deadline, signed)
+    order = itertools.count()
+    todo: list[tuple[Any, int, Cell]] = [(-math.inf, 0, Cell.whole(problem.domain))]
+    while todo:
+        key, _, cell = heapq.heappop(todo)
+        if search.best is not None and key >= to_mpf((-search.enough()).hi):
+            break
+        deadline.enforce()
+        if search.work > _PATIENCE and not atol and search.best and search.seems_zero():
+            raise NotReached(_MAY_BE_ZERO)
+        if len(todo) > _MOST_CELLS:
+            raise NotReached("the maximum needs too many cells: loosen rtol")
+        top, parts = search.examine(cell)
+        for part in parts:
+            heapq.heappush(todo, (-math.inf if top is None else to_mpf((-top).lo), -next(order), part))
+    if search.best is None:
+        raise NotReached("no point of the domain was found")
+    return to_mpf(search.best.lo), to_mpf(search.best.maximum(search.enough()).hi)
+
+
+class _Search:
+    """`best` encloses the largest value seen. A cell is done once its values are proved to be at most `enough`."""
+
+    def __init__(self, problem: Problem, rtol: float, atol: float, deadline: Deadline, signed: bool) -> None:
+        self.rtol, self.atol, self.deadline, self.signed = min(rtol, 0.5), atol, deadline, signed
+        self.wanted = 8 - math.frexp(rtol or min(atol, 1))[1]
+        self.target, self.work = Target(problem, None, 0, self.wanted), 0
+        self.best: Interval | None = None
+        whole = Cell.whole(problem.domain)
+        for s in (Fraction(-1), Fraction(-4, 11), Fraction(9, 13), Fraction(1)):
+            self.visit(whole, [s] * len(problem.domain))
+        if self.best and (self.best.sign or atol):
+            self.target = Target(problem, None, 0, max(self.wanted, min(-magnitude(self.room().hi), 200)))
+
+    def room(self) -> Interval:
+        """Half the width that is allowed."""
+        best = self.best or Interval.of(0, 64)
+        room = (abs(best.point(best.lo)) * Fraction(self.rtol)).maximum(Interval.of(self.atol, 64)) / 2
+        return room.point(room.lo)
+
+    def enough(self) -> Interval:
+        """A single number that never falls."""
+        best = self.best or Interval.of(0, 64)
+        total = best.point(best.lo) + self.room()
+        return total.point(total.lo)
+
+    def seems_zero(self) -> bool:
+        return not self.room().sign or (self.signed and magnitude(self.room().hi) < -FINEST // 4)
+
+    def visit(self, cell: Cell, s: Sequence[Fraction]) -> None:
+        """Evaluate at a point, with more bits until the value is sharp or of no interest."""
+        point = self.target.point(cell, s)
+        while cell.fineness <= FINEST:
+            if (value := self.target.at(point, cell, 0, self.deadline)) is not None:
+                value = value if self.signed else abs(value)
+                self.best = value.maximum(self.best) if self.best else value
+                if (self.best.point(self.best.lo) + self.room() / 4 - value).nonnegative:
+                    return
+            cell = replace(cell, fineness=8 * cell.fineness)
+
+    def examine(self, cell: Cell) -> tuple[Interval | None, list[Cell]]:
+        """Cells that cover what is not done of this one, and an interval whose upper end bounds them."""
+        view, work = self.target.view(cell, _NEVER, self.deadline)
+        self.work += work
+        if not isinstance(view, View):
+            return None, view
+        f, top = view.error, view.range if self.signed else abs(view.range)
+        if self.best and (self.enough() - top).nonnegative:
+            return top, []
+        size, (blur, axis) = f.norm + f.radius, view.blame()
+        span = Interval.scaled(-size - 1, size + 1, f.scale, f.space.prec)
+        enough = self.enough().within(span).integers(f.scale)[0] if self.best else -size - 1
+        room = self.room().within(span).integers(f.scale)[0] or size >> self.wanted
+        slack = max(f.radius // 2 + room // 4, size >> f.space.prec - 16)
+        found = peak(f, view.constraints, (1,) if self.signed else (-1, 1), enough, slack)
+        self.work += found.work
+        if found.upper == -math.inf:
+            return top, []
+        top = -(-top).maximum(-Interval.scaled(int(found.upper), int(found.upper), f.scale, f.space.prec))
+        if found.point and found.value > enough - 2 * room - f.radius:
+            self.visit(cell, found.point)
+            # An end is often where the largest value lies, and may be where f is exact.
+            if (ends := [Fraction(round(s)) if abs(s) > 0.99 else s for s in found.point]) != found.point:
+                self.visit(cell, ends)
+        if self.best and (self.enough() - top).nonnegative:
+            return top, []
+        if blur < room.bit_length() + f.scale - 4 or (
+            axis is None and blur < f.magnitude - self.wanted - 32 and self.room().sign and f.radius < room
+        ):
+            axis = f.heaviest()
+        return top, replace(view.cell, known=None).refined(axis)
+
+
+def mean(problem: Problem, rtol: float, atol: float, deadline: Deadline) -> tuple[Any, Any]:
+    """mpmath numbers around the mean over the box of one formula >= 0, no wider than max(rtol·upper, atol)."""
+    target, work = Target(problem, None, 0, 8 - math.frexp(rtol or min(atol, 1))[1], most_kinks=0), 0
+    todo, parts = [Cell.whole(problem.domain)], []
+    while len(parts) < _MOST_CELLS:
+        while todo:
+            deadline.enforce()
+            view, steps = target.view(todo.pop(), _NEVER, deadline)
+            work += steps
+            if isinstance(view, View):
+                share = Fraction(1, 2 ** sum(view.cell.depths))
+                value = view.error.mean().within(view.range).clamped(0) * share
+                parts.append((replace(view.cell, known=None), view.error.blame, value))
+            else:
+                todo += view
+        total = functools.reduce(Interval.__add__, (value for _, _, value in parts))
+        room = (total.point(total.hi) * Fraction(min(rtol, 1))).maximum(Interval.of(atol, 64))
+        if (room - total.width()).nonnegative:
+            return to_mpf(total.lo), to_mpf(total.hi)
+        if work > _PATIENCE and not atol and not total.sign:
+            raise NotReached(_MAY_BE_ZERO)
+        widest = functools.reduce(Interval.maximum, (value.width() for _, _, value in parts))
+        wide = [(value.width() * 64 - widest).nonnegative for _, _, value in parts]
+        todo = [new for cell, axis, _ in itertools.compress(parts, wide) for new in cell.refined(axis)]
+        parts = [part for part, cut in zip(parts, wide, strict=True) if not cut]
+    raise NotReached("the mean needs too many cells: loosen rtol")
