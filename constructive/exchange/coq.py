@@ -8,18 +8,21 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from constructive.activation import activation_formula
 from constructive.domain import Domain
+from constructive.enclose import Interval, evaluate
+from constructive.enclose.rounding import ieee
 from constructive.errors import InputError, NotReached
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.formula import Formula
 from constructive.formula.printer import brief
 from constructive.formula.tree import apply, fold
+from constructive.guards import guards
 from constructive.network import AnyNetwork, Network
 from constructive.problem import Problem
 from constructive.prove import require_defined
@@ -40,12 +43,21 @@ _MISSING = {
     "xlogx": "CoqInterval cannot take the limit of u*log(u)",
 }
 
+_TAYLOR, _PLAIN = -1, -2
+_DEPTH = 50
+
 _PRELUDE = """\
 From Coq Require Import Reals Lra.
 From Interval Require Import Tactic.
 Open Scope R_scope.
 """
 _ARCSIN = "(* Equal to asin on [-1, 1]. *)\nDefinition arcsin (u : R) : R := 2 * atan (u / (1 + sqrt (1 - u ^ 2))).\n"
+# Just past an inequality's boundary a square root may get a negative number, and CoqInterval then gives no bound.
+_ROOT = """\
+Definition root (u : R) : R := sqrt ((u + Rabs u) / 2).
+Lemma sqrt_is_root (u : R) : sqrt u = root u.
+Proof. unfold root, Rabs; destruct (Rcase_abs u); [rewrite !sqrt_neg_0 | f_equal]; lra. Qed.
+"""
 _BY_ABS = """\
 Lemma {0}_by_abs (a b : R) : {0} a b = (a + b {1} Rabs (a - b)) / 2.
 Proof. unfold {0}, Rabs; destruct (Rle_dec a b), (Rcase_abs (a - b)); lra. Qed.
@@ -83,9 +95,11 @@ def _write(job: Export) -> str:
     if "Rmin" in used or "Rmax" in used:
         helpers += [_BY_ABS.format("Rmin", "-"), _BY_ABS.format("Rmax", "+")]
         opening += "\n  rewrite ?Rmin_by_abs, ?Rmax_by_abs in *."
+    if constraints:
+        helpers.append(_ROOT)
     header = ["A certified network, written by constructive.", "", *job.statement(), ""]
     header.append("The variable is called x. The weights are exact, and so is the arithmetic. Check with coqc.")
-    script = _script(job, low, high, len(constraints), opening)
+    scripts = [_script(job, k, (low, high), opening) for k in range(network.outputs)]
     return "\n".join(
         [
             f"(*\n{comment(header, '   ')}\n*)\n",
@@ -94,7 +108,7 @@ def _write(job: Export) -> str:
             *(f"Definition {label} (x : R) : R :=\n  {term}.\n" for label, term in definitions.items()),
             *(
                 f"Theorem {label} :\n  forall x : R, {hypotheses} ->\n  {goal}.\nProof.\n  {script}\nQed.\n"
-                for label, goal in theorems.items()
+                for (label, goal), script in zip(theorems.items(), scripts, strict=True)
             ),
         ]
     )
@@ -148,50 +162,58 @@ def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
     return fold([formula], rule)[0]
 
 
-def _script(job: Export, low: str, high: str, constraints: int, opening: str) -> str:
-    """Bisect with Taylor models. Where an inequality cuts the range, refute it on the parts that it excludes."""
+def _script(job: Export, output: int, ends: tuple[str, str], opening: str) -> str:
+    """Bisect with Taylor models, and give other treatment to the parts of the range that need it."""
     # Tuned: the terms cancel from the size of Σ|α| down to the bound, and the proof needs bits beyond that.
-    gain = max(1.0, *map(float, job.gains))
-    bits = math.log2(gain) - math.log2(max(min(job.claim.bound), 1e-300))
+    bits = math.log2(max(1.0, float(job.gains[output]))) - math.log2(max(job.claim.bound[output], 1e-300))
     degree, precision = min(20, max(6, round(bits / 2.5))), max(53, round(bits) + 30)
-    settings = f"(i_bisect x, i_taylor x, i_degree {degree}, i_prec {precision}, i_depth 60)"
-    lines = [" ".join(["intros x range", *(f"where{k}" for k in range(constraints))]) + ".", opening]
-    if not constraints:
-        return "\n  ".join([*lines, f"interval with {settings}."])
-    cuts, excluded = _parts(job.claim.problem.domain)
-    ends = [low, *map(_number, cuts), high]
-    for index, ((a, b), k) in enumerate(zip(pairwise(ends), excluded, strict=True)):
-        close = f"interval with {settings}"
-        if k is not None:
-            close = f"exfalso; apply (Rle_not_lt _ _ where{k}); {close}"
-        step = f"assert (part : {a} <= x <= {b}) by lra; clear - part{f' where{k}' * (k is not None)}; {close}."
+    plain = f"interval with (i_bisect x, i_prec {precision}, i_depth 60)"
+    taylor = f"{plain[:-1]}, i_taylor x, i_degree {degree})"
+    names = [f"where{k}" for k in range(len(job.claim.problem.domain.constraints))]
+    lines = [" ".join(["intros x range", *names]) + ".", opening]
+    cuts, methods = _parts(job, output)
+    for index, (a, b) in enumerate(pairwise([ends[0], *map(_number, cuts), ends[1]])):
+        step = f"assert (part : {a} <= x <= {b}) by lra;\n    clear - part"
+        if (method := methods[index]) >= 0:
+            step += f" {names[method]}; exfalso; apply (Rle_not_lt _ _ {names[method]}); {plain}."
+        elif method == _PLAIN:
+            step += "; rewrite ?sqrt_is_root; unfold root" * bool(names) + f"; {plain}."
+        else:
+            step += f"; {taylor}."
         lines.append(f"destruct (Rle_or_lt x {b}).\n  {{ {step} }}" if index < len(cuts) else step)
     return "\n  ".join(lines)
 
 
-def _parts(domain: Domain) -> tuple[list[float], list[int | None]]:
-    """Points that cut the range, and for each part an inequality that seems to fail on it, or None.
+@ieee()
+def _parts(job: Export, output: int) -> tuple[list[float], list[int]]:
+    """Points that cut the range, and for each part a method: the number of an inequality that fails on it,
+    plain intervals next to the zero of a square root, where a Taylor model has no remainder, or else Taylor.
 
-    This is a guess: a wrong one makes the script fail, and cannot change the theorem.
+    This is advice to Coq. If it is wrong the script fails; the theorem does not depend on it.
     """
-
-    def failing(x: float) -> int | None:
-        values = (domain.sample(g, np.array([[x]]))[0] for g in domain.constraints)
-        return next((k for k, value in enumerate(values) if value < 0), None)
-
-    points = np.linspace(domain.low[0], domain.high[0], 2049).tolist()
-    margin = (points[-1] - points[0]) * 2.0**-32
-    cuts, excluded = [], [failing(points[0])]
-    for a, b in pairwise(points):
-        while failing(b) != excluded[-1]:
-            after = b
-            while after - a > margin and a < (middle := (a + after) / 2) < after:
-                a, after = (middle, after) if failing(middle) == excluded[-1] else (a, middle)
-            # The bound is proved across each boundary, where no inequality fails by a margin.
-            cuts += [a - margin, after + margin]
-            excluded += [None, failing(after)]
-            a = after
-    return cuts, excluded
+    domain = job.claim.problem.domain
+    error = job.claim.network.formulas(domain.names)[output] - job.claim.problem.formulas[output]
+    roots = [guard.subject for guard in guards([error]) if guard.kind == "nonnegative"]
+    low, high, parts = domain.low, domain.high, []
+    for depth in range(_DEPTH + 1):
+        job.deadline.enforce()
+        cells = {domain.names[0]: Interval(low, high)}
+        method, inside = np.full(len(low), _TAYLOR), np.full(len(low), True)
+        for subject in roots:
+            method[~(np.broadcast_to(evaluate(subject, cells).lo, low.shape) > 0)] = _PLAIN
+        for k, constraint in enumerate(domain.constraints):
+            values = evaluate(constraint, cells)
+            method, inside = np.where(values.hi < 0, k, method), inside & (values.lo >= 0)
+        done = (method >= 0) | ((method == _TAYLOR) & (inside | (depth >= 32))) | (depth == _DEPTH or len(low) > 512)
+        if (method == _PLAIN).any():
+            done |= (method == _PLAIN) & (evaluate(error, cells).size < job.claim.bound[output])
+        parts += zip(high[done].tolist(), method[done].tolist(), strict=True)
+        middle = (low[~done] + high[~done]) / 2
+        low, high = np.append(low[~done], middle), np.append(middle, high[~done])
+        if not len(low):
+            break
+    runs = [list(run)[-1] for _, run in groupby(sorted(parts), key=lambda part: part[1])]
+    return [end for end, _ in runs[:-1]], [kind for _, kind in runs]
 
 
 FORMAT = Format("mathematics", _write)
