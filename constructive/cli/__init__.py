@@ -12,7 +12,7 @@ from itertools import pairwise
 import typer
 
 from constructive import __version__
-from constructive.cli import commands
+from constructive.cli import commands, laws
 from constructive.cli.console import BAD_INPUT, BUG
 
 _TAKE_FORMULAS = ("build", "verify", "norm")
@@ -34,6 +34,7 @@ for _command in (
     commands.norm,
     commands.export,
     commands.plot,
+    laws.laws,
 ):
     app.command()(_command)
 

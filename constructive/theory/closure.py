@@ -1,0 +1,116 @@
+"""Linear combinations of networks and of certificates, and certified products (proofs/closure.md)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from constructive.api import approximate
+from constructive.certificate import Certificate
+from constructive.claim import Arithmetic, Claim
+from constructive.decimals import as_typed, float_above, text_above
+from constructive.enclose import Interval, evaluate
+from constructive.enclose.rounding import ieee
+from constructive.errors import InputError, NotReached
+from constructive.formula import Formula, parse, sample
+from constructive.network import AnyNetwork, Array, Network
+from constructive.norms import Ranges
+from constructive.problem import Problem
+from constructive.prove.allowance import activation_range, allowance
+from constructive.theory.bounds import Bounds
+from constructive.theory.distances import as_problem, common_domain
+from constructive.theory.networks import joined, same_units
+
+_ROOM = 2  # on the rounding terms, which the checker bounds in its own way
+
+
+def combine(*terms: tuple[Any, Any]) -> Any:
+    """a·f + b·g + …, given as `combine((a, f), (b, g), …)`. A factor is a number or a constant formula.
+
+    Networks with one activation give a network, exact but for the rounding of its coefficients. Certificates
+    on one domain give a certificate, with no new proof; its bound counts that rounding. It holds if theirs do.
+    """
+    if not terms or not all(isinstance(term, tuple | list) and len(term) == 2 for term in terms):
+        raise InputError("give pairs of a factor and a network or certificate: combine((2, f), (-1, g))")
+    factors = [_factor(factor) for factor, _ in terms]
+    items = [item for _, item in terms]
+    if all(isinstance(item, Certificate) for item in items):
+        return _certificate(factors, items)
+    if all(isinstance(item, AnyNetwork) for item in items):
+        return _network(factors, items, np.float64)
+    raise InputError("combine takes networks alone or certificates alone")
+
+
+def approximate_product(f: Any, g: Any, eps: Any, domain: Ranges = None, **options: Any) -> Certificate:
+    """A certified network within eps of f·g, for networks or formulas. The options are `approximate`'s."""
+    box = common_domain([f, g], domain)
+    a, b = (as_problem(h, box) for h in (f, g))
+    texts = [str(p.formulas[0]) if isinstance(h, AnyNetwork | Certificate) else p.texts[0] for p, h in ((a, f), (b, g))]
+    return approximate("({})*({})".format(*texts), eps, box, **options)
+
+
+def _factor(value: Any) -> Formula:
+    factor = parse(as_typed(value, "a factor"), ())
+    try:
+        Bounds.of_constant(factor)
+    except NotReached:
+        raise InputError(f"the factor {factor} is not a finite number") from None
+    return factor
+
+
+def _network(factors: Sequence[Formula], networks: Sequence[AnyNetwork], kind: type[np.floating]) -> AnyNetwork:
+    for network in networks:
+        if not same_units(networks[0], network) or network.outputs != networks[0].outputs:
+            raise InputError(f"networks add only with one activation and shape, not {networks[0]} and {network}")
+    with np.errstate(all="ignore"):
+        scaled = [[sample(a, {}) * part for part in f.rows] for a, f in zip(factors, networks, strict=True)]
+        offsets = np.sum([offset for _, offset in scaled], axis=0)
+        return joined(networks, [rows.astype(kind) for rows, _ in scaled], offsets.astype(kind))
+
+
+def _certificate(factors: list[Formula], certificates: list[Certificate]) -> Certificate:
+    claims = [certificate.claim for certificate in certificates]
+    domain = claims[0].problem.domain
+    if any(claim.problem.domain != domain for claim in claims):
+        raise InputError("certificates combine only on one domain")
+    kinds = {claim.arithmetic for claim in claims}
+    arithmetic: Arithmetic = "exact" if "exact" in kinds else "float64" if "float64" in kinds else "float32"
+    networks = [claim.network for claim in claims]
+    network = _network(factors, networks, np.float32 if arithmetic == "float32" else np.float64)
+    size = activation_range(domain, network, "float64")[2].size if isinstance(network, Network) else 1.0
+    slips, offset_slips = _slips(factors, networks, network)
+    evaluation = allowance(domain, network, arithmetic)
+    if not all(np.isfinite(part).all() for part in (size, slips, offset_slips, evaluation)):
+        raise NotReached(f"the rounding of the combined network cannot be bounded in {arithmetic}")
+    sizes = [max(map(abs, Bounds.of_constant(factor))) for factor in factors]
+    texts, bounds, epsilons = [], [], []
+    for k in range(network.outputs):
+        slip = math.nextafter(math.fsum(slips[k]), math.inf)
+        rounding = Fraction(size) * Fraction(slip) + Fraction(offset_slips[k]) + Fraction(evaluation[k])
+        bound = sum(a * Fraction(c.bound[k]) for a, c in zip(sizes, claims, strict=True)) + _ROOM * rounding
+        bounds.append(float_above(bound))
+        if bounds[-1] > 1e300:
+            raise NotReached("the combined bound is beyond float64")
+        eps = Fraction(text_above(sum(a * c.eps[k] for a, c in zip(sizes, claims, strict=True)), 15))
+        epsilons.append(eps if eps > max(bounds[-1], 1e-300) else Fraction(text_above(1.01 * bounds[-1] + 1e-300)))
+        texts.append(" + ".join(f"({a})*({c.problem.texts[k]})" for a, c in zip(factors, claims, strict=True)))
+    problem = Problem.of(texts[0] if isinstance(claims[0].problem.function, str) else texts, domain)
+    claim = Claim(problem, network, tuple(epsilons), tuple(bounds), arithmetic)
+    return Certificate(claim, max((certificate.splits for certificate in certificates), key=len))
+
+
+def _slips(factors: list[Formula], networks: list[AnyNetwork], rounded: AnyNetwork) -> tuple[Array, Array]:
+    """Bounds on how far each coefficient and each offset of the rounded combination is from the exact one."""
+    with ieee():
+        rows, offsets = rounded.rows
+        offset_slips, slips = Interval(offsets, offsets), []
+        parts = np.split(rows, np.cumsum([network.neurons for network in networks])[:-1], axis=1)
+        for factor, network, part in zip(factors, networks, parts, strict=True):
+            a, (old_rows, old_offsets) = evaluate(factor, {}), network.rows
+            slips.append((Interval(part, part) - a * Interval(old_rows, old_rows)).size)
+            offset_slips -= a * Interval(old_offsets, old_offsets)
+        return np.hstack(slips), offset_slips.size
