@@ -53,6 +53,9 @@ class Deadline:
         return _in, (self.left,)
 
 
+NEVER = Deadline()
+
+
 def _in(seconds: float) -> Deadline:
     return Deadline(time.monotonic() + seconds)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from constructive.budget import NEVER, Deadline
 from constructive.enclose import functions
 from constructive.enclose.basis import Basis, basis
 from constructive.enclose.functions import TABLE, Function
@@ -98,10 +99,11 @@ class Modeller:
         self.terms, self.variables, self.sides = terms, variables, sides or {}
         self.kinks: dict[Formula, Kink] = {}
 
-    def __call__(self, *formulas: Formula) -> list[Value]:
+    def __call__(self, *formulas: Formula, deadline: Deadline = NEVER) -> list[Value]:
         bounded = _bounded(formulas)
 
         def rule(node: Formula, *args: Value) -> Value:
+            deadline.enforce()
             if not node.variables:
                 return Value(_constant_model(self.terms, node), constant(node))
             if node.op == "variable":

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from constructive.enclose.basis import Basis, linear_map
-from constructive.enclose.interpolant import chebyshev_powers
+from constructive.enclose.basis import Basis, Indices, linear_map
 from constructive.enclose.rounding import Array, gamma
 
 
@@ -79,10 +78,25 @@ def halving(terms: Basis, axis: int) -> Halving:
     return Halving(_along(terms, axis, *halves), gamma(terms.degree + 1) * np.abs(halves[1]).sum(axis=0).max())
 
 
+@functools.lru_cache(maxsize=128)
+def _factorisation(terms: Basis) -> list[tuple[Indices, Indices, Indices]]:
+    """Each term is a factor in the first half of the variables times one in the rest, and few factors differ.
+
+    For each half: its axes, the exponents of the distinct factors, and which of them each term has.
+    """
+    halves = []
+    for axes in np.array_split(np.arange(terms.variables), min(2, terms.variables)):
+        keys = terms.exponents[:, axes].astype(np.uint64) @ terms.places[axes]
+        _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+        halves.append((axes[:, None], terms.exponents[first][:, axes].T, which))
+    return halves
+
+
 def basis_at(terms: Basis, points: Array) -> Array:
     """The approximate value of each term (rows) at each point (columns of `points`)."""
-    single = chebyshev_powers(terms.degree).T @ points[:, None, :] ** np.arange(terms.degree + 1)[:, None]
-    return single[np.arange(terms.variables)[:, None], terms.exponents.T].prod(axis=0)
+    single = np.cos(np.arccos(points)[:, None, :] * np.arange(terms.degree + 1)[:, None])
+    factors = (single[axes, exponents].prod(axis=0)[which] for axes, exponents, which in _factorisation(terms))
+    return functools.reduce(np.multiply, factors)
 
 
 @functools.lru_cache(maxsize=64)

@@ -138,7 +138,7 @@ class Error:
             for j, name in enumerate(domain.names)
         }
         modeller = Modeller(terms, variables, dict(zip(self.kinks, cells.sides.T, strict=True)))
-        values = modeller(*self.problem.formulas)
+        values = modeller(*self.problem.formulas, deadline=deadline)
         coefficients, blame = self._units(cells, centre, radius, deadline)
         before = blame.sum(axis=0)
         coefficients[0] += cells.level

@@ -21,7 +21,7 @@ from constructive.prove.settle import Settlement
 _ROUND = 4e-4  # the fixed cost of a batch, plus this for each operation of the formula:
 _OPERATION = 4e-5
 _ENTRY = 3e-9  # of one entry in an array
-_BATCH = 8e-3
+_BATCH = 0.04
 _SUSPECTS = 64
 _FEW_UNITS = 200
 MOST_GRID = 100_000  # cells that are kept for the certificate
@@ -111,7 +111,7 @@ class Search:
         return bisected(whole, wanted * 1.0, 1, np.zeros(1), cuts, cuts) if wanted.any() else whole
 
     def _pop(self, stack: list[Cells]) -> Cells:
-        taken, budget = [stack.pop()], max(_BATCH, 2 * self.overhead)
+        taken, budget = [stack.pop()], min(16 * self.overhead, max(_BATCH, self.overhead))
         while stack and max(map(self.cost, (*taken, stack[-1]))) * sum(map(len, (*taken, stack[-1]))) <= budget:
             taken.append(stack.pop())
         cells = Cells.joined(taken)
