@@ -14,7 +14,7 @@ from typing import Any, Literal
 import mpmath
 import numpy as np
 
-from constructive import check, prove
+from constructive import check, enclose, prove
 from constructive.adapters import problem_of
 from constructive.budget import Deadline
 from constructive.check.intervals import Interval, enclose_boxes, sqrt, to_mpf
@@ -25,7 +25,7 @@ from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import Formula, number
 from constructive.formula.exact import Singular, expand
 from constructive.formula.tree import apply
-from constructive.network import AnyNetwork
+from constructive.network import AnyNetwork, Array
 from constructive.problem import Problem
 
 Kind = Literal["sup", "inf", "rms"]
@@ -140,9 +140,23 @@ class _Norm:
     def soon(self) -> Deadline:
         return self.deadline.within(self.deadline.left * _FLOAT64_SHARE)
 
+    @functools.cached_property
+    def points(self) -> Array:
+        domain = self.problem.domain
+        with np.errstate(all="ignore"):
+            return domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((256, len(domain)))
+
     @property
     def float64_may_do(self) -> bool:
-        return self.rtol >= _FLOAT64_RTOL or self.atol > 0
+        """A guess that saves time: whether rounding stays well within the tolerance at some points."""
+        domain = self.problem.domain
+        if self.network or domain.constraints or len(domain) > 2:
+            return self.rtol >= _FLOAT64_RTOL or self.atol > 0
+        box = {name: enclose.Interval(x, x) for name, x in zip(domain, self.points[:32].T, strict=True)}
+        with np.errstate(all="ignore"):
+            values = enclose.evaluate(self.difference, box)
+            room = max(self.rtol * np.abs(values.hi).max(), self.atol)
+            return bool(np.max(values.hi - values.lo) * 32 <= room < math.inf)
 
     def require_defined(self) -> None:
         try:
@@ -162,8 +176,7 @@ class _Norm:
 
     def inf(self) -> Enclosure:
         """The least |f| is minus the largest −|f|."""
-        domain = self.problem.domain
-        points = domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((256, len(domain)))
+        domain, points = self.problem.domain, self.points
         values = self.problem.sample(points)[:, 0] - (self.network(points).ravel() if self.network else 0)
         values = np.nan_to_num(values, nan=0.0)
         signs = {self.sign_at(map(Fraction, points[i].tolist())) for i in (values.argmin(), values.argmax())}

@@ -95,7 +95,9 @@ class View(NamedTuple):
 class Target:
     """G − f for one output, or f itself without a network. `bits` is the accuracy sought, relative to its parts."""
 
-    def __init__(self, problem: Problem, network: AnyNetwork | None, output: int, bits: int, most_kinks: int = 3) -> None:
+    def __init__(
+        self, problem: Problem, network: AnyNetwork | None, output: int, bits: int, most_kinks: int = 3
+    ) -> None:
         self.most_kinks = most_kinks  # that are taken side by side in one cell
         self.domain, self.bits = problem.domain, bits
         self.formula, self.layer = problem.formulas[output], None
@@ -175,7 +177,7 @@ class Target:
         space = self._space(cell.fineness + 64, max(cell.depths))
         variables = {}
         for name, x, (low, high) in zip(self.domain, point, _ends(self.domain, space.prec), strict=True):
-            span = -(-Interval.of(x, space.prec).maximum(low)).maximum(-high)
+            span = Interval.of(x, space.prec).maximum(low).minimum(high).at(space.prec)
             variables[name] = Value(Model.constant(space, span), span)
         box = {name: value.range for name, value in variables.items()}
         try:

@@ -190,9 +190,9 @@ def _examine(target: Target, view: View, limit: Fraction, deadline: Deadline, pr
     if error.radius < enough or view.constraints:
         found = peak(error, view.constraints, (-1, 1), enough, error.radius // 2 + (enough >> cell.fineness))
         progress.work += found.work
-        if found.upper <= enough:
+        if found.upper is None or found.upper <= enough:
             return []
-        point, value = found.point or point, found.value  # type: ignore[assignment]
+        point, value = (found.point, found.value) if found.point else (point, 0)
         if found.crowded and blur < size - 4:
             axis = error.heaviest()
         elif blur < size - cell.fineness - 2:

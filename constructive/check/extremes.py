@@ -33,94 +33,90 @@ def maximise(
     """
     search = _Search(problem, rtol, atol, deadline, signed)
     order = itertools.count()
-    todo: list[tuple[Any, int, Cell]] = [(-math.inf, 0, Cell.whole(problem.domain))]
-    while todo:
-        key, _, cell = heapq.heappop(todo)
-        if search.best is not None and key >= to_mpf((-search.enough()).hi):
-            break
+    todo: list[tuple[Any, int, Cell]] = [(-math.inf, 0, Cell.whole(problem.domain))]  # by minus an upper bound
+    while todo and not (search.seen and todo[0][0] >= to_mpf((-search.enough).hi)):
         deadline.enforce()
-        if search.work > _PATIENCE and not atol and search.best and search.seems_zero():
+        if search.work > _PATIENCE and search.seen and search.seems_zero():
             raise NotReached(_MAY_BE_ZERO)
         if len(todo) > _MOST_CELLS:
             raise NotReached("the maximum needs too many cells: loosen rtol")
-        top, parts = search.examine(cell)
+        top, parts = search.examine(heapq.heappop(todo)[-1])
         for part in parts:
             heapq.heappush(todo, (-math.inf if top is None else to_mpf((-top).lo), -next(order), part))
-    if search.best is None:
+    if not search.seen:
         raise NotReached("no point of the domain was found")
-    return to_mpf(search.best.lo), to_mpf(search.best.maximum(search.enough()).hi)
+    return to_mpf(search.best.lo), to_mpf(search.enough.hi)
 
 
 class _Search:
-    """`best` encloses the largest value seen. A cell is done once its values are proved to be at most `enough`."""
+    """Once a value is `seen`, f reaches `best`; a cell is done when f is at most `enough` on it, which never falls.
+
+    These and `room`, half the width that is allowed, are single numbers.
+    """
 
     def __init__(self, problem: Problem, rtol: float, atol: float, deadline: Deadline, signed: bool) -> None:
         self.rtol, self.atol, self.deadline, self.signed = min(rtol, 0.5), atol, deadline, signed
         self.wanted = 8 - math.frexp(rtol or min(atol, 1))[1]
-        self.target, self.work = Target(problem, None, 0, self.wanted), 0
-        self.best: Interval | None = None
+        self.target, self.work, self.seen = Target(problem, None, 0, self.wanted), 0, False
+        self.best = self.enough = self.room = Interval.of(0, 64)
         whole = Cell.whole(problem.domain)
-        for s in (Fraction(-1), Fraction(-4, 11), Fraction(9, 13), Fraction(1)):
+        for s in (Fraction(-4, 11), Fraction(9, 13), Fraction(-1), Fraction(1)):
             self.visit(whole, [s] * len(problem.domain))
-        if self.best and (self.best.sign or atol):
-            self.target = Target(problem, None, 0, max(self.wanted, min(-magnitude(self.room().hi), 200)))
-
-    def room(self) -> Interval:
-        """Half the width that is allowed."""
-        best = self.best or Interval.of(0, 64)
-        room = (abs(best.point(best.lo)) * Fraction(self.rtol)).maximum(Interval.of(self.atol, 64)) / 2
-        return room.point(room.lo)
-
-    def enough(self) -> Interval:
-        """A single number that never falls."""
-        best = self.best or Interval.of(0, 64)
-        total = best.point(best.lo) + self.room()
-        return total.point(total.lo)
+        if self.room.sign:  # a small value is most likely a difference of parts near 1
+            self.target = Target(problem, None, 0, max(self.wanted, min(-magnitude(self.room.hi), 250)))
 
     def seems_zero(self) -> bool:
-        return not self.room().sign or (self.signed and magnitude(self.room().hi) < -FINEST // 4)
+        return not self.atol and (not self.room.sign or (self.signed and magnitude(self.room.hi) < -FINEST // 4))
+
+    def settles(self, values: Interval) -> bool:
+        return self.seen and (self.enough - values).nonnegative
 
     def visit(self, cell: Cell, s: Sequence[Fraction]) -> None:
         """Evaluate at a point, with more bits until the value is sharp or of no interest."""
         point = self.target.point(cell, s)
         while cell.fineness <= FINEST:
-            if (value := self.target.at(point, cell, 0, self.deadline)) is not None:
-                value = value if self.signed else abs(value)
-                self.best = value.maximum(self.best) if self.best else value
-                if (self.best.point(self.best.lo) + self.room() / 4 - value).nonnegative:
-                    return
+            value = self.target.at(point, cell, 0, self.deadline)
             cell = replace(cell, fineness=8 * cell.fineness)
+            if value is None or not value.finite:
+                continue
+            value = value if self.signed else abs(value)
+            self.best = (value.maximum(self.best) if self.seen else value).lowest()
+            self.room = (abs(self.best) * Fraction(self.rtol)).maximum(Interval.of(self.atol, 64)).lowest() / 2
+            enough = (self.best + self.room).lowest()
+            self.enough, self.seen = enough.maximum(self.enough) if self.seen else enough, True
+            if self.settles(value + self.room * Fraction(3, 4)):
+                return
 
     def examine(self, cell: Cell) -> tuple[Interval | None, list[Cell]]:
-        """Cells that cover what is not done of this one, and an interval whose upper end bounds them."""
+        """Cells that cover what is not done of this one, and an interval whose upper end bounds f on them."""
         view, work = self.target.view(cell, _NEVER, self.deadline)
         self.work += work
         if not isinstance(view, View):
             return None, view
         f, top = view.error, view.range if self.signed else abs(view.range)
-        if self.best and (self.enough() - top).nonnegative:
+        if self.settles(top):
             return top, []
         size, (blur, axis) = f.norm + f.radius, view.blame()
         span = Interval.scaled(-size - 1, size + 1, f.scale, f.space.prec)
-        enough = self.enough().within(span).integers(f.scale)[0] if self.best else -size - 1
-        room = self.room().within(span).integers(f.scale)[0] or size >> self.wanted
+        enough = self.enough.within(span).integers(f.scale)[0] if self.seen else -size - 1
+        room = self.room.within(span).integers(f.scale)[0] if self.room.sign else size >> self.wanted
         slack = max(f.radius // 2 + room // 4, size >> f.space.prec - 16)
         found = peak(f, view.constraints, (1,) if self.signed else (-1, 1), enough, slack)
         self.work += found.work
-        if found.upper == -math.inf:
+        if found.upper is None:
             return top, []
-        top = -(-top).maximum(-Interval.scaled(int(found.upper), int(found.upper), f.scale, f.space.prec))
+        top = top.minimum(Interval.scaled(found.upper, found.upper, f.scale, f.space.prec))
         if found.point and found.value > enough - 2 * room - f.radius:
             self.visit(cell, found.point)
-            # An end is often where the largest value lies, and may be where f is exact.
+            # The largest value often lies at an end, where f may be exact.
             if (ends := [Fraction(round(s)) if abs(s) > 0.99 else s for s in found.point]) != found.point:
                 self.visit(cell, ends)
-        if self.best and (self.enough() - top).nonnegative:
+        if self.settles(top):
             return top, []
-        if blur < room.bit_length() + f.scale - 4 or (
-            axis is None and blur < f.magnitude - self.wanted - 32 and self.room().sign and f.radius < room
-        ):
+        if found.crowded and blur < f.magnitude - self.wanted:
             axis = f.heaviest()
+        elif self.room.sign and blur < magnitude(self.room.hi) - 3:
+            axis = f.heaviest() if f.heaviest() is not None else axis
         return top, replace(view.cell, known=None).refined(axis)
 
 
@@ -140,7 +136,7 @@ def mean(problem: Problem, rtol: float, atol: float, deadline: Deadline) -> tupl
             else:
                 todo += view
         total = functools.reduce(Interval.__add__, (value for _, _, value in parts))
-        room = (total.point(total.hi) * Fraction(min(rtol, 1))).maximum(Interval.of(atol, 64))
+        room = (total.highest() * Fraction(min(rtol, 1))).maximum(Interval.of(atol, 64))
         if (room - total.width()).nonnegative:
             return to_mpf(total.lo), to_mpf(total.hi)
         if work > _PATIENCE and not atol and not total.sign:

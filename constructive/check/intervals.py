@@ -83,6 +83,12 @@ class Interval:
     def point(self, x: Real) -> Interval:
         return Interval(x, x, self.prec)
 
+    def lowest(self) -> Interval:
+        return self.point(self.lo)
+
+    def highest(self) -> Interval:
+        return self.point(self.hi)
+
     def width(self) -> Interval:
         """A single number that is at least hi − lo."""
         return self.point(mp.mpf_sub(self.hi, self.lo, self.prec, UP))
@@ -143,6 +149,9 @@ class Interval:
     def maximum(self, other: Interval) -> Interval:
         return Interval(most(self.lo, other.lo), most(self.hi, other.hi), max(self.prec, other.prec))
 
+    def minimum(self, other: Interval) -> Interval:
+        return -(-self).maximum(-other)
+
     def within(self, other: Interval) -> Interval:
         """Each member moved to the nearest member of `other`: the intersection, unless that is empty."""
         lo, hi = (least(most(end, other.lo), other.hi) for end in (self.lo, self.hi))
@@ -177,8 +186,8 @@ def _rising(at_point: Callable[[Interval], Interval]) -> Callable[[Interval], In
     """An increasing function on intervals, from its enclosure at points."""
 
     def enclose(x: Interval) -> Interval:
-        low = at_point(x.point(x.lo))
-        return Interval(low.lo, (low if x.lo == x.hi else at_point(x.point(x.hi))).hi, x.prec)
+        low = at_point(x.lowest())
+        return Interval(low.lo, (low if x.lo == x.hi else at_point(x.highest())).hi, x.prec)
 
     return enclose
 
@@ -233,7 +242,7 @@ def real_power(x: Interval, y: Interval) -> Interval:
         return exp(y * log(x))
     if y.sign <= 0:
         raise Unbounded
-    return x if x.hi == mp.fzero else real_power(x.point(x.hi), y) | x.point(mp.fzero)
+    return x if x.hi == mp.fzero else real_power(x.highest(), y) | x.point(mp.fzero)
 
 
 def cos_sin(x: Interval) -> list[Interval]:
@@ -285,7 +294,7 @@ def _erf(x: Interval) -> Interval:
 def _xlogx(x: Interval) -> Interval:
     """Its extremes lie at the ends and at ±1/e."""
     turn = exp(Interval.of(-1, x.prec))
-    points = [x.point(x.lo), x.point(x.hi), turn.within(x), (-turn).within(x)]
+    points = [x.lowest(), x.highest(), turn.within(x), (-turn).within(x)]
     if not x.finite:
         return Interval(mp.fninf, mp.finf, x.prec)
     return functools.reduce(Interval.__or__, (u * log(abs(u)) if u.sign else u for u in points))
@@ -294,7 +303,7 @@ def _xlogx(x: Interval) -> Interval:
 FUNCTIONS: dict[str, Callable[..., Interval]] = ARITHMETIC | {
     "abs": abs,
     "max": Interval.maximum,
-    "min": lambda x, y: -(-x).maximum(-y),
+    "min": Interval.minimum,
     "sign": lambda x: Interval.of(x.sign, x.prec) if x.sign else Interval.scaled(-1, 1, 0, x.prec),
     "pow": real_power,
     "sqrt": sqrt,

@@ -145,6 +145,23 @@ class Model:
         top = max(self.terms, default=0) >> place
         return Model(self.space, {key: c for key, c in self.terms.items() if key >> place == top}).heaviest()
 
+    def divided_roughly(self, other: Model) -> Model:
+        """A polynomial near the quotient, by long division of the series. It encloses nothing."""
+        if not (lead := other.terms.get(0, 0)):
+            return Model(self.space, {})
+        extra = max(0, self.space.prec + lead.bit_length() - self.norm.bit_length())
+        place, ordered = FIELD * self.space.axes, sorted(other.terms.items())[1:]
+        left, terms = {key: c << extra for key, c in self.terms.items()}, {}
+        beyond = self.space.degree + 1 << place
+        for degree in range(self.space.degree + 1):
+            for i in [key for key in left if key >> place == degree]:
+                terms[i] = a = left.pop(i) // lead
+                for j, b in ordered:
+                    if (key := i + j) >= beyond:
+                        break
+                    left[key] = left.get(key, 0) - a * b
+        return Model(self.space, terms, 0, self.scale - extra - other.scale)
+
     def half(self, axis: int, side: int) -> Model:
         """The model on the lower (side −1) or upper (side 1) half of an axis: s becomes (s + side)/2."""
         degree, step = self.space.degree, self.space.key(axis)

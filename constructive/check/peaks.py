@@ -6,7 +6,6 @@ See "Polynomials" in proofs/checker.md.
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -23,8 +22,8 @@ _MULTIPLIER_BITS = 12
 class Peak(NamedTuple):
     """`upper` is proved. `value` is roughly the polynomial at `point`, which seems to meet the constraints."""
 
-    upper: float  # an integer, or −inf if no point meets them
-    value: float
+    upper: int | None  # None if no point meets them
+    value: int
     point: list[Fraction] | None
     crowded: bool  # whether it gave up on too many pieces
     work: int
@@ -55,7 +54,7 @@ def peak(f: Model, constraints: Sequence[Model], signs: Sequence[int], enough: i
         c = basis.along(axis, 0, c)
         errors += len(c)
     corners, depths = np.zeros((axes, 1), object), [0] * axes
-    upper, value, point, work = -math.inf, -math.inf, None, 0
+    uppers, value, point, work = [], -4 << bits, None, 0
     while True:
         work += 100 + c.size // (40 if kind is np.int64 else 2)
         sizes = abs(c)
@@ -79,10 +78,10 @@ def peak(f: Model, constraints: Sequence[Model], signs: Sequence[int], enough: i
         if crowded or (kind is np.int64 and (sizes[0] + spread).max() >= room):
             unsettled[:], crowded = False, True
         if (settled := possible & ~unsettled).any():
-            upper = max(upper, int(top[settled].max()))
+            uppers.append(int(top[settled].max()))
         if not unsettled.any():
-            upper, value = (x if x == -math.inf else -shifted(-int(x), shift) for x in (upper, value))
-            return Peak(upper + f.radius if upper > -math.inf else upper, value, point, crowded, work)
+            upper = f.radius - shifted(-max(uppers), shift) if uppers else None
+            return Peak(upper, shifted(value, shift), point, crowded, work)
         c, sizes, corners = c[:, :, unsettled], sizes[:, :, unsettled], corners[:, unsettled]
         axis = basis.heaviest(sizes)
         while basis.degree > 1:

@@ -24,7 +24,6 @@ _U, _V = variable("u"), variable("v")
 # Where the right side is defined, it equals the function.
 _REWRITTEN = {
     "sqrt": _U ** Fraction(1, 2),
-    "div": _U * _V**-1,
     "pow": apply("exp", _V * apply("log", _U)),
     "expm1": apply("exp", _U) - 1,
     "log1p": apply("log", _U + 1),
@@ -109,6 +108,8 @@ class Expansion:
         op, u, v = node.op, args[0], args[-1]
         if op in _REWRITTEN:
             return self._inner(_REWRITTEN[op], self.space, u=u, v=v).model
+        if op == "div":
+            return self._quotient(u.model, v)
         if op in ARITHMETIC:
             return ARITHMETIC[op](*(a.model for a in args))
         if op in ("abs", "min", "max"):
@@ -118,12 +119,16 @@ class Expansion:
         if op == "sign":
             raise Unbounded
         if op == "power" and node.value.denominator == 1:
-            if node.value >= 0:
-                return self._whole_power(u.model, int(node.value))
-            if u.range.sign < 0:
-                mirrored = self._compose(op, node.value, Value(-u.model, -u.range))
-                return -mirrored if node.value % 2 else mirrored
+            base = u.model if node.value >= 0 else self._quotient(self._constant(1), u)
+            return self._whole_power(base, abs(int(node.value)))
         return self._compose(op, node.value or Fraction(0), u)
+
+    def _quotient(self, u: Model, v: Value) -> Model:
+        """u/v = q + (u − qv)/v, whatever q is."""
+        guess = u.divided_roughly(v.model)
+        residual = u - guess * v.model
+        self.work += len(guess.terms) * len(v.model.terms) // 8
+        return guess + Model.constant(self.space, residual.range() / v.range, residual.blame)
 
     def _whole_power(self, u: Model, exponent: int) -> Model:
         if exponent < 2:
@@ -141,8 +146,8 @@ class Expansion:
         self.kinks[node] = None
         # For 0 <= λ <= 1, max(gap, 0) − λ·gap lies between 0 and its values at the ends of the span.
         gap, span = (gap, span) if way > 0 else (-gap, -span)
-        low, high = span.point(span.lo), span.point(span.hi)
-        share = span.point((high / (high - low)).clamped(0, 1).lo)
+        low, high = span.lowest(), span.highest()
+        share = (high / (high - low)).clamped(0, 1).lowest()
         rest = (-low * share) | (high * (-share + 1)) | Interval.of(0, span.prec)
         lift = gap * Model.constant(self.space, share) + Model.constant(self.space, rest, gap.heaviest())
         return v.model + lift if way > 0 else v.model - lift
@@ -151,9 +156,8 @@ class Expansion:
         """Taylor's formula about a point of u's range."""
         space, degree = self.space, self.space.degree
         middle = u.model.terms.get(0, 0)
-        centre = u.range.point(Interval.scaled(middle, middle, u.model.scale, space.prec).within(u.range).lo)
-        reach = abs(u.range - centre)
-        reach = reach.point(reach.hi)
+        centre = Interval.scaled(middle, middle, u.model.scale, space.prec).within(u.range).lowest()
+        reach = abs(u.range - centre).highest()
         if op in ("log", "power") and u.range.sign <= 0:
             raise Unbounded
         *series, last = _series(op, exponent, centre, degree + 1)
