@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 import numpy as np
@@ -42,7 +42,7 @@ class _Limit(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
-    format: int
+    format: float  # some programs write 1 as 1.0
     function: str | list[str]
     domain: dict[str, tuple[str, str]]
     eps: msgspec.Raw  # a decimal means the decimal typed, which a float would lose
@@ -126,7 +126,7 @@ def _read(data: bytes) -> _File:
     try:
         text = data.decode(json.detect_encoding(data))
         # msgspec would let the last of two equal keys win, so the standard parser looks first.
-        outline = json.loads(text, object_pairs_hook=_without_repeats, parse_float=bool)
+        outline = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_finite)
         if not isinstance(outline, dict) or "format" not in outline:
             raise InputError("it is not a JSON object with a `format`")
         if (found := outline.pop("format")) != FORMAT:
@@ -146,6 +146,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if count > 1:
             raise InputError(f"the key {key!r} is repeated")
     return dict(pairs)
+
+
+def _not_finite(word: str) -> NoReturn:
+    raise InputError(f"it holds {word}, and every number must be finite")
 
 
 def _each(value: Any, problem: Problem) -> tuple[Any, ...]:

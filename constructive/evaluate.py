@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import math
+from fractions import Fraction
 
 import numpy as np
 
 from constructive import enclose
 from constructive.activation import activation_formula
-from constructive.domain import Domain, approximate
-from constructive.errors import InputError
-from constructive.formula import number
-from constructive.formula.tree import substitute
+from constructive.domain import Domain
+from constructive.errors import InputError, NotReached
+from constructive.formula.sample import nearest_float
 from constructive.network import AnyNetwork, Array, Network
 
 _BLOCK = 1 << 14  # points tested at a time, so that they stay in cache
+_PRECISIONS = (128, 512, 2048, 16384)  # bits
+_PLACES = 64  # binary places: the allowance grants an absolute error of at least 2⁻⁴⁷
 
 
 def evaluate(network: AnyNetwork, domain: Domain, points: Array) -> Array:
@@ -40,10 +44,19 @@ def _require_inside(domain: Domain, points: Array) -> None:
 def _units(network: AnyNetwork, points: Array) -> Array:
     units = enclose.hidden(network, points)
     if isinstance(network, Network) and (missing := np.isnan(units)).any():
-        units[missing] = _precisely(network.activation, network.arguments(points)[missing])
+        arguments = network.arguments(points)[missing].tolist()
+        units[missing] = [_precisely(network.activation, argument) for argument in arguments]
     return units
 
 
-def _precisely(activation: str, arguments: Array) -> Array:
-    sigma = activation_formula(activation)
-    return np.array([float(approximate(substitute(sigma, {"t": number(t)}))) for t in arguments.tolist()])
+def _precisely(activation: str, argument: float) -> float:
+    """σ at the argument, for a formula that cancels or overflows in float64."""
+    from constructive.check import intervals
+
+    for precision in _PRECISIONS if math.isfinite(argument) else ():
+        with contextlib.suppress(intervals.Unbounded):
+            t = intervals.Interval.of(argument, precision)
+            low, high = intervals.evaluate(activation_formula(activation), {"t": t}, precision).integers(-_PLACES)
+            if high - low <= 2:
+                return nearest_float(Fraction(low + high, 2 << _PLACES))
+    raise NotReached(f"the activation {activation} cannot be evaluated accurately at t = {argument!r}")

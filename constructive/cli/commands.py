@@ -61,6 +61,10 @@ def build(
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
         _require_outputs(output, picture)
+        if picture is not None:
+            from constructive.plot import require_format
+
+            require_format(picture)
         with cluster(scheduler) as executor:
             with progress("building"):
                 certificate = cn.approximate(
@@ -137,8 +141,8 @@ def verify(
     """Prove or refute that a network is within eps of a formula."""
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
-        _require_outputs(output)
-        imported = Path(network).suffix.lower() in (".onnx", ".npz")
+        imported = Path(network).suffix.lower() in (".onnx", ".npz")  # known here, to spare the import
+        _require_outputs(output, source=network if imported else None)
         model = cn.exchange.read_model(network) if imported else cn.load(network)
         with cluster(scheduler) as executor, progress("proving"):
             verdict = cn.verify(
@@ -245,7 +249,7 @@ def _require_outputs(*paths: str | None, source: str | None = None) -> None:
         if path is not None:
             require_writable(path)
             if Path(path).resolve() in taken:
-                raise InputError(f"{path} is named twice: writing it would lose the certificate")
+                raise InputError(f"{path} is named twice: writing it would lose what it holds")
             taken.add(Path(path).resolve())
 
 

@@ -51,11 +51,8 @@ def reporting(as_json: bool) -> Iterator[Report]:
     except NotReached as error:
         report.fail("undecided", str(error))
         if error.bound is not None:
-            from constructive.decimals import text_above
-
             best = [float(bound) for bound in error.bound]
             report.add(best_bound=best[0] if len(best) == 1 else best)
-            note(f"the best bound proved is {', '.join(map(text_above, best))}")
     except MemoryError:
         report.fail("undecided", "the memory ran out")
     if as_json:

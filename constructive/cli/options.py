@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from constructive.cli.console import note
 from constructive.errors import InputError
 from constructive.extras import require
 
@@ -67,4 +68,6 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
+        if not client.nthreads():
+            note(f"The cluster at {address} has no workers yet. Start one with: dask worker {address}")
         yield client.get_executor(pure=False)

@@ -43,7 +43,7 @@ def accumulating(x):
         lambda x: np.piecewise(x, [x < 1, x < 0], [lambda t: t, 0, 1]),
         lambda x, y: np.where(x > y, x, y),
         lambda x, y: np.where((x > 0) & (y > 0), x * y, 0),
-        lambda x, y: np.where(1 > x + y, 1 - x - y, 0),
+        lambda x, y: np.where(x + y < 1, 1 - x - y, 0),
         lambda x, y: np.where(x * x + y * y < 1, 1 - (x * x + y * y), 0),
     ],
 )

@@ -1,0 +1,177 @@
+import contextlib
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import constructive as cn
+from constructive.claim import Outcome
+from constructive.cli import main
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+BUILD = ("build", "x^2", "--eps", "0.05", "-o", "out.json")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder that has sine.json and out.json; give its exit code and both outputs."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(FIXTURES / "compact.json", "sine.json")
+    Path("out.json").write_text("kept")
+
+    def command(*words):
+        with pytest.raises(SystemExit) as stop:
+            main(words)
+        return stop.value.code, *capsys.readouterr()
+
+    return command
+
+
+def test_build_proves_checks_and_saves(run):
+    code, out, err = run("build", "-cos(x)", "--domain", "x=-1:pi/2", "--eps", "0.02", "-o", "out.json", "--json")
+    result, saved = json.loads(out), cn.load("out.json")
+    assert (code, err, result["status"], result["checked"]) == (0, "", "proved", True)
+    assert (saved.function, saved.bound) == ("-cos(x)", result["bound"])
+    assert result["domain"] == {"x": ["-1", "pi/2"]}
+
+
+def test_the_printed_bound_is_rounded_up(run):
+    code, out, _ = run(*BUILD, "x", "--eps", "0.01", "--no-check")
+    printed = dict(line.split(None, 1) for line in out.splitlines())
+    assert (code, printed["check"], printed["eps"]) == (0, "skipped", "0.05, 0.01")
+    assert all(map(Decimal.__ge__, map(Decimal, printed["bound"].split(",")), cn.load("out.json").bound))
+
+
+def checker_says(monkeypatch, status, reason):
+    monkeypatch.setattr("constructive.check.check", lambda *_: Outcome(status, (1.0,), (2.0,), (0.0,), reason))
+
+
+def test_a_check_that_runs_out_of_time_leaves_the_proof_standing(run, monkeypatch):
+    checker_says(monkeypatch, "undecided", "the time ran out")
+    code, out, err = run(*BUILD)
+    assert (code, cn.load("out.json").function) == (0, "x^2")
+    assert "the time ran out" in out and "constructive check out.json" in err
+
+
+def test_a_check_that_disagrees_saves_nothing(run, monkeypatch):
+    checker_says(monkeypatch, "refuted", "")
+    code, out, err = run(*BUILD)
+    assert (code, out, Path("out.json").read_text()) == (3, "", "kept")
+    assert "bug" in err
+
+
+def test_a_crash_does_not_read_as_a_verdict(run, monkeypatch):
+    monkeypatch.setattr(cn, "load", lambda path: 1 / 0)
+    assert run("check", "sine.json")[0] == 70
+
+
+def test_running_out_of_time_gives_the_best_bound(run):
+    code, out, err = run("build", "sin(300*x*y)", "--eps", "1e-6", "--timeout", "1", "-o", "out.json", "--json")
+    assert (code, json.loads(out)["status"], Path("out.json").read_text()) == (3, "undecided", "kept")
+    assert json.loads(out)["best_bound"] > 1e-6 and "best bound" in err
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ((*BUILD, "sin(x"), "expected )"),
+        ((*BUILD, "1/(x - 0.5)"), "0.5"),
+        ((*BUILD, "\x1b[2J"), "\\x1b"),
+        ((*BUILD, "--domain", "x=1:0"), "reversed"),
+        ((*BUILD, "--domain", "x=0,1"), "NAME=LO:HI"),
+        ((*BUILD, "--domain", "x=0:1", "--domain", "x=0:2"), "twice"),
+        ((*BUILD, "--where", "-x>1"), "empty"),
+        ((*BUILD, "--timeout", "nan"), "timeout"),
+        ((*BUILD, "--timeout", "soon"), "timeout"),
+        ((*BUILD, "--epsilon", "1"), "--epsilon"),
+        ((*BUILD, "--plot", "out.json"), "twice"),
+        ((*BUILD, "--plot", "out.doc"), ".png"),
+        (("build", "x", "--eps", "-1"), "eps"),
+        (("build", "x"), "--eps"),
+        (("check", "absent.json"), "absent.json"),
+        (("check", "out.json"), "out.json is not a valid certificate"),
+        (("verify", "x*y", "--network", "sine.json"), "y has no range"),
+        (("verify", "x", "--network", "absent.npz"), "absent.npz"),
+        (("norm", "x", "--kind", "l1"), "sup, inf or rms"),
+        (("export", "sine.json", "-o", "out.json"), ".c"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_gets_one_message_and_loses_nothing(run, words, said):
+    code, out, err = run(*words, "--json")
+    assert (code, json.loads(out)["status"], Path("out.json").read_text()) == (2, "error", "kept")
+    assert said in err and "\x1b" not in err
+    assert sorted(os.listdir()) == ["out.json", "sine.json"]
+
+
+def test_an_output_that_cannot_be_written_is_reported_before_the_work(run, monkeypatch):
+    monkeypatch.setattr(cn, "approximate", None)
+    code, _, err = run("build", "x", "--eps", "0.1", "-o", "absent/out.json")
+    assert code == 2 and "no folder absent" in err
+
+
+@pytest.mark.parametrize(
+    ("function", "code", "status"), [("sin(2*pi*x)", 0, "proved"), ("sin(x)", 1, "refuted"), ("1/x", 2, "error")]
+)
+def test_check_prints_the_claim_whatever_becomes_of_it(run, function, code, status):
+    Path("in.json").write_text(json.dumps(json.loads(Path("sine.json").read_text()) | {"function": function}))
+    plain, as_json = run("check", "in.json"), run("check", "in.json", "--json")
+    assert plain[0] == as_json[0] == code
+    assert plain[1].startswith(f"function  {function}\ndomain    x in [0, 1]\n")
+    assert json.loads(as_json[1]).items() >= {"function": function, "eps": 0.01, "status": status}.items()
+
+
+def test_verify_exits_by_its_verdict_and_saves_only_a_proof(run):
+    question = ("verify", "sin(2*pi*x)", "--network", "sine.json", "-o", "out.json", "--json")
+    code, out, _ = run(*question, "--eps", "1e-9")
+    assert (code, len(json.loads(out)["witness"])) == (1, 1)
+    code, out, _ = run(*question, "--eps", "0.02", "--timeout", "1e-9")
+    assert (code, json.loads(out)["upper"], Path("out.json").read_text()) == (3, None, "kept")
+    assert (run(*question, "--eps", "0.02")[0], cn.load("out.json").eps) == (0, 0.02)
+
+
+def test_verify_finds_the_largest_error_of_a_model(run):
+    np.savez("model.npz", weights=[[1.0]], biases=[0.0], coefficients=[1.0], offset=0.0, activation="ramp")
+    code, out, err = run("verify", "x^2", "--network", "model.npz", "--json")
+    assert code == 0 and "exact" in err
+    assert 0.249 < json.loads(out)["lower"] <= 0.25 <= json.loads(out)["upper"] < 0.251
+
+
+def test_norm_prints_as_many_digits_as_it_was_asked_for(run):
+    code, out, _ = run("norm", "-exp(x)", "--rtol", "1e-30", "--json")
+    result, e = json.loads(out, parse_float=Decimal), Decimal("2.718281828459045235360287471352662497757")
+    assert code == 0 and result["lower"] <= e <= result["upper"]
+    assert result["upper"] - result["lower"] < 3e-30
+    result = json.loads(run("norm", "x", "--kind", "rms", "--json")[1])
+    assert result["lower"] == pytest.approx(1 / math.sqrt(3), rel=2e-6)
+
+
+def test_export_and_plot_write_their_files(run):
+    assert run("export", "sine.json", "-o", "sine.c", "--name", "wave")[0] == 0
+    assert "void wave(" in Path("sine.c").read_text(encoding="utf-8")
+    assert run("plot", "sine.json", "-o", "sine.png")[0] == 0
+    assert Path("sine.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_terminal_gets_a_bar_and_a_narrow_encoding_does_no_harm(tmp_path):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    words = [sys.executable, "-O", "-m", "constructive", "check", FIXTURES / "outputs.json"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii", "TERM": "xterm"}
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # which is how Linux reports the end
+            while block := os.read(ours, 4096):
+                shown += block
+        out = process.stdout.read()
+    os.close(ours)
+    assert process.returncode == 0 and b"checking" in shown
+    assert out.startswith(b"function  cos(\\u03b8)\n")
