@@ -47,6 +47,7 @@ def allowance(domain: Domain, network: AnyNetwork, arithmetic: Arithmetic, deadl
         rows, scale = exact(np.column_stack([network.weights, network.biases]))
         low, high = _arguments(rows, scale, spans)
         require_activation(network.activation, low, high, enclose_boxes, deadline)
+    deadline.enforce()
     if arithmetic == "exact":
         return [Fraction(0)] * network.outputs
     u, eta, huge = _FORMATS[arithmetic]
@@ -59,6 +60,7 @@ def allowance(domain: Domain, network: AnyNetwork, arithmetic: Arithmetic, deadl
             _require(reach.max(initial=0) * unit < huge)
             factors = [*(gamma * x + d for x, d in zip(sizes, slips, strict=True)), gamma]
             errors, unit = _dot(abs(rows), scale, factors)
+            deadline.enforce()
             underflow = (network.inputs + 1) * eta
             # The arguments as computed, of which the activation's bounds must hold too.
             low, high = _arguments(rows, scale, spans, factors)

@@ -91,6 +91,11 @@ class View(NamedTuple):
         blurs = [(g.blur - g.magnitude + self.error.magnitude, g.blame) for g in self.constraints]
         return max([(self.error.blur, self.error.blame), *blurs], key=lambda pair: pair[0])
 
+    def widest(self) -> int | None:
+        """The least divided of the axes along which the error or a constraint varies most."""
+        axes = [axis for model in (self.error, *self.constraints) if (axis := model.heaviest()) is not None]
+        return min(axes, key=self.cell.depths.__getitem__, default=None)
+
 
 class Target:
     """G − f for one output, or f itself without a network. `bits` is the accuracy sought, relative to its parts."""
@@ -129,18 +134,17 @@ class Target:
         try:
             view = self._view(cell, expansion, size)
         except Unbounded as fault:
-            view = cell.refined(fault.args[0])
+            # The fault may lie outside the set, which only cuts across the constraints can show.
+            axis, names = fault.args[0], {name for g in cell.constraints for name in g.variables}
+            axes = [j for j, name in enumerate(self.domain) if name in names and variables[name].model.heaviest() == j]
+            view = cell.refined(None if axis is None else min([axis, *axes], key=cell.depths.__getitem__))
         return view, 300 + 100 * space.axes + expansion.work
 
     def _view(self, cell: Cell, expansion: Expansion, size: int) -> View | list[Cell]:
         space, negligible = expansion.space, size - cell.fineness
         open_, constraints = [], []
         for g in cell.constraints:
-            try:
-                model, span = expansion(g)
-            except Unbounded:
-                open_.append(g)
-                continue
+            model, span = expansion(g)
             if span.sign < 0:
                 return []
             if not span.nonnegative:

@@ -6,18 +6,19 @@ import contextlib
 import functools
 import math
 import multiprocessing
-from collections.abc import Iterator, Sequence
+import signal
+from collections.abc import Generator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 
 from constructive.budget import Deadline, report
 from constructive.check.allowance import allowance
 from constructive.check.cells import Cell, Target, View
-from constructive.check.intervals import Interval, enclose_boxes, magnitude
+from constructive.check.intervals import Interval, enclose_boxes, fraction, magnitude
 from constructive.check.peaks import peak
 from constructive.claim import Claim, Outcome
-from constructive.decimals import float_above
+from constructive.decimals import float_above, float_below
 from constructive.defined import require_defined
 from constructive.errors import NotReached, OutOfTime
 from constructive.network import AnyNetwork
@@ -25,9 +26,12 @@ from constructive.problem import Problem
 from constructive.workers import Frontier, cores
 
 # Work is counted in steps of very roughly a microsecond.
-_TASK_WORK, _MOST_WORK = 100_000, 2**37
+_TASK_WORK, _MOST_WORK = 400_000, 2**37
 _ALONE = 0.4  # seconds before other cores are asked to help
 _HINTED_LEVELS = 3
+_LAST_TRIES = 17
+_WINDOW = 64  # tasks under way on the caller's executor
+_NO_ERROR = Interval.of(0, 64)
 _CLOSEST = 80  # an error within 2^−80 of its limit, relatively, is not told from it
 
 
@@ -48,7 +52,8 @@ class _Progress:
     done: float = 0
     work: int = 0
     witness: tuple[float, ...] | None = None
-    lower: dict[int, Fraction] = field(default_factory=dict)  # of the error at the witness
+    output: int = 0
+    error: Interval = _NO_ERROR  # of that output, at the witness
     reason: str = ""
 
 
@@ -56,7 +61,8 @@ def check(claim: Claim, splits: Sequence[int], deadline: Deadline, executor: Exe
     """Prove that f and G are defined and |G − f| + allowance <= bound on the whole domain, or refute it.
 
     `splits` only suggests the first cuts. If proved, `upper` is the bound less the allowance. Raise InputError
-    if f or the activation is certainly undefined somewhere, or the domain is empty.
+    if f or the activation is certainly undefined somewhere, or the domain is empty. In a witness, the float nearest to an
+    end of a range stands for that end.
     """
     problem, network, outputs = claim.problem, claim.network, claim.network.outputs
     bounds = tuple(map(Fraction, claim.bound))
@@ -68,17 +74,18 @@ def check(claim: Claim, splits: Sequence[int], deadline: Deadline, executor: Exe
     except NotReached as error:
         return Outcome("undecided", zeros, unknown, reason=str(error))
     limits = tuple(b - a for b, a in zip(bounds, allowances or (), strict=False))
-    found = None
+    found = _Progress([])
     if limits and min(limits) >= 0:
         found = _search(_Goal(problem, network, limits), splits, deadline, executor)
+        if found.reason:
+            return Outcome("undecided", zeros, unknown, reason=found.reason)
         if not found.witness:
-            status = "undecided" if found.reason else "proved"
-            upper = unknown if found.reason else tuple(map(float_above, limits))
-            return Outcome(status, zeros, upper, reason=found.reason)  # type: ignore[arg-type]
-    if found is None or all(error <= bounds[i] for i, error in found.lower.items()):
+            return Outcome("proved", zeros, tuple(map(float_above, limits)))
+    if (found.error - bounds[found.output]).sign <= 0 and limits != bounds:
         found = _search(_Goal(problem, network, bounds), splits, deadline, executor)
     if found.witness:
-        lower = tuple(-float_above(-found.lower.get(i, Fraction(0))) + 0.0 for i in range(outputs))
+        least = float_below(fraction(found.error.clamped(0, 2**1023).lo)) if magnitude(found.error.lo) > -1100 else 0.0
+        lower = tuple(least if i == found.output else 0.0 for i in range(outputs))
         return Outcome("refuted", lower, unknown, found.witness, "the error at the witness exceeds the bound")
     reason = f"the bound leaves too little room for the allowance for rounding in {claim.arithmetic}"
     return Outcome("undecided", zeros, unknown if found.reason else claim.bound, reason=reason)
@@ -88,7 +95,7 @@ def _search(goal: _Goal, splits: Sequence[int], deadline: Deadline, executor: Ex
     roots = [Cell.whole(goal.problem.domain, i) for i in range(len(goal.limits))]
     frontier = Frontier([hinted(root, splits)[::-1] for root in roots[::-1]])
     done, work = 0.0, 0
-    with contextlib.closing(_results(frontier, goal, deadline, executor)) as results:  # type: ignore[type-var]
+    with contextlib.closing(_results(frontier, goal, deadline, executor)) as results:
         for progress in results:
             if progress.witness or progress.reason:
                 return progress
@@ -103,9 +110,9 @@ def _search(goal: _Goal, splits: Sequence[int], deadline: Deadline, executor: Ex
 
 def _results(
     frontier: Frontier[list[Cell]], goal: _Goal, deadline: Deadline, executor: Executor | None
-) -> Iterator[_Progress]:
+) -> Generator[_Progress, None, None]:
     """Work on the executor; or here, and on all cores once the job has shown itself to be long."""
-    work, window = functools.partial(_work, goal, deadline), 8 * cores()
+    work, window = functools.partial(_work, goal, deadline), _WINDOW if executor else 4 * cores()
     if executor is not None or cores() == 1 or multiprocessing.current_process().daemon:
         yield from frontier.results(work, deadline, executor, window)
         return
@@ -114,9 +121,10 @@ def _results(
         return
     import loky
 
-    pool = loky.get_reusable_executor(cores())
+    # Ctrl-C reaches the workers too; they leave it to this process, which ends them.
+    pool = loky.get_reusable_executor(cores(), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
-        started = pool.submit(work, [])
+        started = pool.submit(work, [])  # work goes on here until the workers have loaded the package
         with contextlib.closing(frontier.results(work, deadline, None, window)) as alone:  # type: ignore[type-var]
             for progress in alone:
                 yield progress
@@ -158,23 +166,42 @@ def _size(limit: Fraction) -> int:
 
 
 def _work(goal: _Goal, deadline: Deadline, cells: list[Cell]) -> _Progress:
-    """Go on with the cells, the last first, for a short while."""
+    """Go on with some cells of one output, the last first, for a short while."""
     progress = _Progress(list(cells))
+    if not cells:
+        return progress
+    target, limit = _target(goal, cells[0].output), goal.limits[cells[0].output]
     while progress.left and progress.work < _TASK_WORK and not progress.witness:
         cell = progress.left[-1]
-        target, limit = _target(goal, cell.output), goal.limits[cell.output]
         try:
+            deadline.enforce()
             view, work = target.view(cell, _size(limit), deadline)
             parts = _examine(target, view, limit, deadline, progress) if isinstance(view, View) else view
         except OutOfTime:
             break
         except NotReached as error:
             progress.reason = f"{error} near {target.place(cell)}"
+            with contextlib.suppress(OutOfTime):  # the claim may be plainly false elsewhere
+                for k in range(1, _LAST_TRIES):
+                    s = [Fraction(k * 3**j % _LAST_TRIES * 2, _LAST_TRIES) - 1 for j in range(len(cell.depths))]
+                    _try(target, Cell.whole(target.domain, cell.output), s, limit, deadline, progress)
             break
         progress.left[-1:] = parts
         progress.work += work
         progress.done += 0 if parts else cell.share
     return progress
+
+
+def _try(
+    target: Target, cell: Cell, s: list[Fraction], limit: Fraction, deadline: Deadline, progress: _Progress
+) -> bool:
+    """Record the floats nearest to a point of the cell as a witness, if they are one."""
+    floats = tuple(map(float, target.point(cell, s)))
+    seen = target.at(list(map(Fraction, floats)), cell, _size(limit), deadline)
+    if seen is None or (abs(seen) - limit).sign <= 0:
+        return False
+    progress.witness, progress.output, progress.error, progress.reason = floats, cell.output, abs(seen), ""
+    return True
 
 
 def _examine(target: Target, view: View, limit: Fraction, deadline: Deadline, progress: _Progress) -> list[Cell]:
@@ -183,30 +210,21 @@ def _examine(target: Target, view: View, limit: Fraction, deadline: Deadline, pr
     if (Interval.of(limit, error.space.prec) - abs(view.range)).nonnegative:
         return []
     blur, axis = view.blame()
-    point, value, enough = [Fraction(0)] * error.space.axes, abs(error.terms.get(0, 0)), 0
-    if abs(error.magnitude - size) > 1 << 16:
-        return cell.refined(axis if axis is not None else error.heaviest())
-    enough = math.floor(limit * Fraction(2) ** -error.scale)
-    if error.radius < enough or view.constraints:
-        found = peak(error, view.constraints, (-1, 1), enough, error.radius // 2 + (enough >> cell.fineness))
+    point, value = [Fraction(0)] * error.space.axes, 0 if view.constraints else abs(error.terms.get(0, 0))
+    enough = Interval.of(limit, error.space.prec).integers(error.scale)[0]
+    if error.radius <= enough or view.constraints:
+        found = peak(error, view.constraints, (-1, 1), enough, error.radius // 2 + (enough >> cell.fineness), deadline)
         progress.work += found.work
         if found.upper is None or found.upper <= enough:
             return []
         point, value = (found.point, found.value) if found.point else (point, 0)
         if found.crowded and blur < size - 4:
-            axis = error.heaviest()
+            axis = view.widest()
         elif blur < size - cell.fineness - 2:
             axis = None
-    if value - error.radius > enough:
-        floats = [float(x) for x in target.point(cell, point)]
-        seen = target.at(list(map(Fraction, floats)), cell, size, deadline)
-        if seen and (abs(seen) - limit).sign > 0:
-            progress.witness = tuple(floats)
-            progress.lower[cell.output] = abs(seen).clamped(0, 2**1023).integers(size - 200)[0] * Fraction(2) ** (
-                size - 200
-            )
-            return [cell]
+    if value - error.radius > enough and _try(target, cell, point, limit, deadline, progress):
+        return [cell]
     if axis is None and cell.fineness >= _CLOSEST and blur < size - _CLOSEST:
-        raise NotReached("the error cannot be told from the bound")
+        raise NotReached("the error may reach the bound, but no witness in float64 was found")
     parts = cell.refined(axis)
     return parts if axis is not None and point[axis] > 0 else parts[::-1]

@@ -101,7 +101,7 @@ class _Search:
         enough = self.enough.within(span).integers(f.scale)[0] if self.seen else -size - 1
         room = self.room.within(span).integers(f.scale)[0] if self.room.sign else size >> self.wanted
         slack = max(f.radius // 2 + room // 4, size >> f.space.prec - 16)
-        found = peak(f, view.constraints, (1,) if self.signed else (-1, 1), enough, slack)
+        found = peak(f, view.constraints, (1,) if self.signed else (-1, 1), enough, slack, self.deadline)
         self.work += found.work
         if found.upper is None:
             return top, []
@@ -113,10 +113,8 @@ class _Search:
                 self.visit(cell, ends)
         if self.settles(top):
             return top, []
-        if found.crowded and blur < f.magnitude - self.wanted:
-            axis = f.heaviest()
-        elif self.room.sign and blur < magnitude(self.room.hi) - 3:
-            axis = f.heaviest() if f.heaviest() is not None else axis
+        if blur < (magnitude(self.room.hi) - 3 if self.room.sign else f.magnitude - self.wanted):
+            axis = view.widest()
         return top, replace(view.cell, known=None).refined(axis)
 
 

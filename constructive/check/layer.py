@@ -19,15 +19,18 @@ from constructive.check.models import MASK, Model, Space, monomials
 from constructive.check.taylor import Expansion, Value
 from constructive.network import Array, Network
 
+_LONGEST = 20  # degree of a series that is to be shortened
 _BLOCK = 256  # neurons at a time, which bounds the memory and the time between looks at the deadline
 
 
 def exact(values: Array) -> tuple[Any, int]:
     """An array of Python integers, and the scale <= 0 at which they equal the floats."""
-    ratios = [value.as_integer_ratio() for value in values.ravel().tolist()]
-    places = max((bottom for _, bottom in ratios), default=1).bit_length()
-    integers = [top << places - bottom.bit_length() for top, bottom in ratios]
-    return np.array(integers, object).reshape(values.shape), 1 - places
+    bits = np.ascontiguousarray(values, np.float64).view(np.int64)  # IEEE 754: sign, 11 of exponent, 52 of fraction
+    biased = bits >> 52 & 2047
+    mantissas = (bits & (1 << 52) - 1 | (biased > 0).astype(np.int64) << 52) * np.where(bits < 0, -1, 1)
+    exponents = np.where(mantissas, np.maximum(biased, 1) - 1075, 0)
+    scale = int(exponents.min(initial=0))
+    return mantissas.astype(object) << (exponents - scale).astype(object), scale
 
 
 class Unit(NamedTuple):
@@ -89,21 +92,25 @@ class Layer:
         prec, reach = cell.space.prec, sum(map(abs, v))
         direction = [(abs(x) << prec) // reach * (1 if x > 0 else -1) if x else 0 for x in v]
         e += len(v) * ((reach >> prec) + 1)  # now the argument is c + reach·τ ± e
+        # In several variables a long series, shortened, pays: its error is that of a cell half as wide.
+        degree = cell.space.degree
+        line = Space(1, min(degree * len(v), max(degree, _LONGEST)), prec)
         if self.activation == "logistic":
-            series, rest = logistic(c, reach, e, cell.space, small, large)
+            series, rest = logistic(c, reach, e, line, small, large)
         elif self.activation == "tanh":  # tanh z = 2σ(2z) − 1
-            series, rest = logistic(2 * c, 2 * reach, 2 * e, cell.space, small // 2, large)
+            series, rest = logistic(2 * c, 2 * reach, 2 * e, line, small // 2, large)
             series, rest = [2 * series[0] - (1 << prec), *(2 * a for a in series[1:])], 2 * rest
         else:
             try:
-                series, rest = self._any(c, reach, e, cell, small, large)
+                series, rest = self._any(c, reach, e, line, cell)
             except Unbounded:
                 raise Unbounded(max(range(len(v)), key=lambda j: abs(v[j])) if reach else None) from None
+        rest += economise(series, degree)
         cell.work += 3 if len(series) == 1 else 40 + math.comb(len(v) + len(series), len(v)) // 4
         return Unit(i, series, rest, direction)
 
-    def _any(self, c: int, reach: int, e: int, cell: Expansion, small: int, large: int) -> tuple[list[int], int]:
-        line, prec = cell.space._replace(axes=1), cell.space.prec
+    def _any(self, c: int, reach: int, e: int, line: Space, cell: Expansion) -> tuple[list[int], int]:
+        prec = line.prec
         z = Model(line, {0: c, line.key(0): reach}, e, -prec)
         inner = Expansion(line, {"t": Value(z, z.range())}, cell.deadline)
         model = inner(activation_formula(self.activation)).model
@@ -140,10 +147,27 @@ class Layer:
         return Model(space, terms, sum(rests) << prec * top, self.alpha_scale - prec * (top + 1), blame).rounded()
 
 
+def economise(series: list[int], degree: int) -> int:
+    """Shorten a series in place, by taking off multiples of Chebyshev polynomials; return how far it moves."""
+    moved = 0
+    while (k := len(series) - 1) > degree:
+        multiple = series[k] >> k - 1
+        series[:] = [a - multiple * t for a, t in zip(series, _chebyshev(k), strict=True)]
+        moved += abs(multiple) + series.pop()
+    return moved
+
+
+@functools.cache
+def _chebyshev(k: int) -> list[int]:
+    if k < 2:
+        return [0] * k + [1]
+    return [2 * a - b for a, b in zip([0, *_chebyshev(k - 1)], [*_chebyshev(k - 2), 0, 0], strict=True)]
+
+
 def logistic(c: int, reach: int, e: int, space: Space, small: int, large: int) -> tuple[list[int], int]:
     """A series in τ for the logistic function of c + reach·τ ± e, and its error; in units of 2^−prec.
 
-    The series is a constant if that errs by at most `small`, or if a longer one would err by over `large`.
+    The series is a constant if that errs by at most `small`, or if a longer one would be rough and err by over `large`.
     """
     prec, degree = space.prec, space.degree
     one, near = 1 << prec, max(0, abs(c) - reach - e)
@@ -153,8 +177,8 @@ def logistic(c: int, reach: int, e: int, space: Space, small: int, large: int) -
     if half_tail <= small:
         return flat
     pole = math.isqrt(near * near + (986 << 2 * prec) // 100)  # at most the distance to ±iπ
-    rest = reach ** (degree + 1) // pole ** (degree - 1) // max(4 * one, 2 * near) + 1
-    if rest >= min(half_tail, large) or near >> prec > prec:
+    rest = (reach ** (degree + 1) << prec) // pole**degree // max(4 * one, 2 * near) + 1
+    if rest >= min(half_tail, max(large, one >> 10)) or near >> prec > prec:
         return flat
     low, high = exp(Interval.scaled(-abs(c), -abs(c), -prec, prec + 8)).integers(-prec)
     y = (one << prec) // (one + low) if c > 0 else (low << prec) // (one + low)
@@ -166,7 +190,8 @@ def logistic(c: int, reach: int, e: int, space: Space, small: int, large: int) -
         series.append((sum(map(operator.mul, row, powers)) * factor >> prec * k) // math.factorial(k))
         factor *= reach
     # y^j is off by at most j·(high − low + 2), and the sizes in row k sum to at most 2^k·k!.
-    rounding = (degree + 1) * ((degree + 1) * (high - low + 2) * ((2 * reach >> prec) + 1) ** degree + 2)
+    growth = (max(one, 2 * reach) ** degree >> prec * degree) + 1
+    rounding = (degree + 1) * ((degree + 1) * (high - low + 2) * growth + 2)
     return series, rest + rounding + e // 4 + 1
 
 

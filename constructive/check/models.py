@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 from dataclasses import dataclass
@@ -117,33 +118,32 @@ class Model:
     def __mul__(self, other: Model) -> Model:
         if len(self.terms) > len(other.terms):
             return other * self
-        place, degree = FIELD * self.space.axes, self.space.degree
-        ordered, beyond = sorted(other.terms.items()), degree + 1 << place
-        above = [0] * (degree + 2)  # above[k] bounds the terms of `other` from degree k on
-        for key, b in ordered:
-            above[key >> place] += abs(b)
-        for k in range(degree, -1, -1):
-            above[k] += above[k + 1]
         terms: dict[int, int] = {}
-        dropped = 0
-        for i, a in self.terms.items():
-            dropped += abs(a) * above[degree + 1 - (i >> place)]
-            for j, b in ordered:
-                if (key := i + j) >= beyond:
-                    break
-                terms[key] = terms.get(key, 0) + a * b
-        mine, theirs = self.radius * (above[0] + other.radius), other.radius * self.norm
+        if self.terms.keys() <= {0}:
+            terms = {key: a * b for a in self.terms.values() for key, b in other.terms.items()}
+            dropped = 0
+        else:
+            ordered, beyond = sorted(other.terms.items()), self.space.degree + 1 << FIELD * self.space.axes
+            for i, a in self.terms.items():
+                for j, b in ordered:
+                    if (key := i + j) >= beyond:
+                        break
+                    terms[key] = terms.get(key, 0) + a * b
+            dropped = self._dropped(other).norm
+        mine, theirs = self.radius * (other.norm + other.radius), other.radius * self.norm
         blame = self.blame if mine > theirs else other.blame
-        product = Model(self.space, terms, mine + theirs + dropped, self.scale + other.scale, blame)
         if dropped > max(mine, theirs):
-            product.blame = product._steepest()
-        return product.rounded()
+            blame = (self._dropped(other) + other._dropped(self)).heaviest() if self.space.axes > 1 else 0
+        return Model(self.space, terms, mine + theirs + dropped, self.scale + other.scale, blame).rounded()
 
-    def _steepest(self) -> int | None:
-        """The heaviest axis among the terms of the highest degree, which resemble those that were dropped."""
-        place = FIELD * self.space.axes
-        top = max(self.terms, default=0) >> place
-        return Model(self.space, {key: c for key, c in self.terms.items() if key >> place == top}).heaviest()
+    def _dropped(self, other: Model) -> Model:
+        """For each term, a bound on its products with terms of `other` that pass the degree."""
+        place, degree = FIELD * self.space.axes, self.space.degree
+        sizes = [0] * (degree + 1)
+        for key, b in other.terms.items():
+            sizes[key >> place] += abs(b)
+        tops = [0, *itertools.accumulate(reversed(sizes))]  # of the highest k degrees
+        return Model(self.space, {key: abs(a) * tops[key >> place] for key, a in self.terms.items()})
 
     def divided_roughly(self, other: Model) -> Model:
         """A polynomial near the quotient, by long division of the series. It encloses nothing."""

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from constructive.budget import Deadline
 from constructive.check.intervals import shifted
 from constructive.check.models import FIELD, MASK, Model, monomials
 
@@ -29,7 +30,9 @@ class Peak(NamedTuple):
     work: int
 
 
-def peak(f: Model, constraints: Sequence[Model], signs: Sequence[int], enough: int, slack: int) -> Peak:
+def peak(
+    f: Model, constraints: Sequence[Model], signs: Sequence[int], enough: int, slack: int, deadline: Deadline
+) -> Peak:
     """Bound sign·f for each sign, where each constraint is >= 0. Numbers are in units of 2^f.scale.
 
     It stops once the bound is at most `enough`, or within `slack` of a value that it has seen.
@@ -56,6 +59,7 @@ def peak(f: Model, constraints: Sequence[Model], signs: Sequence[int], enough: i
     corners, depths = np.zeros((axes, 1), object), [0] * axes
     uppers, value, point, work = [], -4 << bits, None, 0
     while True:
+        deadline.enforce()
         work += 100 + c.size // (40 if kind is np.int64 else 2)
         sizes = abs(c)
         spread = sizes[1:].sum(axis=0) + errors[:, None]

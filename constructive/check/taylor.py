@@ -78,7 +78,7 @@ class Expansion:
             return self.variables[node.value]
         self.deadline.enforce()
         model = None
-        if any(any(a.model.terms) for a in args):  # some key is not 0, so some argument is no constant
+        if node.variables and (len(args) > 1 or any(args[0].model.terms)):  # a constant has only the key 0
             with contextlib.suppress(Unbounded):
                 model = self._model(node, *args)
                 self.work += (20 + len(model.terms)) * (1 if node.op in ("add", "sub") else 4)
