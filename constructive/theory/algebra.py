@@ -52,9 +52,12 @@ def as_combination(target: Expression, members: Sequence[Expression], variables:
         return None if wanted else sympy.S.Zero
     for solution in sympy.linsolve(equations, unknowns):
         factors = [sympy.simplify(c.subs(dict.fromkeys(unknowns, 0))) for c in solution]
+        factors = [c.replace(sympy.exp, lambda u: sympy.exp(sympy.factor(u))) for c in factors]
         # The target and the members are real, so the real parts of the factors serve as well.
         if all(c.is_finite for c in factors):
-            return sympy.Add(*(sympy.re(c) * member for c, member in zip(factors, linked, strict=True)))
+            return sympy.Add(
+                *((c if c.is_real else sympy.re(c)) * member for c, member in zip(factors, linked, strict=True))
+            )
     return None
 
 
@@ -90,8 +93,8 @@ def _sums(
         # If k → −k changes at most the sign of the member, a negative k names a member too.
         mirrored = template.xreplace({k: -k}) in (template, -template)
         choices.append([v for v in values if _is_allowed(v, k) or (mirrored and k.is_integer and v.is_integer)])
-    for values in itertools.islice(itertools.product(*choices), _MOST_CANDIDATES):
-        yield template.xreplace(dict(zip(own, values, strict=True)))
+    for chosen in itertools.islice(itertools.product(*choices), _MOST_CANDIDATES):
+        yield template.xreplace(dict(zip(own, chosen, strict=True)))
 
 
 def _solved(

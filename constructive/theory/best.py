@@ -131,7 +131,7 @@ def _least_error(remez: Remez) -> Bounds:
             f"the least error is in {Bounds(lower, upper)}: f has a feature that the exchange missed",
             (float_above(upper),),
         )
-    hint = "it may be zero, so give atol" if remez.level * remez.rtol <= 16 * remez.noise else "choose a larger rtol"
+    hint = "choose a larger rtol or atol" if remez.atol else "if it may be zero, give atol"
     raise NotReached(f"the least error could not be enclosed so tightly: {hint}")
 
 

@@ -54,12 +54,15 @@ class Bounds(NamedTuple):
 
     def is_narrow(self, tolerance: float) -> bool:
         """The tolerance is absolute below 1 and relative above."""
-        return self.upper - self.lower <= Fraction(tolerance) * max(1, abs(self.upper))
+        return self.upper - self.lower <= Fraction(tolerance) * max(Fraction(1), abs(self.upper))
 
     def __str__(self) -> str:
         """With enough digits to tell the ends apart, rounded outward."""
         width, size = self.upper - self.lower, max(abs(self.lower), abs(self.upper))
         digits = 2 + min(38, max(2, round(math.log10(math.ceil(size / width))))) if width else 17
+        return self.text(digits)
+
+    def text(self, digits: int) -> str:
         low, high = text_below(self.lower, digits), text_above(self.upper, digits)
         return low if low == high else f"[{low}, {high}]"
 

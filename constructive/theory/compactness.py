@@ -20,13 +20,14 @@ from constructive.domain import Domain
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number, parse
 from constructive.formula.exact import simplify
-from constructive.formula.tree import substitute, walk
+from constructive.formula.tree import walk
 from constructive.network import Array
 from constructive.norms import Enclosure, Ranges
 from constructive.problem import Problem
 from constructive.prove import maximise, require_defined
 from constructive.theory.bounds import Bounds
 from constructive.theory.distances import common_domain, sup_distance
+from constructive.theory.families import instance
 from constructive.theory.tables import Described
 
 MOST_MEMBERS = 100_000
@@ -62,7 +63,7 @@ class BoxFamily:
         return cls(problem.formulas[0], box, space)
 
     def member(self, parameters: dict[str, Formula]) -> Formula:
-        return substitute(self.formula, parameters)
+        return instance(self.formula, parameters)
 
     def inside(self, parameters: Array) -> dict[str, Formula]:
         """Exact parameters in the box, very near to these."""

@@ -50,8 +50,8 @@ def mean_square_distance(
 ) -> Enclosure:
     """Enclose the mean of (f − g)² over a box. Without its root it is no metric."""
     rtol, atol = tolerances(rtol, atol)
-    # If the root's enclosure [a, b] is narrower than max(r·b, s), then b² − a² <= max(2r·b², 2s·b), and
-    # 2s·b <= s²/r + r·b² for any r > 0; a first look at b serves where there is no rtol.
+    # A root [a, b] of width w has b² − a² <= 2wb. With w = √(rtol·atol)/4 that is at most half the geometric
+    # mean of rtol·b² and atol. Without an rtol, a first look at b gives w.
     arguments, deadline = _difference(f, g, domain), Deadline.after(timeout)
     if rtol:
         root = enclose_norm("rms", *arguments, rtol / 4, math.sqrt(rtol * atol) / 4, deadline)
@@ -63,6 +63,8 @@ def mean_square_distance(
 
 def common_domain(functions: list[Any], domain: Ranges) -> Domain:
     """The domain on which these functions are compared."""
+    if any(isinstance(f, list | tuple) for f in functions):
+        raise InputError("give a function with one output, not a list")
     if domain is not None:
         return problem_of("0", domain).domain
     domains = {f.domain for f in functions if isinstance(f, Certificate)}

@@ -225,5 +225,5 @@ class _Search:
         errors &= with_mix(enclose(self.error, cell))
         bounds = np.where(np.append(inside, 1) > 0, np.fmax(errors.least_size, 0.0), 0.0).max(axis=1)
         widths = np.nan_to_num((high - low) / (last.hi - first.lo))
-        known = np.isfinite(blame).all(axis=0)[:, None]
+        known = np.isfinite(np.transpose(blame)).all(axis=1, keepdims=True)
         return bounds, np.where(known, np.transpose(blame), widths).argmax(axis=1)

@@ -14,7 +14,7 @@ from constructive.decimals import as_typed
 from constructive.domain import Domain
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse
-from constructive.formula.tree import substitute
+from constructive.formula.tree import ONE, ZERO, fold, rebuild, substitute
 from constructive.norms import Ranges
 from constructive.problem import Problem
 from constructive.prove import require_defined
@@ -31,6 +31,20 @@ _KINDS: dict[str, tuple[dict[str, bool], Sequence[Fraction | int]]] = {
 _TRIED = 32  # members
 
 
+def instance(template: Formula, parameters: dict[str, Formula]) -> Formula:
+    """The template at these parameters, without the 1·u, u¹ and u ± 0 that they leave behind."""
+
+    def tidied(node: Formula, *args: Formula) -> Formula:
+        if node.op == "mul" and args[0] in (ONE, -ONE):
+            return args[1] if args[0] is ONE else -args[1]
+        neutral = {"add": ZERO, "sub": ZERO, "mul": ONE, "div": ONE}.get(node.op)
+        if (node.op == "power" and node.value == 1) or (neutral and args[1] is neutral):
+            return args[0]
+        return rebuild(node, *args)
+
+    return fold([substitute(template, parameters)], tidied)[0]
+
+
 class Family:
     """All linear combinations of some templates, with any values of their parameters, on a domain.
 
@@ -41,7 +55,7 @@ class Family:
     def __init__(
         self, templates: str | Sequence[str], parameters: Mapping[str, str] | None = None, domain: Ranges = None
     ) -> None:
-        texts = list(templates) if isinstance(templates, list | tuple) else [templates]
+        texts: list[Any] = list(templates) if isinstance(templates, list | tuple) else [templates]
         if not texts or not all(isinstance(text, str) for text in texts):
             raise InputError(f"give one formula or several, as text, not {templates!r}")
         if not isinstance(parameters, Mapping | None) or any(str(k) not in _KINDS for k in (parameters or {}).values()):
@@ -69,7 +83,7 @@ class Family:
                         name: parse(str(values[picks.count(j)]))
                         for j, (name, values) in enumerate(zip(self.parameters, tried, strict=True))
                     }
-                    for member in (substitute(template, at) for template in self.templates):
+                    for member in (instance(template, at) for template in self.templates):
                         if member not in seen:
                             seen.add(member)
                             yield member

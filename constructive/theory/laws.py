@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import numbers
 import random
 from collections import Counter
@@ -38,7 +39,7 @@ def at_most(left: Any, right: Any, tolerance: float = TOLERANCE) -> Finding:
     """Judge left <= right, for enclosures or numbers."""
     a, b = Bounds.of(left), Bounds.of(right)
     if a.lower > b.upper:
-        return Finding("violated", f"{a} > {b}")
+        return Finding("violated", _apart(a, b))
     return Finding("proved") if a.upper <= b.lower else _overlapping(a, b, tolerance)
 
 
@@ -46,8 +47,15 @@ def equal(left: Any, right: Any, tolerance: float = TOLERANCE) -> Finding:
     """Judge left = right, for enclosures or numbers."""
     a, b = Bounds.of(left), Bounds.of(right)
     if a.lower > b.upper or b.lower > a.upper:
-        return Finding("violated", f"{a} ≠ {b}")
+        return Finding("violated", _apart(a, b) if a.lower > b.upper else _apart(b, a))
     return Finding("proved") if len({*a, *b}) == 1 else _overlapping(a, b, tolerance)
+
+
+def _apart(large: Bounds, small: Bounds) -> str:
+    """Both, with the digits that it takes to see the gap."""
+    size = max(abs(large.lower), abs(small.upper))
+    digits = 3 + math.ceil(math.log10(math.ceil(size / (large.lower - small.upper))))
+    return f"{large.text(min(digits, 100))} > {small.text(min(digits, 100))}"
 
 
 def _overlapping(a: Bounds, b: Bounds, tolerance: float) -> Finding:

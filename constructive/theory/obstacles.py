@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
-import sympy
 
-from constructive.adapters.from_sympy import to_formula
 from constructive.adapters.to_sympy import to_sympy
 from constructive.budget import Deadline
 from constructive.build.samples import in_box, sequence, spread
 from constructive.decimals import float_below, text_below
-from constructive.errors import InputError
-from constructive.formula import Formula
+from constructive.formula import Formula, number, sample
+from constructive.formula.tree import PI, ZERO, apply
 from constructive.network import Array
 from constructive.theory.algebra import is_zero
 from constructive.theory.bounds import Bounds
-from constructive.theory.families import Family
+from constructive.theory.families import Family, instance
 
 Point = dict[str, Formula]
 
@@ -82,7 +81,8 @@ class Search:
             for x in self._matching(self.features[i], self.points[j]):
                 if (np.abs(x - self.points[i]) / self.span).max() > _APART / 2:
                     self.suspect = True
-                    if obstacle := self._confirmed(self._exact(self.points[i]), self._exact(x)):
+                    first = self._exact(self.points[i])
+                    if obstacle := self._confirmed(first, self._exact(x, first)):
                         return obstacle
         return None
 
@@ -99,7 +99,7 @@ class Search:
         if np.abs(near[0]).max() < 1e-10:
             yield x
 
-    def _exact(self, x: Array) -> Point | None:
+    def _exact(self, x: Array, near: Point | None = None) -> Point | None:
         """A guess at the exact point, if that is proved to be in the domain."""
         point = {}
         for name, value, ends, low, high in zip(
@@ -107,11 +107,9 @@ class Search:
         ):
             if min(value - low, high - value) <= 1e-9 * (high - low):
                 point[name] = ends[bool(value - low > high - value)]
-                continue
-            try:
-                guess = sympy.nsimplify(round(float(value), 13), [sympy.pi], tolerance=1e-12)
-                point[name] = to_formula(guess, None)
-            except InputError:
+            elif guess := _recognised(float(value), ZERO) or (near and _recognised(float(value), near[name])):
+                point[name] = guess
+            else:
                 return None
         slacks = self.family.slacks(point)
         inside = all(Bounds.of_constant(s).lower >= 0 or is_zero(*to_sympy([s])) for s in slacks)
@@ -124,6 +122,20 @@ class Search:
         if gap and self.family.agrees_at(_texts(p), _texts(q)):
             return Obstacle((_texts(p), _texts(q)), name, float_below(gap / 2))
         return None
+
+
+def _recognised(value: float, origin: Formula) -> Formula | None:
+    """The value as the origin plus a simple fraction, a simple multiple of π or the root of a simple fraction."""
+    rest = value - float(sample(origin, {}))
+    for size, written in ((rest, number), (rest / np.pi, lambda q: q * PI), (rest * abs(rest), _signed_root)):
+        simple = Fraction(size).limit_denominator(10_000)
+        if abs(size - simple) <= 1e-11 * max(1, abs(size)):
+            return instance(written(simple) if origin is ZERO else origin + written(simple), {})
+    return None
+
+
+def _signed_root(square: Fraction) -> Formula:
+    return apply("sqrt", abs(square)) * (1 if square > 0 else -1)
 
 
 def _texts(point: Point) -> tuple[str, ...]:

@@ -72,7 +72,7 @@ class Polynomial:
 
     def sample(self, x: Array) -> Array:
         """Approximate values."""
-        return chebyshev.chebval(self.scaled(x), self.floats)
+        return np.asarray(chebyshev.chebval(self.scaled(x), self.floats), float)
 
     def formula(self, x: Formula) -> Formula:
         """Exactly this polynomial, in a form on which intervals stay narrow."""

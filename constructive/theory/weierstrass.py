@@ -11,12 +11,12 @@ import numpy as np
 from constructive.budget import Deadline
 from constructive.build.samples import spread
 from constructive.display import Facts
-from constructive.domain import Domain
+from constructive.domain import Domain, approximate
 from constructive.enclose import enclose_boxes
 from constructive.errors import InputError, NotReached
-from constructive.formula import Formula
+from constructive.formula import Formula, parse
 from constructive.formula.derivative import derivative
-from constructive.formula.exact import simplify
+from constructive.formula.exact import Singular, expand, simplify
 from constructive.formula.tree import walk
 from constructive.theory.distances import inf_distance
 from constructive.theory.families import Family
@@ -69,7 +69,7 @@ class StoneWeierstrass(Described):
         return "dense" if self.separation.status == "proved" else "dense if it separates"
 
     def facts(self) -> Facts:
-        remark = ": the family may be dense all the same" * (self.conclusion == "does not apply")
+        remark = ": its conditions are sufficient, not necessary" * (self.conclusion == "does not apply")
         return [
             ("family", repr(self.family).removeprefix("<Family: ").removesuffix(">")),
             *((name, repr(getattr(self, name))) for name in ("identity", "separation", "closure")),
@@ -127,7 +127,21 @@ def _is_monotone(member: Formula, name: str, domain: Domain, deadline: Deadline)
     (least, most), (low, high) = (enclose_boxes(f, [ends])[0] for f in (slope, member))
     if np.isfinite([least, most, low, high]).all() and (least >= 0 or most <= 0) and not _has_roots(member):
         return Family(str(member), domain=line).separating(*line[name]) is not None
-    return _has_no_zero(member * 0 + slope, line, deadline)
+    # A slope that is 0 at an end has no other zero nearby if its own slope has none there.
+    first, last = line.ends[0]
+    inner = []
+    for end, beside in ((first, (15 * first + last) / 16), (last, (first + 15 * last) / 16)):
+        sliver = Domain({name: sorted((str(end), str(beside)), key=lambda x: approximate(parse(x)))})
+        flat = _vanishes(slope, name, end) and _has_no_zero(member * 0 + derivative(slope, name), sliver, deadline)
+        inner.append(str(beside if flat else end))
+    return _has_no_zero(member * 0 + slope, Domain({name: inner}), deadline)  # the product keeps the member's poles
+
+
+def _vanishes(formula: Formula, name: str, at: Formula) -> bool:
+    try:
+        return not expand(formula, {name: at})
+    except Singular:
+        return False
 
 
 def _has_roots(member: Formula) -> bool:
@@ -136,9 +150,15 @@ def _has_roots(member: Formula) -> bool:
     return any(n.op in rough or (n.op == "power" and n.value.denominator > 1) for n in walk([member]) if n.variables)
 
 
+def _without_idle_variables(member: Formula) -> Formula:
+    """x·y⁰ as x, so that it is seen to be a function of one variable. It is the same wherever the member is defined."""
+    plain = simplify(member)
+    return plain if plain.variables < member.variables else member
+
+
 def _separation(family: Family, search: Search, deadline: Deadline) -> tuple[Condition, Obstacle | None]:
     domain = family.domain
-    members = [simplify(member) for member in family.first_members]
+    members = [_without_idle_variables(member) for member in family.first_members]
     coordinates = [
         next((m for m in members if m.variables == {name} and _is_monotone(m, name, domain, deadline)), None)
         for name, (low, high) in zip(domain, domain.ends, strict=True)

@@ -45,8 +45,8 @@ def test_few_steps_reach_the_tolerance_and_always_the_same(problem, activation):
 
 
 def test_a_ridge_between_the_samples_gets_its_steps():
-    problem = Problem.of("y + exp(-(1e4*(x - 0.31))^2)")
-    across = np.column_stack([0.31 + np.linspace(-1e-3, 1e-3, 201), np.full(201, 0.5)])
+    problem = Problem.of("y + exp(-(1e5*(x - 0.31))^2)")
+    across = np.column_stack([0.31 + np.linspace(-1e-4, 1e-4, 201), np.full(201, 0.5)])
     networks = staircases(problem, np.array([0.2]), "logistic", Deadline())
     assert error(problem, next(networks), across) > 0.8
     network = networks.send(across[100:101])
