@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from constructive import prove
 from constructive.adapters import problem_of
 from constructive.budget import Deadline
 from constructive.certificate import Certificate, require_executor
-from constructive.claim import Claim, Outcome, require_fit
+from constructive.claim import Arithmetic, Claim, Outcome, require_fit
 from constructive.decimals import float_above, float_below, positive, text_above
 from constructive.errors import InputError, NotReached
 from constructive.network import AnyNetwork
@@ -61,7 +61,7 @@ def approximate(
         _tolerances(eps, problem),
         method=method,
         activation=activation,
-        precision=precision,
+        precision=cast(Arithmetic, precision),  # the builder refuses any other
         smallest=smallest,
         deadline=deadline,
         seed=seed,
@@ -91,7 +91,8 @@ def verify(
     deadline = Deadline.after(timeout)
     require_executor(executor)
     if isinstance(network, Certificate):
-        network, domain = network.network, network.domain if domain is None else domain
+        domain = network.domain if domain is None else domain
+        network = network.network
     if not isinstance(network, AnyNetwork):
         raise InputError(
             f"the network must be a Network, an RBFNetwork or a Certificate, not {type(network).__name__};"

@@ -125,6 +125,8 @@ def decode(data: bytes) -> tuple[Claim, tuple[int, ...]]:
 def _read(data: bytes) -> _File:
     try:
         text = data.decode(json.detect_encoding(data))
+        if text.count("[") + text.count("{") > 3 * limits.NEURONS:  # each would take memory far beyond its text
+            raise InputError(f"it has more arrays than any network within the limit of {limits.NEURONS:,} neurons")
         # msgspec would let the last of two equal keys win, so the standard parser looks first.
         outline = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_finite)
         if not isinstance(outline, dict) or "format" not in outline:
@@ -137,7 +139,7 @@ def _read(data: bytes) -> _File:
         raise InputError("it is nested too deeply") from None
     except (InputError, msgspec.ValidationError) as error:
         raise InputError(shortened(str(error))) from None
-    except ValueError as error:
+    except (ValueError, msgspec.DecodeError) as error:
         raise InputError(f"it is not JSON: {error}") from None
 
 

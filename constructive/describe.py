@@ -48,9 +48,10 @@ def limits_of(problem: Problem) -> list[dict[str, str]]:
 
 
 def problem_facts(problem: Problem) -> list[tuple[str, str]]:
+    """A long run of spaces is closed up, since it could push the rest of a claim out of sight."""
     return [
-        *(("function", text) for text in problem.texts),
-        ("domain", str(problem.domain)),
+        *(("function", " ".join(text.split())) for text in problem.texts),
+        ("domain", " ".join(str(problem.domain).split())),
         *(("limit", "{of} is {value} at {at}".format(**limit)) for limit in limits_of(problem)),
     ]
 

@@ -98,7 +98,7 @@ class Domain(Mapping[str, tuple[str, str]]):
 
     def seems_to_hold(self, points: Array) -> NDArray[np.bool_]:
         """Which rows lie in the set, as far as plain floating point can tell."""
-        inside = ((self.low <= points) & (points <= self.high)).all(axis=1)
+        inside = np.asarray(((self.low <= points) & (points <= self.high)).all(axis=1))
         for constraint in self.constraints:
             inside &= self.sample(constraint, points) >= 0
         return inside

@@ -105,6 +105,7 @@ def test_the_record_of_limits_is_derived_again():
         (TEXT.encode()[:200], "not JSON"),
         (TEXT.encode() + TEXT.encode(), "not JSON"),
         (b"[" * 100_000, "nested"),
+        (b"[" + b"[]," * 3_000_000, "limit"),
         (b"[1]", "object"),
         (b'{"format": 2}', "format 2"),
         (b'{"format": 1}', "missing required field"),

@@ -140,8 +140,11 @@ class _Tracer:
 
     def each(self, operation: Callable[..., Formula | Condition], *operands: Any) -> Any:
         """The operation on each element, with NumPy's broadcasting."""
-        arrays = [np.asarray(operand, object) for operand in operands]
-        return np.frompyfunc(lambda *values: _Traced(operation(*values), self), len(arrays), 1)(*arrays)
+        arrays = np.broadcast_arrays(*(np.asarray(operand, object) for operand in operands))
+        result = np.empty(arrays[0].shape, object)
+        for index in np.ndindex(result.shape):
+            result[index] = _Traced(operation(*(array[index] for array in arrays)), self)
+        return result[()]
 
     def ufunc(self, name: str, *operands: Any) -> Formula | Condition:
         if name in _LOGIC:

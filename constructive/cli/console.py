@@ -26,7 +26,8 @@ class Report:
         self.fields: dict[str, Any] = {"status": "done"}
 
     def add(self, facts: Facts = (), **fields: Any) -> None:
-        self.fields |= fields
+        for key, value in fields.items():  # a file's name may hold bytes that are no text
+            self.fields[key] = value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
         if not self.as_json:
             for label, value in facts:
                 print(f"{label:<9} {harmless(value)}", flush=True)

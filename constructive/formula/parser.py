@@ -21,10 +21,11 @@ from constructive.errors import InputError
 from constructive.formula.names import ABSENT, CALLABLE, CONSTANTS, arity, call
 from constructive.formula.printer import brief
 from constructive.formula.tokens import Token, error_at, tokens
-from constructive.formula.tree import E, Formula, apply, number, variable
+from constructive.formula.tree import FUNCTIONS, E, Formula, apply, number, variable
 
 _STARTS_AN_ATOM = {"number", "fraction", "name", "(", "[", "√", "∛", "|"}
 _CLOSING = {"(": ")", "[": "]"}
+_EQUATION = "this is an equation: give only the formula to approximate"
 _COMMA = "a comma only separates arguments, as in min(x, y); write a decimal with a point, as in 0.5"
 
 
@@ -89,13 +90,13 @@ class _Parser:
         shape = "".join(t.kind[:2] if t.kind == "name" else t.kind[0] for t in self.tokens[:80])
         if match := re.match(r"na(\(na(,na)*\))?=", shape):
             self.position = len(match[0].replace("na", "n"))
-            if self.position == 2 and self.tokens[0].text in {t.text for t in self.tokens[2:]}:
-                raise self.error(self.tokens[1], "this is an equation: give only the formula to approximate")
+            name = self.tokens[0].text
+            if name in ({t.text for t in self.tokens[2:]} if self.position == 2 else FUNCTIONS):
+                raise self.error(self.tokens[self.position - 1], _EQUATION)
 
     def finish(self) -> None:
         if self.next.kind != "end":
-            reasons = {",": _COMMA, ")": "this ) closes no parenthesis"}
-            reasons["="] = "this is an equation: give only a formula"
+            reasons = {",": _COMMA, "=": _EQUATION, ")": "this ) closes no parenthesis"}
             raise self.error(self.next, reasons.get(self.next.kind, f"unexpected {self.next.text!r}"))
         if self.names is None:
             self.refuse_joined_names()
@@ -279,7 +280,7 @@ class _Parser:
         product = _as_product(name, self.names or "xyz")
         if self.seems_called(token):
             near = difflib.get_close_matches(name[:40].lower(), CALLABLE, 1)
-            guess = product or (near[0] if near else f"{name}*(…)")
+            guess = near[0] if near and not name.endswith(near[0]) else product or f"{name}*(…)"
             hint = ABSENT.get(name.lower(), f"did you mean {guess}?")
             raise self.error(token, f"unknown function {name}: {hint}")
         if token.qualified:
@@ -302,12 +303,17 @@ class _Parser:
 
 
 def _as_product(name: str, variables: Collection[str]) -> str | None:
-    """How to write a name such as xy, pix or sinx, if it is other names run together."""
+    """How to write a name such as xy, xe, ωt or sin2x, if it is other names run together."""
     if len(name) > 16:
         return None
-    factors = "|".join(map(re.escape, sorted({*variables, "pi"}, key=len, reverse=True)))
-    match = re.fullmatch(rf"((?:{factors})*)(?:({'|'.join(CALLABLE)})((?:{factors})?))?", name)
+    if re.fullmatch("[α-γε-ω][a-z]", name):  # δx is one name
+        return "*".join(name)
+    factors = "|".join(map(re.escape, sorted({*variables, "pi", "e"}, key=len, reverse=True)))
+    functions = "|".join(sorted(CALLABLE, key=len, reverse=True))
+    match = re.fullmatch(rf"((?:{factors})*?)(?:({functions})([0-9]*(?:{factors})*))?", name)
     if match is None:
         return None
-    parts = re.findall(factors, match[1]) + ([f"{match[2]}({match[3] or '…'})"] if match[2] else [])
+    parts = re.findall(factors, match[1])
+    if match[2]:
+        parts.append(f"{match[2]}({'*'.join(re.findall(f'{factors}|[0-9]+', match[3])) or '…'})")
     return None if parts == [name] else "*".join(parts)

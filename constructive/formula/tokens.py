@@ -46,6 +46,7 @@ def error_at(text: str, column: int, reason: str) -> InputError:
     """An error that shows the text around a column and points at it."""
     start = max(0, column - 40)
     shown = "".join(c if c.isprintable() else " " for c in text[start : column + 30])
+    reason = reason if len(reason) <= 600 else f"{reason[:300]}…{reason[-300:]}"
     return InputError(f"{reason} (column {column + 1})\n  {shown}\n  {' ' * (column - start)}^")
 
 

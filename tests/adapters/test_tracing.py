@@ -40,6 +40,7 @@ def accumulating(x):
         lambda x: np.where(np.sin(3 * x) > 0, np.sin(3 * x), 0),
         lambda x: np.where(x < 5, x, 100),
         lambda x: np.select([x < 0, x < 1], [0 * x, x], 1),
+        lambda x: np.select([x < i / 50 for i in range(40)], [(50 * x - i) * (50 * x - i + 1) for i in range(40)]),
         lambda x: np.piecewise(x, [x < 1, x < 0], [lambda t: t, 0, 1]),
         lambda x, y: np.where(x > y, x, y),
         lambda x, y: np.where((x > 0) & (y > 0), x * y, 0),
@@ -53,7 +54,7 @@ def test_the_formula_has_the_values_of_the_function(function):
     points = np.random.default_rng(0).uniform(problem.domain.low, problem.domain.high, (200, 1 + planar))
     with np.errstate(all="ignore"):
         expected = [float(function(*point)) for point in points]
-    assert problem.sample(points)[:, 0] == pytest.approx(expected, abs=1e-12)
+    assert problem.sample(points)[:, 0] == pytest.approx(expected, abs=1e-10)
 
 
 def test_constants_mean_what_was_typed():

@@ -100,6 +100,12 @@ def test_a_worker_killed_in_mid_check_leaves_no_hole(client):
     assert shares[-1] == pytest.approx(1, abs=1e-12)
 
 
+def test_the_rest_is_done_locally_if_the_cluster_is_lost(client):
+    with options.cluster(client.scheduler.address) as executor:
+        assert cn.verify(wave(3), ZERO, 1.001, executor=executor).status == "proved"
+    assert cn.verify(wave(3), ZERO, 1.001, executor=executor).status == "proved"
+
+
 def test_the_commands_use_the_scheduler(client, tmp_path, capsys):
     path, address = str(tmp_path / "out.json"), client.scheduler.address
     for words in (

@@ -96,6 +96,7 @@ def test_running_out_of_time_gives_the_best_bound(run):
         (("build", "x", "--eps", "-1"), "eps"),
         (("build", "x"), "--eps"),
         (("check", "absent.json"), "absent.json"),
+        (("check", "caf\udce9.json"), "caf\\udce9.json"),
         (("check", "out.json"), "out.json is not a valid certificate"),
         (("verify", "x*y", "--network", "sine.json"), "y has no range"),
         (("verify", "x", "--network", "absent.npz"), "absent.npz"),

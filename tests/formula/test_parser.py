@@ -76,6 +76,11 @@ def test_reads_what_people_type(typed, meant):
         ("max(0,5,x)", "decimal"),
         ("xy", "x*y"),
         ("sinx", "sin(x)"),
+        ("sin2x", "sin(2*x)"),
+        ("cos2πx", "cos(2)"),
+        ("xe^x", "x*e"),
+        ("xsin(x)", "x*sin("),
+        ("cos(ωt)", "ω*t"),
         ("sin x", "parentheses"),
         ("sin^-1(x)", "asin"),
         ("log(x, 2)", "log(x)/log(base)"),
@@ -92,6 +97,7 @@ def test_reads_what_people_type(typed, meant):
         ("x 2", "operator is missing"),
         ("1.5.2", "operator is missing"),
         ("x = x^2", "equation"),
+        ("sin(x) = x/2", "equation"),
         ("x^2 + y^2 = 1", "equation"),
         ("min(x)", "two or more"),
         ("hypot(x)", "2 arguments"),
@@ -121,6 +127,11 @@ def test_an_error_points_at_its_column():
     with pytest.raises(InputError) as refusal:
         parse("1 + x ? 2")
     assert str(refusal.value).endswith("(column 7)\n  1 + x ? 2\n        ^")
+
+
+@pytest.mark.parametrize("name", ["theta", "speed", "time", "Re", "Δx", "δx", "x10", "v_x", "cost", "size"])
+def test_an_ordinary_word_is_one_variable(name):
+    assert parse(f"{name} + x") is variable(name) + x
 
 
 def test_a_declared_name_is_one_variable():
