@@ -74,7 +74,7 @@ def study(
     f, `domain` and `where` are as for `verify`, and `timeout` limits each proof. `options` go to `select`.
     """
     check_scalar(samples, "samples", Integral, min_val=2)
-    check_scalar(noise, "noise", Real, min_val=0)
+    check_scalar(noise, "noise", Real, min_val=0, max_val=math.inf, include_boundaries="left")
     if not isinstance(estimator, RBFRegressor | None):
         raise InputError(f"estimator must be an RBFRegressor, so that its network takes f's inputs, not {estimator!r}")
     problem, random = problem_of(f, domain, where), check_random_state(random_state)

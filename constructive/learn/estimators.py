@@ -18,13 +18,15 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from constructive import limits
 from constructive.errors import InputError
 from constructive.learn.training import Recipe, Training, predict
-from constructive.network import Array
+from constructive.network import Array, RBFNetwork
 
 DEFAULT_CENTRES = 100
 MOST_CENTRES = 10_000  # the output layer takes their square in memory and their cube in time
 
 
 class _RBF(BaseEstimator):
+    network_: RBFNetwork
+
     def __init__(
         self,
         n_centres: int | None = None,
@@ -50,7 +52,7 @@ class _RBF(BaseEstimator):
     def _recipe(self) -> Recipe:
         count = DEFAULT_CENTRES if self.n_centres is None else self.n_centres
         return Recipe(
-            check_scalar(count, "n_centres", Integral, min_val=1, max_val=MOST_CENTRES),
+            int(check_scalar(count, "n_centres", Integral, min_val=1, max_val=MOST_CENTRES)),
             _one_of(self.centres, "centres", ("k-means++", "k-means", "ols", "random")),
             _number_or_auto(self.width, "width", 1e-50),
             _number_or_auto(self.ridge, "ridge", 0),

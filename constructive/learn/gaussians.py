@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from constructive.network import Array
+from constructive.network import Array, RBFNetwork
 
 _BLOCK = 1 << 18  # hidden values held at a time
+_CANCELLATION = 1e6  # the largest term in an exponent that is multiplied out; it leaves about ten digits
 _RIDGES = np.logspace(-13, 2, 181)  # per point; below the least, rounding in the scatter matrix takes over
 
 
@@ -26,10 +27,13 @@ class Units:
 
     def __call__(self, points: Array) -> Array:
         """A row for each point. With the squares multiplied out, the distances are one matrix product."""
+        constants = np.square(self.centres / self.widths).sum(axis=1) / 2
+        if constants.max() > _CANCELLATION:
+            return RBFNetwork(self.centres, self.widths, np.zeros(len(constants))).hidden(points).T
         points = np.clip(points, -1e100, 1e100)
         precision = self.widths**-2
         exponents = np.hstack([points, points**2]) @ np.hstack([self.centres * precision, -precision / 2]).T
-        exponents -= (self.centres**2 * precision).sum(axis=1) / 2
+        exponents -= constants
         # The floor keeps products of two values clear of subnormal numbers, which are slow.
         return np.exp(np.clip(exponents, -300, 0, out=exponents), out=exponents)
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +15,10 @@ from sklearn.utils import check_scalar
 
 from constructive import limits
 from constructive.errors import InputError
-from constructive.network import Array, Network, RBFNetwork, real_array
+from constructive.network import AnyNetwork, Array, Network, RBFNetwork, real_array
 
 MOST_ELEMENTS = 5040
 MOST_NUMBERS = 50_000_000  # in all the matrices of a group, or in the units of a symmetrised network
-
-SomeNetwork = TypeVar("SomeNetwork", Network, RBFNetwork)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,13 +133,13 @@ def _products(generators: list[csr_array]) -> list[csr_array]:
     return found
 
 
-def symmetrise(network: SomeNetwork, group: Group) -> SomeNetwork:
+def symmetrise(network: AnyNetwork, group: Group) -> AnyNetwork:
     """The mean of network(g(x)) over the group, as one network with a copy of each unit for each map.
 
     If the maps only reorder the inputs and change their signs, no unit's parameters are rounded, and the
     result is exactly invariant as a function of real numbers. Otherwise it is so up to that rounding.
     """
-    if not isinstance(network, Network | RBFNetwork):
+    if not isinstance(network, AnyNetwork):
         raise InputError(f"symmetrise takes a network, such as an estimator's network_, not {network!r}")
     if network.inputs != group.inputs:
         raise InputError(f"the network has {network.inputs} inputs, but the group acts on {group.inputs}")

@@ -41,11 +41,14 @@ class Scaling:
 
     @classmethod
     def of(cls, values: Array, kind: str | None) -> Self:
-        """A constant column gets a unit so large that it has no effect, whatever it holds later."""
+        """A column that is constant, up to rounding, gets a unit so large that it has no effect."""
         low, span = values.min(axis=0), np.ptp(values, axis=0)
-        fractions = (values - low) / np.where(span > 0, span, 1)  # squares of these cannot overflow
+        varies = span > 4 * np.spacing(np.abs(low))
+        if kind is None and varies.any() and not 1e-50 <= span[varies].max() <= 1e50:
+            raise InputError("with scale=None the range of X must be between 1e-50 and 1e50: rescale it")
+        fractions = (values - low) / np.where(varies, span, 1)  # squares of these cannot overflow
         unit = {"standard": span * fractions.std(axis=0), "range": span, None: 1.0}[kind]
-        return cls(low + span * fractions.mean(axis=0), np.where(span > 0, unit, 1e12 * (1 + np.abs(low))))
+        return cls(low + span * fractions.mean(axis=0), np.where(varies, unit, 1e12 * (1 + np.abs(low))))
 
     def __call__(self, values: Array) -> Array:
         return (values - self.origin) / self.unit
@@ -92,7 +95,7 @@ class Training:
         earlier, before = (self._X, self._y), self.seen
         self._sample(X, y)
         self.seen += len(X)
-        self._strays += np.count_nonzero(((self._low > X) | (self._high < X)).any(axis=1))
+        self._strays += int(((self._low > X) | (self._high < X)).any(axis=1).sum())
         if self.seen >= 2 * self._placed_at or self._strays > _STRAYS * self.seen:
             self._place()
             self._scatter = self._scatter_of(X, y)
@@ -112,8 +115,7 @@ class Training:
 
     def _place(self) -> None:
         self._inputs = Scaling.of(self._X, self.recipe.scale)
-        outputs = Scaling.of(self._y, "standard")
-        self._outputs = Scaling(outputs.origin, np.where(np.ptp(self._y, axis=0) > 0, outputs.unit, 1.0))
+        self._outputs = Scaling.of(self._y, "standard")
         self._units = place_units(self._inputs(self._X), self._outputs(self._y), self.recipe, self._random)
         margin = np.ptp(self._X, axis=0) / 100
         self._low, self._high = self._X.min(axis=0) - margin, self._X.max(axis=0) + margin

@@ -80,7 +80,7 @@ def _descend(start: Units, points: Array, targets: Array, ridge: float | None, s
         slopes = [_AXIS * by_width.sum(axis=0)]
         if each:
             slopes += [_MOVE * start.widths * by_centre, _OWN * by_width]
-        return cost + parameters @ parameters / 2, np.vstack(slopes).ravel() + parameters
+        return cost + float(parameters @ parameters) / 2, np.vstack(slopes).ravel() + parameters
 
     origin = np.zeros((1 + 2 * count * each) * inputs)
     options = {"maxiter": steps, "maxfun": 2 * steps, "maxls": 6, "ftol": 1e-6}

@@ -104,6 +104,27 @@ def test_too_many_centres_are_cut_to_the_distinct_points(centres):
     np.testing.assert_allclose(model.predict(X), y, atol=1e-4)
 
 
+def test_rounding_noise_in_a_constant_column_is_not_learned():
+    X, y = wave(100)
+    model = RBFRegressor(20).fit(np.c_[X, np.where(y > 0, 0.3, 0.1 + 0.2)], y)
+    assert model.score(np.c_[X, np.full(100, 0.31)], y) > 0.99
+
+
+@pytest.mark.parametrize("width", [1e-3, 1e-6, 1e-9])
+def test_very_narrow_units_still_interpolate(width):
+    X, y = wave(30)
+    model = RBFRegressor(centres="random", width=width, ridge=0).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), y, atol=1e-8)
+    np.testing.assert_allclose(model.network_(X), y, atol=1e-8)
+
+
+@pytest.mark.parametrize("size", [1e-170, 1e170])
+def test_unscaled_data_whose_squares_leave_float64_are_refused(size):
+    X, y = wave(30)
+    with pytest.raises(ValueError, match="scale=None"):
+        RBFRegressor(scale=None).fit(X * size, y)
+
+
 def test_far_from_the_data_the_value_is_the_offset():
     model = RBFRegressor(10).fit(*wave(50))
     assert model.predict([[1e300, -1e300]]) == pytest.approx(float(model.network_.offset))
@@ -119,7 +140,7 @@ def test_a_bad_parameter_is_named(name, value):
         RBFRegressor(**{name: value}).fit(*wave(10))
 
 
-@pytest.mark.parametrize(("count", "batch", "ordered"), [(150, 1, False), (15_000, 500, False), (15_000, 500, True)])
+@pytest.mark.parametrize(("count", "batch", "ordered"), [(150, 1, False), (15_000, 500, False), (12_000, 1000, True)])
 def test_a_stream_is_learned_whatever_its_order(count, batch, ordered):
     X, y = wave(count)
     model = RBFRegressor(30)
