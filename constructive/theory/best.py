@@ -62,7 +62,8 @@ class BestPolynomial(Described):
 
     def __call__(self, x: ArrayLike) -> Array:
         """Evaluate in plain floating point."""
-        return self._polynomial.sample(real_array(x, "the points"))[()]
+        with np.errstate(all="ignore"):
+            return self._polynomial.sample(real_array(x, "the points"))[()]
 
     def facts(self) -> Facts:
         error = Bounds.of(self)

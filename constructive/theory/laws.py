@@ -54,7 +54,7 @@ def equal(left: Any, right: Any, tolerance: float = TOLERANCE) -> Finding:
 def _apart(large: Bounds, small: Bounds) -> str:
     """Both, with the digits that it takes to see the gap."""
     size = max(abs(large.lower), abs(small.upper))
-    digits = 3 + math.ceil(math.log10(math.ceil(size / (large.lower - small.upper))))
+    digits = 4 + math.ceil(math.log10(math.ceil(size / (large.lower - small.upper))))
     return f"{large.text(min(digits, 100))} > {small.text(min(digits, 100))}"
 
 

@@ -73,8 +73,7 @@ class Search:
         from scipy.spatial.distance import cdist
 
         apart = cdist(self.points / self.span, self.points / self.span, "chebyshev")
-        with np.errstate(all="ignore"):
-            ratios = np.where(apart > _APART, cdist(self.features, self.features) / apart, np.inf)
+        ratios = np.where(apart > _APART, cdist(self.features, self.features) / apart, np.inf)
         # Of the pairs that look alike, the widest gives the best bound.
         order = np.lexsort((-apart.ravel(), np.round(ratios.ravel(), 9)))
         for i, j in zip(*np.unravel_index(order[: 4 * _STARTS], apart.shape), strict=True):

@@ -84,9 +84,10 @@ def stone_weierstrass(family: Family, *, timeout: float = 60) -> StoneWeierstras
     if not isinstance(family, Family):
         raise InputError(f"give a Family, such as Family('x^k', {{'k': 'natural'}}), not {family!r}")
     deadline = Deadline.after(timeout)
-    search = Search(family, deadline)
-    identity, zero = _identity(family, search, deadline)
-    separation, pair = _separation(family, search, deadline)
+    with np.errstate(all="ignore"):
+        search = Search(family, deadline)
+        identity, zero = _identity(family, search, deadline)
+        separation, pair = _separation(family, search, deadline)
     return StoneWeierstrass(family, identity, separation, _closure(family, deadline), zero or pair)
 
 
