@@ -8,21 +8,16 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from constructive.activation import activation_formula
 from constructive.domain import Domain
-from constructive.enclose import Interval, evaluate
-from constructive.enclose.rounding import ieee
 from constructive.errors import InputError, NotReached
+from constructive.exchange.coq_plan import PLAIN, plan, sigma_of
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.formula import Formula
 from constructive.formula.printer import brief
 from constructive.formula.tree import apply, fold
-from constructive.guards import guards
 from constructive.network import AnyNetwork, Network
 from constructive.problem import Problem
 from constructive.prove import require_defined
@@ -43,8 +38,7 @@ _MISSING = {
     "xlogx": "CoqInterval cannot take the limit of u*log(u)",
 }
 
-_TAYLOR, _PLAIN = -1, -2
-_DEPTH = 50
+_MOST_UNITS = 500  # the script, and Coq's work, grow with the square of the number of steep units
 
 _PRELUDE = """\
 From Coq Require Import Reals Lra.
@@ -59,9 +53,22 @@ Lemma sqrt_is_root (u : R) : sqrt u = root u.
 Proof. unfold root, Rabs; destruct (Rcase_abs u); [rewrite !sqrt_neg_0 | f_equal]; lra. Qed.
 """
 _BY_ABS = """\
-Lemma {0}_by_abs (a b : R) : {0} a b = (a + b {1} Rabs (a - b)) / 2.
+(a b : R) : {0} a b = (a + b {1} Rabs (a - b)) / 2.
 Proof. unfold {0}, Rabs; destruct (Rle_dec a b), (Rcase_abs (a - b)); lra. Qed.
 """
+_BY_EXP = """\
+(u : R) : tanh u = 1 - 2 / (1 + exp (2 * u)).
+Proof.
+  unfold tanh, sinh, cosh; replace (2 * u) with (u + u) by ring.
+  rewrite exp_Ropp, exp_plus; pose proof (exp_pos u); field; nra.
+Qed.
+"""
+# Lemmas that turn a function into one that CoqInterval encloses well: the name, the function and the text.
+_REWRITES = {
+    "Rmin_by_abs": ("Rmin", _BY_ABS.format("Rmin", "-")),
+    "Rmax_by_abs": ("Rmax", _BY_ABS.format("Rmax", "+")),
+    "tanh_by_exp": ("tanh", _BY_EXP),
+}
 
 
 def to_coq(
@@ -75,41 +82,42 @@ def _write(job: Export) -> str:
     problem, network, domain = job.claim.problem, job.claim.network, job.claim.problem.domain
     if len(domain) != 1:
         raise InputError(f"the Coq export takes one variable, not {len(domain)}")
+    if network.neurons > _MOST_UNITS:
+        raise InputError(f"the Coq export has a limit of {_MOST_UNITS} units: build a compact network")
     low, high = (_term(end, job) for end in domain.ends[0])
     constraints = [_term(g, job, Domain(dict(domain))) for g in domain.constraints]
     hypotheses = " -> ".join([f"{low} <= x <= {high}", *(f"0 <= {g}" for g in constraints)])
-    definitions = {}
-    if isinstance(network, Network) and network.neurons:
-        definitions[f"{job.name}_sigma"] = _term(activation_formula(network.activation), job, _arguments(job, network))
-    units, theorems = _units(network, job.name), {}
+    definitions, theorems = {}, []
+    if network.neurons:
+        reach = Domain({"t": argument_range(domain, network)}) if isinstance(network, Network) else None
+        definitions[f"{job.name}_sigma"] = _term(sigma_of(network), job, reach)
     for k, (row, offset) in enumerate(zip(*network.rows, strict=True)):
         stem = job.name + f"_{k}" * (network.outputs > 1)
-        terms = [f"{_number(c)} * {unit}" for c, unit in zip(row, units, strict=True) if c]
+        terms = [f"{_number(c)} * {job.name}_sigma ({t})" for c, t in zip(row, _arguments(network), strict=True)]
+        terms.append(_number(offset))
         definitions[f"{stem}_target"] = _term(problem.formulas[k], job, domain)
-        definitions[f"{stem}_sum"] = "\n  + ".join([_number(offset), *terms])
-        theorems[f"{stem}_bound"] = f"Rabs ({stem}_sum x - {stem}_target x) <= {_number(job.bounds[k])}"
+        definitions[f"{stem}_sum"] = "\n  + ".join(terms)
+        theorems.append(
+            f"Theorem {stem}_bound :\n  forall x : R, {hypotheses} ->\n"
+            f"  Rabs ({stem}_sum x - {stem}_target x) <= {_number(job.bounds[k])}.\n"
+            f"Proof.\n  {_script(job, k, stem, (low, high), terms)}\nQed.\n"
+        )
     used = " ".join([hypotheses, *definitions.values()])
-    helpers = [_ARCSIN] * ("arcsin " in used)
-    unfolded = [*reversed(definitions), "tanh", "sinh", "cosh", "Rpower"] + ["arcsin"] * len(helpers)
-    opening = f"unfold {', '.join(unfolded)} in *."
-    if "Rmin" in used or "Rmax" in used:
-        helpers += [_BY_ABS.format("Rmin", "-"), _BY_ABS.format("Rmax", "+")]
-        opening += "\n  rewrite ?Rmin_by_abs, ?Rmax_by_abs in *."
-    if constraints:
-        helpers.append(_ROOT)
+    lemmas = {name: text for name, (function, text) in _REWRITES.items() if f"({function} " in used}
+    unfolded = [*reversed(definitions), "sinh", "cosh", "Rpower"] + ["arcsin"] * ("arcsin " in used)
+    expose = f"unfold {', '.join(unfolded)}" + "".join(f"; rewrite ?{name}" for name in lemmas)
     header = ["A certified network, written by constructive.", "", *job.statement(), ""]
     header.append("The variable is called x. The weights are exact, and so is the arithmetic. Check with coqc.")
-    scripts = [_script(job, k, (low, high), opening) for k in range(network.outputs)]
     return "\n".join(
         [
             f"(*\n{comment(header, '   ')}\n*)\n",
             _PRELUDE,
-            *helpers,
+            *[_ARCSIN] * ("arcsin" in unfolded),
             *(f"Definition {label} (x : R) : R :=\n  {term}.\n" for label, term in definitions.items()),
-            *(
-                f"Theorem {label} :\n  forall x : R, {hypotheses} ->\n  {goal}.\nProof.\n  {script}\nQed.\n"
-                for (label, goal), script in zip(theorems.items(), scripts, strict=True)
-            ),
+            *(f"Lemma {name} {text}" for name, text in lemmas.items()),
+            *[_ROOT] * bool(constraints),
+            f"Ltac {job.name}_expose := {expose}.\n",
+            *theorems,
         ]
     )
 
@@ -119,17 +127,12 @@ def _number(value: Fraction | float | str) -> str:
     return f"({top} / {bottom})" if bottom > 1 else f"({top})" if top < 0 else str(top)
 
 
-def _units(network: AnyNetwork, name: str) -> list[str]:
+def _arguments(network: AnyNetwork) -> list[str]:
     if isinstance(network, Network):
         pairs = zip(network.weights[:, 0], network.biases, strict=True)
-        return [f"{name}_sigma ({_number(w)} * x + {_number(b)})" for w, b in pairs]
+        return [f"{_number(w)} * x + {_number(b)}" for w, b in pairs]
     pairs = zip(network.centres[:, 0], network.widths[:, 0], strict=True)
-    return [f"exp (- ((x - {_number(c)}) / {_number(s)}) ^ 2 / 2)" for c, s in pairs]
-
-
-def _arguments(job: Export, network: Network) -> Domain:
-    """A range that holds every argument of the activation."""
-    return Domain({"t": argument_range(job.claim.problem.domain, network)})
+    return [f"(x - {_number(c)}) / {_number(s)}" for c, s in pairs]
 
 
 def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
@@ -162,58 +165,44 @@ def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
     return fold([formula], rule)[0]
 
 
-def _script(job: Export, output: int, ends: tuple[str, str], opening: str) -> str:
-    """Bisect with Taylor models, and give other treatment to the parts of the range that need it."""
+def _script(job: Export, output: int, stem: str, ends: tuple[str, str], terms: list[str]) -> str:
+    """The proof for one output, whose terms are those of the units and then the offset."""
     # Tuned: the terms cancel from the size of Σ|α| down to the bound, and the proof needs bits beyond that.
-    bits = math.log2(max(1.0, float(job.gains[output]))) - math.log2(max(job.claim.bound[output], 1e-300))
-    degree, precision = min(20, max(6, round(bits / 2.5))), max(53, round(bits) + 30)
-    plain = f"interval with (i_bisect x, i_prec {precision}, i_depth 60)"
-    taylor = f"{plain[:-1]}, i_taylor x, i_degree {degree})"
+    precision = f"i_prec {max(53, round(bits) + 30)}"
+
+    def interval(options: str) -> str:
+        # Without i_prec, CoqInterval uses the processor's floats, which are far quicker but can overflow.
+        exact = f"interval with ({options}, {precision})"
+        return exact if bits > 40 else f"interval with ({options})\n    || {exact}"
+
+    plain = interval("i_bisect x, i_depth 60")
+    taylor = interval(f"i_bisect x, i_depth 60, i_taylor x, i_degree {min(12, max(4, round(bits / 5)))}")
     names = [f"where{k}" for k in range(len(job.claim.problem.domain.constraints))]
-    lines = [" ".join(["intros x range", *names]) + ".", opening]
-    cuts, methods = _parts(job, output)
-    for index, (a, b) in enumerate(pairwise([ends[0], *map(_number, cuts), ends[1]])):
-        step = f"assert (part : {a} <= x <= {b}) by lra;\n    clear - part"
-        if (method := methods[index]) >= 0:
-            step += f" {names[method]}; exfalso; apply (Rle_not_lt _ _ {names[method]}); {plain}."
-        elif method == _PLAIN:
-            step += "; rewrite ?sqrt_is_root; unfold root" * bool(names) + f"; {plain}."
+    lines = [" ".join(["intros x range", *names]) + "."]
+    parts, expose = plan(job.claim, output, job.deadline), f"{job.name}_expose"
+    for part, (a, b) in zip(parts, pairwise([ends[0], *(_number(p.end) for p in parts[:-1]), ends[1]]), strict=True):
+        steps = [f"assert (part : {a} <= x <= {b}) by lra"]
+        if part.method >= 0:
+            failing = names[part.method]
+            steps += [f"exfalso; apply (Rle_not_lt _ _ {failing}); clear - part; {expose}", plain]
+        elif part.method == PLAIN:
+            steps += [f"clear - part; {expose}" + "; rewrite ?sqrt_is_root; unfold root" * bool(names), plain]
+        elif part.saturated:
+            rest = "\n      + ".join(terms[i] for i in part.saturated)
+            active = "\n      + ".join(term for i, term in enumerate(terms) if i not in part.saturated)
+            steps += [
+                f"clear - part; remember ({rest}) as rest eqn:same",
+                f"replace ({stem}_sum x) with (rest + ({active})) by (rewrite same; unfold {stem}_sum; ring)",
+                f"revert same; {expose}; intros same",
+                f"match type of same with _ = ?sum => interval_intro sum with ({precision}) as small end",
+                "rewrite <- same in small; clear same",
+                taylor,
+            ]
         else:
-            step += f"; {taylor}."
-        lines.append(f"destruct (Rle_or_lt x {b}).\n  {{ {step} }}" if index < len(cuts) else step)
+            steps += [f"clear - part; {expose}", taylor]
+        proof = ".\n    ".join(steps)
+        lines.append(f"{{ {proof}. }}" if part is parts[-1] else f"destruct (Rle_or_lt x {b}).\n  {{ {proof}. }}")
     return "\n  ".join(lines)
-
-
-@ieee()
-def _parts(job: Export, output: int) -> tuple[list[float], list[int]]:
-    """Points that cut the range, and for each part a method: the number of an inequality that fails on it,
-    plain intervals next to the zero of a square root, where a Taylor model has no remainder, or else Taylor.
-
-    This is advice to Coq. If it is wrong the script fails; the theorem does not depend on it.
-    """
-    domain = job.claim.problem.domain
-    error = job.claim.network.formulas(domain.names)[output] - job.claim.problem.formulas[output]
-    roots = [guard.subject for guard in guards([error]) if guard.kind == "nonnegative"]
-    low, high, parts = domain.low, domain.high, []
-    for depth in range(_DEPTH + 1):
-        job.deadline.enforce()
-        cells = {domain.names[0]: Interval(low, high)}
-        method, inside = np.full(len(low), _TAYLOR), np.full(len(low), True)
-        for subject in roots:
-            method[~(np.broadcast_to(evaluate(subject, cells).lo, low.shape) > 0)] = _PLAIN
-        for k, constraint in enumerate(domain.constraints):
-            values = evaluate(constraint, cells)
-            method, inside = np.where(values.hi < 0, k, method), inside & (values.lo >= 0)
-        done = (method >= 0) | ((method == _TAYLOR) & (inside | (depth >= 32))) | (depth == _DEPTH or len(low) > 512)
-        if (method == _PLAIN).any():
-            done |= (method == _PLAIN) & (evaluate(error, cells).size < job.claim.bound[output])
-        parts += zip(high[done].tolist(), method[done].tolist(), strict=True)
-        middle = (low[~done] + high[~done]) / 2
-        low, high = np.append(low[~done], middle), np.append(middle, high[~done])
-        if not len(low):
-            break
-    runs = [list(run)[-1] for _, run in groupby(sorted(parts), key=lambda part: part[1])]
-    return [end for end, _ in runs[:-1]], [kind for _, kind in runs]
 
 
 FORMAT = Format("mathematics", _write)

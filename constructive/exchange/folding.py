@@ -71,6 +71,13 @@ def leaky(slope: float) -> str:
     return f"max(0, t) + {exactly(slope)}*min(0, t)"
 
 
+def gelu(approximation: str) -> str:
+    forms = {"none": "erf(t/sqrt(2))", "tanh": "tanh(sqrt(2/pi)*(t + 0.044715*t^3))"}
+    if approximation not in forms:
+        raise InputError("GELU's approximation must be none or tanh")
+    return f"t*(1 + {forms[approximation]})/2"
+
+
 def elu(scale: float) -> str:
     return f"max(0, t) + {exactly(scale)}*expm1(min(0, t))"
 

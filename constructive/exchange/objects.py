@@ -21,10 +21,13 @@ _SKLEARN = {"logistic": "logistic", "tanh": "tanh", "relu": folding.RELU, "ident
 def from_torch(model: Any) -> Network:
     """The network that a `torch.nn.Sequential` of Linear layers around one activation computes."""
     require("torch", "torch")
-    layers = _torch_layers(model, "the model")
+    return _assembled(_torch_layers(model, "the model"), "Linear layer")
+
+
+def _assembled(layers: list[Layer], needed: str) -> Network:
     first = next((s.values for s in layers if isinstance(s, Step) and s.kind == "linear"), None)
     if first is None:
-        raise InputError("the model has no Linear layer")
+        raise InputError(f"the model has no {needed}")
     return assemble(layers, first.shape[-1])
 
 
@@ -58,11 +61,7 @@ def _torch_layers(module: Any, place: str) -> list[Layer]:
         nn.ELU: lambda: folding.elu(module.alpha),
         nn.Softsign: lambda: folding.SOFTSIGN,
         nn.SiLU: lambda: "t/(1 + exp(-t))",
-        nn.GELU: lambda: (
-            "t*(1 + erf(t/sqrt(2)))/2"
-            if module.approximate == "none"
-            else "t*(1 + tanh(sqrt(2/pi)*(t + 0.044715*t^3)))/2"
-        ),
+        nn.GELU: lambda: folding.gelu(module.approximate),
         FormulaActivation: lambda: module.activation,
     }
     if kind not in activations:
@@ -84,11 +83,7 @@ def _values(parameter: Any, origin: str) -> Array:
 def from_sklearn(model: Any) -> Network:
     """The network that a fitted MLPRegressor computes, with any scalers of its inputs and targets."""
     require("sklearn", "learn")
-    layers = _sklearn_layers(model)
-    first = next((s.values for s in layers if isinstance(s, Step) and s.kind == "linear"), None)
-    if first is None:
-        raise InputError("the model has no MLPRegressor")
-    return assemble(layers, first.shape[-1])
+    return _assembled(_sklearn_layers(model), "MLPRegressor")
 
 
 def _sklearn_layers(model: Any) -> list[Layer]:

@@ -50,6 +50,7 @@ _OPERATORS: dict[str, tuple[int, dict[str, Any]]] = {
     "Transpose": (1, {"perm": None}),
     "Clip": (3, {"min": -math.inf, "max": math.inf}),
     "LeakyRelu": (1, {"alpha": float(np.float32(0.01))}),
+    "Gelu": (1, {"approximate": b"none"}),
     "Elu": (1, {"alpha": 1.0}),
     "HardSigmoid": (1, {"alpha": float(np.float32(0.2)), "beta": 0.5}),
 }
@@ -315,6 +316,8 @@ def _activation(op: str, args: list[Any], options: dict[str, Any]) -> str:
     if op == "Clip":
         ends = zip(("min", "max"), args[1:], strict=True)
         return folding.clamp(*(options[name] if end is None else _real(end).item() for name, end in ends))
+    if op == "Gelu":
+        return folding.gelu(options["approximate"].decode())
     if op == "HardSigmoid":
         return f"max(0, min(1, {folding.exactly(options['alpha'])}*t + {folding.exactly(options['beta'])}))"
     if op in ("LeakyRelu", "Elu"):

@@ -57,7 +57,7 @@ def to_torch(cert: Certificate, *, precision: Precision | None = None, timeout: 
 
 
 def _write(job: Export) -> str:
-    if keyword.iskeyword(job.name) or job.name in ("np", "math", "ValueError", "float"):
+    if keyword.iskeyword(job.name) or job.name in ("np", "math", "ValueError"):
         raise InputError(f"{job.name} is reserved in the Python file: choose another name")
     network, single = job.claim.network, job.claim.network.inputs == 1
     sigmoid = isinstance(network, Network)

@@ -22,14 +22,15 @@ def coqc(program, tmp_path):
     return coqc
 
 
-def test_coq_accepts_every_kind_of_claim(fitted, coqc):
+def test_coq_accepts_every_kind_of_claim(fitted, certified, coqc):
     certs = [
         fitted("sin(x)", 1e-3, (0, "pi/2")),
         fitted(["sqrt(x)", "x^1.5 + (1 + x)^(-1/3) + 2^x"], 0.2, activation="tanh", units=3),
         fitted("abs(x - 0.3) + asin(x/2)", 0.2, activation="ramp", units=3),
         fitted("sqrt(1 - x^2)", 0.3, (-2, 2), ["x^2 <= 1", "abs(x) >= 0.25"], "gaussian", units=4),
+        certified("x", Network([[4000], [4000]], [-1000, -3000], [0.25, 0.25], 0.5, "tanh"), 0.3),
     ]
-    done = coqc("".join(to_coq(cert, name=f"net{k}") for k, cert in enumerate(certs)))
+    done = coqc("".join(f"Module Net{k}.\n{to_coq(cert)}End Net{k}.\n" for k, cert in enumerate(certs)))
     assert done.returncode == 0, done.stderr
 
 
@@ -37,7 +38,8 @@ def test_coq_rejects_a_false_bound(fitted, coqc):
     text = to_coq(fitted("exp(x)", 1e-2))
     false, count = re.subn(r"(network_target x\) <= )", r"\1/ 100 * ", text)
     done = coqc(false)
-    assert count == 1 and done.returncode != 0 and "Numerical evaluation failed" in done.stderr
+    assert count == 1 and done.returncode != 0
+    assert "Numerical evaluation failed" in done.stderr
 
 
 def test_the_statement_has_the_exact_weights_and_the_domain(certified):

@@ -74,16 +74,16 @@ def trained(points):
     pytest.importorskip("sklearn")
     from sklearn import neural_network, pipeline, preprocessing
 
-    def trained(scaler=None, outputs=1, wrap=lambda model: model, **options):
+    def trained(scaler=None, outputs=1, wrap=lambda model: model, settings=(), **options):
         model = neural_network.MLPRegressor(**{"hidden_layer_sizes": 4, "max_iter": 3, "random_state": 0} | options)
         if scaler:
-            model = pipeline.make_pipeline(eval(scaler, vars(preprocessing)), model)
+            model = pipeline.make_pipeline(getattr(preprocessing, scaler)(**dict(settings)), model)
         return wrap(model).fit(3 * points + 1, 7 * points[:, :outputs].squeeze() + 2)
 
     return trained
 
 
-SCALERS = ["StandardScaler()", "MinMaxScaler()", "RobustScaler()", "MaxAbsScaler()", "StandardScaler(with_mean=False)"]
+SCALERS = ["StandardScaler", "MinMaxScaler", "RobustScaler", "MaxAbsScaler"]
 
 
 @pytest.mark.parametrize("scaler", [None, *SCALERS])
@@ -99,11 +99,17 @@ def test_sklearn_models_and_their_onnx_files(scaler, outputs, activation, traine
         np.testing.assert_allclose(network(points), model.predict(points), atol=30 * np.finfo(kind).eps)
 
 
+@pytest.mark.parametrize("off", ["with_mean", "with_std"])
+def test_a_scaler_with_a_part_switched_off(off, trained, points):
+    model = trained("StandardScaler", settings={off: False})
+    np.testing.assert_allclose(from_sklearn(model)(points), model.predict(points), atol=1e-14)
+
+
 def test_a_scaled_target(trained, points):
     from sklearn.compose import TransformedTargetRegressor
     from sklearn.preprocessing import StandardScaler
 
-    model = trained("MinMaxScaler()", 2, lambda m: TransformedTargetRegressor(m, transformer=StandardScaler()))
+    model = trained("MinMaxScaler", 2, lambda m: TransformedTargetRegressor(m, transformer=StandardScaler()))
     np.testing.assert_allclose(from_sklearn(model)(points), model.predict(points), atol=1e-13)
 
 
@@ -111,8 +117,8 @@ def test_a_scaled_target(trained, points):
     ("options", "cause"),
     [
         ({"hidden_layer_sizes": (3, 3)}, "2 hidden layers"),
-        ({"scaler": "MinMaxScaler(clip=True)"}, "clip"),
-        ({"scaler": "PolynomialFeatures()"}, "PolynomialFeatures"),
+        ({"scaler": "MinMaxScaler", "settings": {"clip": True}}, "clip"),
+        ({"scaler": "PolynomialFeatures"}, "PolynomialFeatures"),
     ],
 )
 def test_sklearn_refusals(options, cause, trained):

@@ -35,7 +35,7 @@ def model_of(nodes, shape=("batch", 2)):
     used = {name for node in made for name in node.input}
     stored = [onnx.numpy_helper.from_array(np.array(v), k) for k, v in (CONSTANTS | INTEGERS).items() if k in used]
     ends = [[helper.make_tensor_value_info(*end)] for end in (("v0", 11, shape), (f"v{len(made)}", 11, None))]
-    return helper.make_model(helper.make_graph(made, "g", *ends, stored), opset_imports=[helper.make_opsetid("", 17)])
+    return helper.make_model(helper.make_graph(made, "g", *ends, stored), opset_imports=[helper.make_opsetid("", 20)])
 
 
 def node(op, *inputs, **attributes):
@@ -93,6 +93,7 @@ def test_a_graph_is_refused_or_read_as_the_reference_runs_it(before, after, shap
         node("Clip", ".", "", "c"),
         node("Clip", ".", "c"),
         node("LeakyRelu", alpha=0.3),
+        node("Gelu", approximate="tanh"),
     ],
     ids=str,
 )
