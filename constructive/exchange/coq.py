@@ -168,6 +168,7 @@ def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
 def _script(job: Export, output: int, stem: str, ends: tuple[str, str], terms: list[str]) -> str:
     """The proof for one output, whose terms are those of the units and then the offset."""
     # Tuned: the terms cancel from the size of Σ|α| down to the bound, and the proof needs bits beyond that.
+    bits = math.log2(max(1.0, float(job.gains[output]))) - math.log2(max(job.claim.bound[output], 1e-300))
     precision = f"i_prec {max(53, round(bits) + 30)}"
 
     def interval(options: str) -> str:
