@@ -1,0 +1,156 @@
+"""Panels over a domain in two variables."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from constructive.network import Array, Network, RBFNetwork
+from constructive.plot.scene import Scene
+from constructive.plot.style import BLUE, GREY, RED, VERBATIM, label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SIDE = 200  # samples
+_MOST_NEURONS = 150
+_MOST_ARROWS = 40
+_OUTSIDE = "#d9d9d9"
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """The scene's two free variables."""
+
+    scene: Scene
+
+    @property
+    def box(self) -> Array:
+        """The lower corner and the upper."""
+        return np.array([self.scene.domain.low, self.scene.domain.high])[:, self.scene.free]
+
+    @functools.cached_property
+    def mesh(self) -> tuple[list[Array], Array]:
+        """The places on each axis, and the points, with the first axis running fastest."""
+        scene = self.scene
+        side = max(16, math.isqrt(scene.affordable(_SIDE**2)))
+        places = [np.linspace(low, high, side) for low, high in self.box.T]
+        points = np.tile(scene.worst, (side * side, 1))
+        points[:, scene.free] = np.stack(np.meshgrid(*places), axis=-1).reshape(-1, 2)
+        return places, points
+
+    @functools.cached_property
+    def samples(self) -> tuple[Array, Array]:
+        return self.scene.sample(self.mesh[1])
+
+    def function(self, ax: Axes, output: int) -> None:
+        self._values(ax, output, 0, f"Function {self.scene.named('f', output)}")
+
+    def network(self, ax: Axes, output: int) -> None:
+        self._values(ax, output, 1, f"Network {self.scene.named('G', output)}")
+
+    def _values(self, ax: Axes, output: int, which: int, title: str) -> None:
+        """f and G share one scale of colours."""
+        both = np.array(self.samples)[:, :, output]
+        low, high = np.nan_to_num([np.fmin.reduce(both, axis=None), np.fmax.reduce(both, axis=None)])
+        _key(ax, self._image(ax, both[which], cmap="viridis", vmin=low, vmax=high), "")
+        self._finish(ax, title)
+
+    def error(self, ax: Axes, output: int) -> None:
+        scene, (f, g) = self.scene, self.samples
+        error = g[:, output] - f[:, output]
+        seen = np.fmax.reduce(np.abs(error), initial=0)
+        reach = (seen or 1) if scene.eps is None else scene.eps[output]
+        image = self._image(ax, error, cmap="RdBu_r", vmin=-reach, vmax=reach)
+        bar = _key(ax, image, scene.difference(output), extend="both" if seen > reach else "neither")
+        if scene.eps is not None:
+            bar.set_ticks([-reach, 0, reach], labels=["−ε", "0", "ε"])
+        marker = "o" if scene.witness is None else "X"
+        ax.plot(*scene.worst[scene.free], marker, color="black", mec="white", ms=11, clip_on=False, zorder=5)
+        self._finish(ax, "Error; ● worst found" if scene.witness is None else "Error; ✖ witness")
+
+    def neurons(self, ax: Axes) -> None:
+        network, count = self.scene.some_neurons(_MOST_NEURONS)
+        if isinstance(network, Network):
+            self._directions(ax, network)
+        else:
+            self._ellipses(ax, network)
+        self._shade_outside(ax)
+        self._finish(
+            ax,
+            f"{count}:\n" + ("lines w·x + θ = 0, arrows w" if isinstance(network, Network) else "centres and widths"),
+        )
+
+    def _directions(self, ax: Axes, network: Network) -> None:
+        """Each neuron's middle line, and an arrow across it; if the line misses the box, at the border."""
+        from matplotlib.collections import LineCollection
+
+        domain, (low, high) = self.scene.domain, self.box
+        # In the unit square, which is drawn square, so that the arrows look perpendicular.
+        slopes = network.weights[:, self.scene.free] * (high - low)
+        sizes = np.hypot(*slopes.T)
+        middles = network.arguments((domain.low / 2 + domain.high / 2)[None])[:, 0]
+        normals, distances = (slopes / sizes[:, None])[sizes > 0], (-middles / sizes)[sizes > 0]
+        feet = 0.5 + np.clip(distances, -2, 2)[:, None] * normals
+        tangents = normals[:, ::-1] * [-1, 1]
+        lines = np.stack([feet - tangents, feet + tangents], axis=1)
+        ax.add_collection(LineCollection(list(low + lines * (high - low)), color=BLUE, linewidth=0.8, alpha=0.6))
+        step = 1 + len(feet) // _MOST_ARROWS
+        if len(feet):
+            places = low + np.clip(feet[::step], 0.06, 0.94) * (high - low)
+            ax.quiver(*places.T, *normals[::step].T, color=RED, pivot="middle", scale=9, width=0.009, zorder=3)
+
+    def _ellipses(self, ax: Axes, network: RBFNetwork) -> None:
+        angles = np.linspace(0, 2 * np.pi, 100)
+        centres, widths = network.centres[:, self.scene.free], network.widths[:, self.scene.free]
+        for (x, y), (a, b) in zip(centres, widths, strict=True):
+            ax.plot(x + a * np.cos(angles), y + b * np.sin(angles), color=BLUE, linewidth=0.8, alpha=0.7)
+        ax.plot(*centres.T, "o", color=RED, markersize=4)
+
+    def cells(self, ax: Axes) -> None:
+        from matplotlib.collections import PolyCollection
+
+        scene, grid = self.scene, self.scene.grid
+        if grid is None or scene.eps is None:
+            text = "too many cells, or\nnone in float64" if scene.status == "proved" else "nothing is proved"
+            ax.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=ax.transAxes)
+            self._finish(ax, "The proof's cells")
+            return
+        shares = (grid.upper / scene.eps).max(axis=1)
+        # Where two cells overlap along a kink only the larger bound is sure, so that one is painted last.
+        order = np.argsort(shares)[np.count_nonzero(shares < 0) :]
+        (x0, y0), (x1, y1) = (corner[order][:, scene.free].T for corner in (grid.low, grid.high))
+        corners = np.transpose([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], (2, 0, 1))
+        many = len(order) > 1000
+        boxes = PolyCollection(list(corners), array=shares[order], cmap="Blues", edgecolor="black", rasterized=many)
+        boxes.set(clim=(0, 1), linewidth=0.15 if many else 0.5)
+        ax.add_collection(boxes)
+        _key(ax, boxes, "proved bound / ε")
+        self._shade_outside(ax)
+        self._finish(ax, f"The proof's {len(order):,} cell{'s' * (len(order) > 1)}")
+
+    def _image(self, ax: Axes, values: Array, **colours: Any) -> Any:
+        x, y = self.mesh[0]
+        ax.set_facecolor(_OUTSIDE)
+        return ax.pcolormesh(x, y, values.reshape(len(y), len(x)), shading="nearest", rasterized=True, **colours)
+
+    def _shade_outside(self, ax: Axes) -> None:
+        (x, y), points = self.mesh
+        outside = ~self.scene.domain.seems_to_hold(points).reshape(len(y), len(x))
+        if outside.any():
+            ax.contourf(x, y, outside * 1.0, levels=[0.5, 1.5], colors=_OUTSIDE, zorder=2.5)
+
+    def _finish(self, ax: Axes, title: str) -> None:
+        label(ax, title, *(self.scene.domain.names[axis] for axis in self.scene.free))
+        ax.set(xlim=self.box[:, 0], ylim=self.box[:, 1], box_aspect=1)
+
+
+def _key(ax: Axes, colours: Any, text: str, **options: Any) -> Any:
+    """A colour bar that stays beside its panel, and takes no room from other axes."""
+    bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.04, 0, 0.05, 1)), **options)
+    bar.set_label(text, **VERBATIM)
+    return bar

@@ -1,0 +1,167 @@
+"""What a picture shows: sampled values, and apart from them, what is proved."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from constructive import prove
+from constructive.budget import Deadline
+from constructive.build.samples import spread
+from constructive.certificate import Certificate
+from constructive.claim import Status
+from constructive.decimals import float_above
+from constructive.domain import Domain
+from constructive.errors import InputError, NotReached
+from constructive.formula.printer import number_text
+from constructive.network import AnyNetwork, Array, Network, RBFNetwork
+from constructive.problem import Problem
+from constructive.verdict import Verdict, undecided
+
+_UNITS = 40_000_000  # values of hidden units that one panel may cost
+_LARGEST = 1e302  # value that is drawn; Matplotlib overflows on an axis much longer
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`grid` is None unless the prover has just bounded the error below eps on each of its cells."""
+
+    problem: Problem
+    network: AnyNetwork
+    eps: Array | None
+    status: Status
+    finding: str
+    witness: tuple[float, ...] | None
+    suspects: Array
+    grid: prove.Grid | None
+
+    @property
+    def domain(self) -> Domain:
+        return self.problem.domain
+
+    @property
+    def free(self) -> list[int]:
+        """The variables whose range is more than a point."""
+        return np.flatnonzero(self.domain.low < self.domain.high).tolist()
+
+    def named(self, letter: str, output: int) -> str:
+        """f or G, with the output's index if there are several."""
+        return letter if self.network.outputs == 1 else f"{letter}[{output}]"
+
+    def difference(self, output: int) -> str:
+        return f"{self.named('G', output)} − {self.named('f', output)}"
+
+    def affordable(self, points: int) -> int:
+        """So many points, or fewer for a very large network."""
+        return max(1, min(points, _UNITS // max(1, self.network.neurons)))
+
+    def sample(self, points: Array) -> tuple[Array, Array]:
+        """f and G in floating point, a column for each output; NaN outside the domain and where they overflow."""
+        inside = self.domain.seems_to_hold(points)
+        if self.witness is not None:  # it is proved to be inside, whatever rounding suggests
+            inside |= (points == self.witness).all(axis=1)
+        values = np.full((2, len(points), self.network.outputs), np.nan)
+        values[0, inside] = self.problem.sample(points[inside])
+        values[1, inside] = self.network.combine(points[inside], self.network.hidden)
+        f, g = np.where(np.abs(values) <= _LARGEST, values, np.nan)
+        return f, g
+
+    def badness(self, points: Array) -> Array:
+        """The sampled size of each output's error, in units of eps; −1 where there is none."""
+        f, g = self.sample(points)
+        return np.nan_to_num(np.abs(g - f) / (1 if self.eps is None else self.eps), nan=-1)
+
+    def along(self, point: Array, axis: int, places: Array) -> Array:
+        """Copies of the point, moved to these places on one axis."""
+        points = np.tile(point, (len(places), 1))
+        points[:, axis] = places
+        return points
+
+    @functools.cached_property
+    def worst(self) -> Array:
+        """The witness, or else the point with the largest error that sampling and the prover's hints found."""
+        if self.witness is not None:
+            return np.array(self.witness)
+        domain = self.domain
+        try:
+            points = np.vstack([self.suspects, spread(domain, self.affordable(2000))])
+        except NotReached:
+            points = np.vstack([self.suspects, domain.low])
+        best = points[self.badness(points).max(axis=1).argmax()]
+        for axis in self.free * 2:
+            places = np.linspace(domain.low[axis], domain.high[axis], self.affordable(4000) // 32)
+            points = self.along(best, axis, np.append(best[axis], places))
+            best = points[self.badness(points).max(axis=1).argmax()]
+        return best
+
+    def some_neurons(self, most: int) -> tuple[AnyNetwork, str]:
+        """A network of at most so many of the neurons, evenly picked, and words that say how many."""
+        whole = self.network
+        rows: NDArray[np.intp] = np.linspace(0, whole.neurons - 1, min(most, whole.neurons)).round().astype(np.intp)
+        count = (
+            f"{len(rows)} of " * (len(rows) < whole.neurons) + f"{whole.neurons:,} neuron{'s' * (whole.neurons != 1)}"
+        )
+        outer = whole.coefficients[..., rows], whole.offset
+        if isinstance(whole, Network):
+            return Network(whole.weights[rows], whole.biases[rows], *outer, whole.activation), count
+        return RBFNetwork(whole.centres[rows], whole.widths[rows], *outer), count
+
+
+def scene_of(subject: object, deadline: Deadline, with_cells: bool) -> Scene:
+    """A certificate may come from a file, so it counts as proved only if the proof succeeds again here."""
+    if isinstance(subject, Certificate):
+        return _of_certificate(subject, deadline)
+    if isinstance(subject, Verdict):
+        return _of_verdict(subject, deadline, with_cells)
+    raise InputError(
+        f"give a Certificate or a Verdict to draw, not {type(subject).__name__}; verify(f, network) gives a Verdict"
+    )
+
+
+def _proof(problem: Problem, network: AnyNetwork, limits: Array, deadline: Deadline) -> prove.Proof:
+    try:
+        prove.require_defined(problem, deadline)
+        return prove.prove(problem, network, limits, deadline)
+    except NotReached as error:
+        return prove.Proof(undecided(problem, error), np.empty((0, network.inputs)), 0.0)
+
+
+def _of_certificate(certificate: Certificate, deadline: Deadline) -> Scene:
+    claim = certificate.claim
+    # A float below these is below the exact eps, and an error that reaches them reaches it.
+    eps = np.array([float_above(limit) for limit in claim.eps])
+    proof = _proof(claim.problem, claim.network, eps, deadline)
+    status, statement = proof.outcome.status, _statement([number_text(limit) for limit in claim.eps])
+    finding = {
+        "proved": f"Proved: {statement} everywhere",
+        "refuted": f"Refuted: {statement} fails at the witness",
+        "undecided": f"Claimed, but not proved here: {statement} ({proof.outcome.reason})",
+    }[status]
+    grid = proof.grid if status == "proved" else None
+    return Scene(claim.problem, claim.network, eps, status, finding, proof.outcome.witness, proof.suspects, grid)
+
+
+def _of_verdict(verdict: Verdict, deadline: Deadline, with_cells: bool) -> Scene:
+    problem, network, status = verdict.problem, verdict.network, verdict.status
+    eps = None if verdict.eps is None else np.atleast_1d(verdict.eps)
+    facts = dict(verdict.facts())
+    statement = _statement([facts.get("eps", "")])
+    suspects, grid = np.empty((0, network.inputs)), None
+    if status == "proved":
+        finding = f"Proved: {statement} everywhere"
+        if with_cells and eps is not None:
+            proof = _proof(problem, network, np.nextafter(eps, math.inf), deadline)
+            suspects, grid = proof.suspects, proof.grid if proof.outcome.status == "proved" else None
+    else:
+        # The checker also refutes a bound that is false although eps holds, so the reason is left to say which.
+        given = "" if eps is None else f", with ε = {facts['eps']}"
+        finding = f"{status.capitalize()}{given}: {verdict.reason}"
+    return Scene(problem, network, eps, status, finding, verdict.witness, suspects, grid)
+
+
+def _statement(eps: list[str]) -> str:
+    return f"|G − f| < ε = {', '.join(eps)}"
