@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -138,7 +138,7 @@ class _OneLayer(ABC):
         units = self._units([variable(name) for name in names])
         return [_affine(row, units, offset) for row, offset in zip(*self.rows, strict=True)]
 
-    def to_sympy(self, names: Sequence[Any] | None = None) -> Any:
+    def to_sympy(self, names: Any = None) -> Any:
         """The network as an exact SymPy expression, or a list of them, in the given names or symbols.
 
         They are x by default, or x1, x2, … for several inputs.
@@ -147,6 +147,8 @@ class _OneLayer(ABC):
 
         if names is None:
             names = ["x"] if self.inputs == 1 else [f"x{j + 1}" for j in range(self.inputs)]
+        elif isinstance(names, str) or not isinstance(names, Iterable):
+            names = [names]
         expressions = to_sympy(self.formulas([str(name) for name in names]), names)
         return expressions if self.offset.ndim else expressions[0]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
@@ -13,6 +14,7 @@ from mpmath import libmp
 from sympy.core.function import AppliedUndef
 
 from constructive.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
+from constructive.adapters.steps import MOST_PIECES
 from constructive.decimals import as_typed
 from constructive.display import shortened
 from constructive.domain import Domain, variable_name
@@ -35,9 +37,23 @@ _JUNCTIONS = {sympy.And: "and", sympy.Or: "or", sympy.Not: "nor"}
 def to_formula(expression: Any, domain: Domain | None) -> Formula:
     """A Float means the shortest decimal that gives it. A Piecewise must be continuous on the domain."""
     try:
+        try:
+            return _Reader(domain).formula(expression)
+        except InputError:
+            if not expression.has(sympy.Piecewise, sympy.sign, sympy.Heaviside):
+                raise
+        # A part may jump where the whole does not, as in sign(x)·x².
+        expression = expression.replace(sympy.sign, lambda u: _step(u, -1, 0))
+        expression = expression.replace(sympy.Heaviside, lambda u, at_zero: _step(u, 0, at_zero))
+        if math.prod(len(part.args) for part in expression.atoms(sympy.Piecewise)) <= MOST_PIECES:
+            expression = sympy.piecewise_fold(expression)
         return _Reader(domain).formula(expression)
     except RecursionError:
         raise InputError("the SymPy expression is nested too deeply") from None
+
+
+def _step(u: Any, below: Any, at_zero: Any) -> Any:
+    return sympy.Piecewise((below, u < 0), (1, u > 0), (at_zero, True))
 
 
 def inequalities(relation: Any) -> list[str]:

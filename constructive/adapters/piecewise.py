@@ -112,15 +112,42 @@ class _Joiner:
         between = [branch(number((approximate(a) + approximate(b)) / 2)) for a, b in pairwise(cuts)]
         if not between:
             return branch(cuts[0])
-        total, start = ZERO, x
+        total, start = ZERO, None
         for i, h in enumerate(cuts):
             sides = between[max(i - 1, 0) : i + 1]
             if len({*sides, own := branch(h)}) > 1:
                 edge = self.common_value([*sides, own], x, h)
                 if sides[0] is not sides[-1]:
-                    total = _plus(total, _replaced(sides[0], x, apply("min", start, h)), edge)
-                    start = apply("max", x, h)
-        return _plus(total, _replaced(between[-1], x, start), ZERO)
+                    total = _plus(total, self.confined(sides[0], x, {"max": start, "min": h}), edge)
+                    start = h
+        return _plus(total, self.confined(between[-1], x, {"max": start}), ZERO)
+
+    def confined(self, branch: Formula, x: Formula, ends: Mapping[str, Formula | None]) -> Formula:
+        """The branch with x held between its ends."""
+
+        def held(but: Formula | None = None) -> Formula:
+            result = x
+            for op, end in ends.items():
+                result = result if end is None or end is but else apply(op, result, end)
+            return result
+
+        def rule(node: Formula, *args: Formula) -> Formula:
+            if node.op != "limit":
+                return held() if node is x else rebuild(node, *args)
+            top, bottom = node.value.numerator, node.value.denominator
+            for h in singular_ends(node):
+                # Held at h, the quotient q would read 0/0 on a whole interval. Its slope from h does so at h alone.
+                edge = self.value(top / bottom, x, h)
+                slope = (top - edge * bottom) / (bottom * (x - h))
+                return edge + _replaced(slope, x, held(but=h)) * (held() - h)
+            return _replaced(top / bottom, x, held())
+
+        def singular_ends(node: Formula) -> list[Formula]:
+            zeros = node.value.zeros if node.op == "limit" and node.args[0] is x else ()
+            return [number(zero.at) for zero in zeros if number(zero.at) in ends.values()]
+
+        extended = extend(branch, self.domain.ranges).formula
+        return fold([extended if any(map(singular_ends, walk([extended]))) else branch], rule)[0]
 
     def across(self, relation: Relation, known: Known) -> Formula:
         """Join the branches on the two sides of a curve or surface."""
@@ -145,7 +172,7 @@ class _Joiner:
         try:
             first, *others = (self.value(branch, u, h) for branch in dict.fromkeys(branches))
         except Singular:
-            raise InputError(f"a piece has no limit at {place}: f must be continuous") from None
+            raise InputError(f"no limit of a piece was found at {place}: f must be continuous") from None
         for other in others:
             if (jump := simplify(first - other)) is not ZERO:
                 doubt = "" if jump.op == "number" else ", or cannot be shown not to,"
@@ -176,6 +203,8 @@ def _plus(total: Formula, term: Formula, edge: Formula) -> Formula:
     """total + term − edge, without the terms that cancel as they stand."""
     if term is edge or total is edge:
         return total if term is edge else term
+    if total.op == "sub" and total.args[1] is term and edge is ZERO:
+        return total.args[0]
     total = term if total is ZERO else total if term is ZERO else total + term
     return total if edge is ZERO else total - edge
 

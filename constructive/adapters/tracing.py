@@ -13,18 +13,20 @@ import operator
 import traceback
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
 
 from constructive.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
+from constructive.adapters.steps import Value, choose, combine, continuous, step
 from constructive.decimals import as_typed
 from constructive.display import shortened
-from constructive.domain import Domain
+from constructive.domain import Domain, approximate
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, variable
 from constructive.formula.names import CALLABLE, call
-from constructive.formula.tree import PI, ZERO, E, apply
+from constructive.formula.tree import ONE, PI, ZERO, E, apply
 
 _ARITHMETIC: dict[str, Callable[..., Formula]] = {
     "add": operator.add,
@@ -106,12 +108,15 @@ def _place(error: Exception) -> str:
 
 
 def _formula(value: object) -> Formula:
+    return continuous(_value(value))
+
+
+def _value(value: object) -> Value:
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
-    if isinstance(value, _Traced) and isinstance(value.content, Formula):
-        return value.content
     if isinstance(value, _Traced):
-        return piecewise([(parse("1"), _condition(value)), (ZERO, ALWAYS)], value.tracer.domain)
+        content = value.content
+        return content if isinstance(content, Value) else choose([(ONE, content)], ZERO, value.tracer.domain)
     if isinstance(value, float) and value in _CONSTANTS:
         return _CONSTANTS[value]
     if not isinstance(value, numbers.Real | Decimal) or isinstance(value, bool):
@@ -120,7 +125,7 @@ def _formula(value: object) -> Formula:
 
 
 def _condition(value: object) -> Condition:
-    if isinstance(value, _Traced) and not isinstance(value.content, Formula):
+    if isinstance(value, _Traced) and isinstance(value.content, Condition):
         return value.content
     if isinstance(value, bool | np.bool_):
         return ALWAYS if value else NEVER
@@ -138,7 +143,7 @@ class _Tracer:
         self.refusal = self.refusal or reason
         raise InputError(reason)
 
-    def each(self, operation: Callable[..., Formula | Condition], *operands: Any) -> Any:
+    def each(self, operation: Callable[..., Value | Condition], *operands: Any) -> Any:
         """The operation on each element, with NumPy's broadcasting."""
         arrays = np.broadcast_arrays(*(np.asarray(operand, object) for operand in operands))
         result = np.empty(arrays[0].shape, object)
@@ -146,24 +151,38 @@ class _Tracer:
             result[index] = _Traced(operation(*(array[index] for array in arrays)), self)
         return result[()]
 
-    def ufunc(self, name: str, *operands: Any) -> Formula | Condition:
+    def ufunc(self, name: str, *operands: Any) -> Value | Condition:
         if name in _LOGIC:
             return Junction(_LOGIC[name], tuple(map(_condition, operands)))
-        if name == "multiply":
-            for mask, other in (operands, operands[::-1]):
-                if isinstance(mask, _Traced) and not isinstance(mask.content, Formula):
-                    return self.select(0, mask, other)
-        if name not in _COMPARISONS and name not in _ARITHMETIC and name not in CALLABLE:
-            self.refuse(f"the operation {name} is not one that formulas have")
-        args = [_formula(operand) for operand in operands]
         if name in _COMPARISONS:
-            return Relation(args[0], args[1], SIGNS[_COMPARISONS[name]])
-        return _ARITHMETIC[name](*args) if name in _ARITHMETIC else call(name, *args)
+            return Relation(_formula(operands[0]), _formula(operands[1]), SIGNS[_COMPARISONS[name]])
+        if name == "sign":
+            return step(_formula(operands[0]), -ONE, ZERO, self.domain)
+        if name == "heaviside":
+            return step(_formula(operands[0]), ZERO, _value(operands[1]), self.domain)
+        if name not in _ARITHMETIC and name not in CALLABLE:
+            self.refuse(f"the operation {name} is not one that formulas have")
+        operation = _ARITHMETIC.get(name) or functools.partial(call, name)
+        return combine(operation, [_value(operand) for operand in operands], self.domain)
 
-    def select(self, default: Any, *cases: Any) -> Formula:
-        """`cases` are conditions and values in turn."""
-        pieces = [(_formula(v), _condition(c)) for c, v in zip(cases[::2], cases[1::2], strict=True)]
-        return piecewise([*pieces, (_formula(default), ALWAYS)], self.domain)
+    def select(self, default: Any, *cases: Any) -> Value:
+        """`cases` are conditions and values in turn. A default of NaN, as SymPy's lambdify writes, is none."""
+        pieces = [(_value(v), _condition(c)) for c, v in zip(cases[::2], cases[1::2], strict=True)]
+        if isinstance(default, float) and math.isnan(default):
+            return piecewise([(continuous(value), condition) for value, condition in pieces], self.domain)
+        return choose(pieces, _value(default), self.domain)
+
+
+def _interpolated(x: Any, xp: Any, fp: Any) -> Any:
+    knots, heights = [_formula(knot) for knot in xp], [_formula(height) for height in fp]
+    if len(knots) != len(heights) or not all(approximate(a) < approximate(b) for a, b in pairwise(knots)):
+        raise InputError("np.interp needs knots that increase, and a value for each")
+
+    def polyline(u: Formula) -> Formula:
+        segments = zip(pairwise(knots), pairwise(heights), strict=True)
+        return sum(((q - p) / (b - a) * (call("clip", u, a, b) - a) for (a, b), (p, q) in segments), heights[0])
+
+    return _Traced(polyline(_formula(x)), x.tracer)
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
@@ -180,7 +199,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
     __slots__ = ("content", "tracer")
     shape, ndim = (), 0
 
-    def __init__(self, content: Formula | Condition, tracer: _Tracer) -> None:
+    def __init__(self, content: Value | Condition, tracer: _Tracer) -> None:
         self.content, self.tracer = content, tracer
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -208,6 +227,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
             np.select: select,
             np.piecewise: in_pieces,
             np.clip: _clip,
+            np.interp: _interpolated,
             np.sinc: lambda x: np.sin(np.pi * x) / (np.pi * x),
             np.polyval: lambda p, x: functools.reduce(lambda total, c: total * x + c, p),
             np.zeros_like: lambda a, dtype=None: 0,

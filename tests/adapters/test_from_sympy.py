@@ -32,6 +32,9 @@ def agrees(expression):
         sp.Piecewise((sp.sin(x) / x, sp.Ne(x, 0)), (1, True)),
         sp.Piecewise((y, (x < -1) | (x > 1)), (y * x**2, True)),
         sp.Piecewise((sp.sqrt(x), x >= 0), (sp.sqrt(-x), x < 0)),
+        sp.sign(x) * x**2 + sp.Heaviside(y) * y,
+        sp.real_root(x, 3).subs(sp.im(x), 0),
+        x * sp.Piecewise((1, x < 0), (2, True)),
         sp.bspline_basis(3, (-2, -1, 0, 1, 2), 0, x),
     ],
     ids=str,
@@ -80,6 +83,7 @@ def test_the_default_domain_has_the_symbols():
     ("expression", "said"),
     [
         (sp.gamma(x), "gamma"),
+        (sp.sign(x) * y, "at x = 0"),
         (sp.Function("sin")(x), "undefined function sin"),
         (sp.I * x, "SymPy's I"),
         (x + sp.oo, "oo"),

@@ -4,9 +4,12 @@ import math
 import numpy as np
 import pytest
 import scipy.special
+import sympy.abc
 
 from constructive import InputError
 from constructive.adapters import problem_of
+from constructive.budget import Deadline
+from constructive.prove import require_defined
 
 LINE, PLANE = {"x": (-2, 2)}, {"x": (-2, 2), "y": (-1, 1)}
 
@@ -41,6 +44,13 @@ def accumulating(x):
         lambda x: np.where(x < 5, x, 100),
         lambda x: np.select([x < 0, x < 1], [0 * x, x], 1),
         lambda x: np.select([x < i / 50 for i in range(40)], [(50 * x - i) * (50 * x - i + 1) for i in range(40)]),
+        lambda x: 2 * np.sign(x) * x**2 + np.heaviside(x - 1, 0.5) * np.sin(x - 1),
+        lambda x: (x < 1) * x + (x >= 1) * x**2,
+        lambda x: np.where(x == 0, 1, np.sin(x) / np.where(x == 0, 1, x)),
+        lambda x: np.where(x > 0, np.sin(x) / x, 1),
+        lambda x: np.select([x < -1, x < 0], [x / np.expm1(-1 + 0 * x), x / np.expm1(x)], 1),
+        lambda x: np.interp(x, [-1, 0.1, 1], [0, 1, 0.5]),
+        sympy.lambdify(sympy.abc.x, sympy.Piecewise((sympy.abc.x**2, sympy.abc.x < 0), (0, True))),
         lambda x: np.piecewise(x, [x < 1, x < 0], [lambda t: t, 0, 1]),
         lambda x, y: np.where(x > y, x, y),
         lambda x, y: np.where((x > 0) & (y > 0), x * y, 0),
@@ -55,6 +65,12 @@ def test_the_formula_has_the_values_of_the_function(function):
     with np.errstate(all="ignore"):
         expected = [float(function(*point)) for point in points]
     assert problem.sample(points)[:, 0] == pytest.approx(expected, abs=1e-10)
+
+
+def test_a_piece_that_ends_at_a_limit_is_defined():
+    problem = problem_of(lambda x: np.where(x > 0, np.sin(x) / x, 1), LINE)
+    require_defined(problem, Deadline())
+    assert problem.sample(np.array([[-1], [0], [1e-9]])).tolist() == [[1], [1], [1]]
 
 
 def test_constants_mean_what_was_typed():
@@ -114,9 +130,12 @@ def iterated(x):
         (lambda x: np.where(x == 0, 2, np.sin(x) / x), "jumps .* at x = 0"),
         (lambda x: np.where(x > -2, 1, 0), "jumps .* at x = -2"),
         (lambda x: np.where(x < 1, x, x + 1e-30), "jumps"),
-        (lambda x: np.where(x > 0, 1 / x, 0), "no limit at x = 0"),
+        (lambda x: np.where(x > 0, 1 / x, 0), "no limit .* at x = 0"),
         (lambda x: np.where(np.sin(x) > 0.5, 1, x), r"where sin\(x\) = 0.5"),
         (lambda x: 1 + (x > 0), "jumps"),
+        (lambda x: np.sign(x) * (x + 1), "jumps .* at x = 0"),
+        (lambda x: np.sign(x) ** 2, "jumps .* at x = 0"),
+        (lambda x: np.interp(x, [1, 0], [0, 1]), "increase"),
     ],
 )
 def test_what_cannot_be_traced_is_named(function, said):
