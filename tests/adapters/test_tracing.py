@@ -9,6 +9,7 @@ import sympy.abc
 from constructive import InputError
 from constructive.adapters import problem_of
 from constructive.budget import Deadline
+from constructive.enclose import Interval, evaluate
 from constructive.prove import require_defined
 
 LINE, PLANE = {"x": (-2, 2)}, {"x": (-2, 2), "y": (-1, 1)}
@@ -64,7 +65,8 @@ def test_the_formula_has_the_values_of_the_function(function):
     points = np.random.default_rng(0).uniform(problem.domain.low, problem.domain.high, (200, 1 + planar))
     with np.errstate(all="ignore"):
         expected = [float(function(*point)) for point in points]
-    assert problem.sample(points)[:, 0] == pytest.approx(expected, abs=1e-10)
+    found = evaluate(problem.formulas[0], {v: Interval(x, x) for v, x in zip(problem.domain, points.T, strict=True)})
+    assert found.lo == pytest.approx(expected, abs=1e-10) == found.hi
 
 
 def test_a_piece_that_ends_at_a_limit_is_defined():
