@@ -30,7 +30,7 @@ class Deadline:
             return cls()
         if not isinstance(timeout, numbers.Real) or not timeout > 0:
             raise InputError(f"timeout must be a positive number of seconds, not {timeout!r}")
-        return cls(time.monotonic() + timeout)
+        return cls(time.monotonic() + float(min(timeout, 1e300)))
 
     @property
     def left(self) -> float:

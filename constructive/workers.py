@@ -49,7 +49,7 @@ class Frontier(Generic[Task]):
                 while executor is not None and self.waiting and len(self._running) < window:
                     try:
                         future = executor.submit(work, self.waiting[-1])
-                    except RuntimeError:  # the executor is broken or shut down
+                    except Exception:  # the executor is broken or shut down; each kind says so in its own way
                         executor = None
                     else:
                         self._running.append((self.waiting.pop(), future))

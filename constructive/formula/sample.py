@@ -64,7 +64,8 @@ def sample(formula: Formula, values: Mapping[str, ArrayLike]) -> Array:
 def _limit(quotient: Any, x: Array) -> Array:
     """Near a point of 0/0 the plain quotient cancels, so average the derivatives there (proofs/limits.md)."""
     name = quotient.variable
-    result = sample(quotient.numerator / quotient.denominator, {name: x})
+    divisor = sample(quotient.denominator, {name: x})
+    result = sample(quotient.numerator, {name: x}) / divisor
     for zero in quotient.zeros:
         at = float(zero.at)
         estimates = []
@@ -75,5 +76,8 @@ def _limit(quotient: Any, x: Array) -> Array:
             top, bottom = (sample(part, between) @ weights for part in (zero.numerator, zero.denominator))
             estimates.append(top / bottom)
         converged = np.abs(estimates[0] - estimates[1]) <= 1e-12 * np.abs(estimates[1])
-        result = np.where(converged | (x == at), estimates[1], result)
+        # The averages miss a kink, so they only replace a quotient from which they differ by its rounding.
+        noise = 1e-12 * (1 + np.abs(top) + np.abs(bottom))
+        agrees = ~(np.abs((estimates[1] - result) * divisor) > noise)
+        result = np.where((converged & agrees) | (x == at), estimates[1], result)
     return result
