@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import oracle
+import pytest
+from examples import hard_floats
+from flint import arb
+
+from constructive.enclose.functions import TABLE, Function
+from constructive.enclose.interpolant import LEBESGUE, chebyshev_powers, interpolate
+from constructive.enclose.rounding import ieee
+
+
+def check_fit(function, true, centre, radius, degree):
+    """Return how many of the balls had a finite remainder."""
+    with ieee():
+        fit = interpolate(function, centre, radius, degree)
+        finite = np.flatnonzero(np.isfinite(fit.shape + fit.rounding + fit.coefficients.sum(axis=0)))
+    for i in finite:
+        for t in (-1.0, 1.0, 0.0, 0.37):
+            p = oracle.polynomial(fit.coefficients[:, i], np.arange(degree + 1)[:, None], [t])
+            value = true(arb(centre[i]) + arb(radius[i]) * t)
+            assert oracle.near(value, p, arb(fit.shape[i]) + fit.rounding[i]), (centre[i], radius[i], degree, t)
+    return len(finite)
+
+
+@pytest.mark.parametrize("name", TABLE)
+def test_the_function_is_within_the_remainder_of_its_interpolant(name):
+    rng = np.random.default_rng(8)
+    for degree in (2, 7, 12):
+        centre = np.concatenate([rng.choice(hard_floats(rng, 40), 30), rng.uniform(0, 1, 10)])
+        radius = np.minimum(np.abs(centre), 30) * 10 ** rng.uniform(-17, 0, len(centre))
+        assert check_fit(TABLE[name], oracle.FUNCTIONS[name], centre, radius, degree) >= 8
+
+
+@pytest.mark.parametrize("name", TABLE)
+def test_the_remainder_is_near_rounding_on_a_small_ball(name):
+    with ieee():
+        fit = interpolate(TABLE[name], np.array([0.5]), np.array([0.03]), 12)
+    assert fit.shape + fit.rounding < 5e-14
+
+
+@pytest.mark.parametrize("degree", [2, 6, 12, 22])
+def test_the_remainder_covers_the_worst_errors_that_values_may_have(degree):
+    """Alternating errors at the nodes attain the Lebesgue constant at the ends."""
+    signs = (-1.0) ** np.arange(degree + 1)[:, None]
+    noisy = replace(TABLE["sin"], values=lambda x: (np.sin(x) + 0.99e-3 * signs, np.full_like(x, 1e-3)))
+    assert check_fit(noisy, arb.sin, np.array([0.3]), np.array([1e-3]), degree)
+    assert 1 + 2 / np.pi * np.log(degree + 1) < LEBESGUE
+
+
+@pytest.mark.parametrize("degree", [2, 5, 12])
+def test_the_remainder_covers_the_rounding_of_nodes_and_transforms(degree):
+    """φ(x) = x − shift is computed exactly and has no curvature, so nothing else can hide these errors."""
+    rng = np.random.default_rng(9)
+    for shift, spread in ((0.0, 0.0), (0.0, 1e3), (1024.0, 1.0)):
+        line = Function(lambda x, c=shift: (x - c, 0 * x), TABLE["sin"].range, lambda x, h, m: h * (m == 1))
+        centre, radius = shift + spread * rng.uniform(-1, 1, 40), rng.uniform(0.5, 1, 40)
+        assert check_fit(line, lambda x, c=shift: x - c, centre, radius, degree) == 40
+
+
+def test_the_powers_of_chebyshev_polynomials_are_exact():
+    for k, column in enumerate(chebyshev_powers(22).T):
+        assert oracle.polynomial(column, np.arange(23)[:, None], [3]) == arb(3).chebyshev_t(k)

@@ -1,0 +1,135 @@
+"""Numbers, formulas, domains and networks to test with, aimed at the places where rounding goes wrong."""
+
+import itertools
+import math
+from concurrent.futures import Executor, Future
+from fractions import Fraction
+
+import numpy as np
+from hypothesis import strategies as st
+
+from constructive.budget import Deadline
+from constructive.formula.tree import FUNCTIONS
+from constructive.network import Network, RBFNetwork
+
+ACTIVATIONS = (
+    "logistic",
+    "tanh",
+    "atan",
+    "erf",
+    "ramp",
+    "t/sqrt(1 + t^2)",
+    "t/(1 + abs(t))",
+    "exp(-exp(-t))",
+    "sin(t)",
+)
+
+_EDGES = [0.0, 5e-324, 2.0**-1022, 1e-200, 1e-160, 2.0**-53, 1 / math.e, 0.5, 0.7071, 1.0, math.pi / 2, math.pi, 6.0]
+_EDGES += [37.0, 708.4, 709.78, 710.4, 745.1, 2.0**20 * math.pi / 2, 1e15, 2.0**52, 1e22, 1e154, 1e300, 1.7e308]
+
+floats = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-4, 4) | st.sampled_from(_EDGES)
+
+
+def hard_floats(rng, count):
+    """Every edge with its neighbours, then `count` each of four kinds; with either sign."""
+    edges = np.array(_EDGES)
+    dyadic = rng.integers(1, 8, count) * 2.0 ** -rng.integers(0, 54, count)
+    kinds = [edges, np.nextafter(edges, 0), np.nextafter(edges, np.inf), dyadic + rng.integers(-1, 2, count)]
+    kinds += [rng.uniform(0, 1, count), 10 ** rng.uniform(-2, 3, count), 10 ** rng.uniform(-323, 308, count)]
+    return np.concatenate([*kinds, *(-kind for kind in kinds)])
+
+
+def cube_points(rng, variables, count=3):
+    """Up to eight corners of [−1, 1]ⁿ, and some points inside."""
+    corners = list(itertools.islice(itertools.product((1.0, -1.0), repeat=variables), 8))
+    return corners + rng.uniform(-1, 1, (count, variables)).tolist()
+
+
+def pick(rng, options):
+    return options[rng.integers(len(options))]
+
+
+_CONSTANTS = ("1", "2", "3", "0.1", "0.5", "0.25", "7", "pi", "(1/3)", "1.000000059604644775390625", "2^-40", "20")
+_EXTREME = ("1e-320", "1e-300", "1e-160", "1e-17", "700", "1e6", "1e15", "1e22", "1e155", "1e300")
+# The forms of an argument that keep a partial function defined.
+_SAFE = {"sqrt": "abs({})", "asin": "sin({})", "acos": "tanh({})", "tan": "cos({})", "log1p": "({})^2"}
+_SAFE |= dict.fromkeys(("log", "log2", "log10"), "0.25 + ({})^2")
+_FORMS = ("({} + {})", "({} - {})", "({} * {})") * 3 + ("min({}, {})", "max({}, {})", "({} / {})")
+_FORMS += ("({} / (2 + cos({})))", "((1 + abs({}))^({}))", "({})^2", "({})^3", "({})^17", "abs({})^1.5", "({})^-2")
+_LIMITS = ("(sin({0})/{0})", "((1 - cos({0}))/{0}^2)", "({0}*log(abs({0})))", "(expm1({0} - 0.5)/({0} - 0.5))")
+
+
+def formula_text(rng, names, depth, extreme=0.1):
+    """A formula that is most often defined everywhere. `extreme` is the share of huge and tiny constants."""
+    chance = rng.random()
+    if not depth:
+        constants = _EXTREME if rng.random() < extreme else _CONSTANTS
+        name, constant = pick(rng, names), pick(rng, constants)
+        return name if chance < 0.6 else f"({constant}*{name})" if chance < 0.85 else constant
+    if chance < 0.04:
+        return pick(rng, _LIMITS).format(pick(rng, names))
+    first = formula_text(rng, names, depth - 1, extreme)
+    if chance < 0.55:
+        name = pick(rng, FUNCTIONS)
+        return f"{name}({_SAFE.get(name, '{}').format(first) if rng.random() < 0.8 else first})"
+    return pick(rng, _FORMS).format(first, formula_text(rng, names, rng.integers(depth), extreme))
+
+
+def range_of(rng):
+    """The exact ends of a variable: ordinary, short and dyadic, a few floats wide, tiny or huge."""
+    kind = rng.integers(10)
+    if kind < 5:
+        return pick(rng, [(0, 1), (-1, 1), ("0.1", "0.7"), ("-1/3", "pi"), (1, 2), (-3, "0.25")])
+    if kind < 7:
+        low, step = Fraction(int(rng.integers(-1, 2))), Fraction(1, 2 ** int(rng.integers(1, 53)))
+        return low, low + int(rng.integers(1, 4)) * step
+    if kind < 9:
+        low = float(pick(rng, hard_floats(rng, 20).clip(-1e299, 1e299)))
+        return Fraction(low), Fraction(low + math.ulp(low) * pick(rng, [0, 1, 1, 2, 1000]))
+    return pick(
+        rng, [(0, "1e-310"), ("-1e-160", "1e-160"), (700, 711), ("1e15", "1e15 + 7"), ("0.1", "0.1"), (-40, 40)]
+    )
+
+
+def network(rng, inputs, neurons, activation, outputs=1, middle=0.0, radius=1.0, steepness=2.0):
+    """Random units that vary on the box middle ± radius. The activation None gives Gaussian units."""
+    centres = middle + radius * rng.uniform(-1, 1, (neurons, inputs))
+    coefficients, offset = rng.normal(size=(outputs, neurons)), rng.normal(size=outputs)
+    if activation is None:
+        return RBFNetwork(centres, radius * rng.uniform(0.5, 2, centres.shape) / steepness, coefficients, offset)
+    weights = rng.normal(size=centres.shape) * steepness / radius
+    return Network(weights, -(weights * centres).sum(axis=1), coefficients, offset, activation)
+
+
+class Patience(Deadline):
+    """A deadline that passes after so many looks at it, and so at the same step of every run."""
+
+    def __init__(self, looks=math.inf):
+        object.__setattr__(self, "looks", itertools.count(looks, -1))
+
+    @property
+    def left(self):
+        return next(self.looks)
+
+    def within(self, seconds):
+        return self
+
+
+class Unreliable(Executor):
+    """Runs a task at once, but every other one "fails", "cancels", "breaks" the executor or "hangs"."""
+
+    def __init__(self, fault):
+        self.faults = itertools.cycle([fault, "none"])
+
+    def submit(self, work, *args):
+        future, fault = Future(), next(self.faults)
+        if fault == "none":
+            future.set_result(work(*args))
+        elif fault == "fails":
+            future.set_exception(OSError("the worker was lost"))
+        elif fault == "cancels":
+            future.cancel()
+            future.set_running_or_notify_cancel()
+        elif fault == "breaks":
+            raise RuntimeError("cannot schedule new futures after shutdown")
+        return future

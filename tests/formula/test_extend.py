@@ -1,0 +1,47 @@
+from fractions import Fraction
+
+import numpy as np
+import oracle
+import pytest
+from flint import arb
+
+from constructive.enclose import Interval, evaluate
+from constructive.formula import parse
+from constructive.formula.extend import extend
+
+RANGES = dict.fromkeys("xy", (Fraction(-1), Fraction(1)))
+# Each formula, and a point at which only its limit exists.
+CONTINUED = [
+    *[(text, 0) for text in ("sin(x)/x", "(1 - cos(x))/x^2", "(x - sin(x))/x^3", "y*expm1(2*x)/tan(x)", "x^2/x")],
+    *[(text, 0) for text in ("x*log(x)", "x^x", "sqrt(x)*log2(x^3)", "x^2*y*log10(x*(2 + y))", "x*log(sqrt(x))")],
+    *[(text, 0) for text in ("(sin(x)/x)^2/(2 + x)", "-x*log(abs(x)/3)", "x*abs(x)/x", "sin(x)/x*sin(2*x)/x")],
+    ("sin(pi*x)/(x*(1 - x))", 1),
+    ("log(2*x)/(x - 0.5)", 0.5),
+    ("(x - 0.5)*log((0.5 - x)^2)", 0.5),
+]
+
+
+@pytest.mark.parametrize(("text", "at"), CONTINUED)
+def test_an_extension_equals_the_formula_and_has_its_limit(text, at):
+    typed = parse(text)
+    extended = extend(typed, RANGES).formula
+    for x in (0.3, 0.9):
+        assert abs(oracle.value(extended, {"x": x, "y": 0.7}) - oracle.value(typed, {"x": x, "y": 0.7})) < 1e-300
+    if "x*abs" not in text:
+        found = evaluate(extended, {"x": Interval(*np.float64([at, at])), "y": Interval(*np.float64([0.7, 0.7]))})
+        limit = oracle.value(typed, {"x": at + arb(2) ** -200, "y": 0.7})
+        assert found.lo - 1e-25 < limit < found.hi + 1e-25 and found.hi - found.lo < 1e-13
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["abs(x)/x", "sin(x)/x^2", "(x + 1e-40)/x", "1/(1/x)", "log(abs(x))/x", "max(x, 0)/x", "y*log(abs(x))", "x/x^2"],
+)
+def test_a_jump_or_a_pole_is_not_continued(text):
+    extended = extend(parse(text), RANGES).formula
+    found = evaluate(extended, {"x": Interval(*np.float64([-1e-3, 1e-3])), "y": Interval(*np.float64([1, 1]))})
+    assert np.isnan(found.lo)
+
+
+def test_an_absorbed_logarithm_is_remembered():
+    assert extend(parse("x*log(x)"), RANGES).logs == (parse("log(x)"),)

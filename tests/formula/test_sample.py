@@ -1,0 +1,31 @@
+from fractions import Fraction
+
+import numpy as np
+import oracle
+import pytest
+
+from constructive.formula import parse, sample
+from constructive.formula.sample import nearest_float
+from constructive.formula.tree import FUNCTIONS
+from constructive.problem import Problem
+
+
+@pytest.mark.parametrize(
+    "text", [f"{name}(x)" for name in FUNCTIONS] + ["min(x, 0.5)^x/pi", "max(x, 0.5)^-1.5", "cbrt(-x)"]
+)
+def test_samples_are_close_to_the_true_values(text):
+    points = [0.01, 0.3, 0.99]
+    for x, y in zip(points, sample(parse(text), {"x": points}), strict=True):
+        assert oracle.near(oracle.value(parse(text), {"x": x}), y, 1e-14 * abs(y))
+
+
+def test_a_quotient_does_not_cancel_near_its_point_of_zero_over_zero():
+    values = Problem.of("(x - sin(x))/x^3").sample(np.array([[0.0], [1e-200], [1e-7]]))
+    assert np.abs(values - 1 / 6).max() < 1e-14
+
+
+def test_samples_have_the_shape_of_the_variables_whatever_numpy_is_told_to_raise():
+    with np.errstate(all="raise"):
+        assert sample(parse("2"), {"x": np.zeros((3, 1)), "y": np.zeros(4)}).shape == (3, 4)
+        assert sample(parse("1/x + sqrt(x - 1e-17)"), {"x": 0.0}) == np.inf
+    assert nearest_float(Fraction(-(10**400))) == -np.inf

@@ -1,0 +1,109 @@
+"""Whatever the limit, `upper` bounds polynomial plus remainder at each point that meets the constraints."""
+
+import itertools
+import math
+
+import numpy as np
+import oracle
+import pytest
+from examples import Patience, cube_points
+from flint import arb
+
+from constructive.enclose.basis import basis
+from constructive.enclose.rounding import ieee
+from constructive.prove.goal import Goal
+from constructive.prove.settle import Settlement
+
+
+def settle(terms, polynomial, remainder, constraints, limit, sign=0, looks=math.inf):
+    """The bound on one polynomial, and whether it was given up."""
+    constraints = np.reshape(constraints, (-1, terms.size)).T[:, None]
+    with ieee():
+        goal = Goal(np.array([limit]), np.array([-np.inf if sign else 0.0]), sign)
+        settlement = Settlement(terms, goal, polynomial[:, None, None], np.array([[remainder]]), constraints)
+        settlement.run(Patience(looks), np.zeros(1, bool))
+    assert settlement.failed[0] or settlement.upper[0] < limit
+    return settlement.upper[0], settlement.failed[0]
+
+
+def largest(terms, polynomial, constraints, points, sign=0):
+    values = [
+        oracle.polynomial(polynomial, terms.exponents, u)
+        for u in points
+        if all(oracle.polynomial(g, terms.exponents, u) >= 0 for g in constraints)
+    ]
+    return max((sign * value if sign else abs(value) for value in values), default=-math.inf)
+
+
+def worst_points(rng, terms, polynomial, constraints, sign):
+    """Corners, and the end of a random walk uphill within the constraints."""
+    near = np.vstack([cube_points(rng, terms.variables), rng.uniform(-1, 1, (500, terms.variables))])
+    for reach in 2.0 ** -np.arange(26):
+        monomials = (near[:, None] ** terms.exponents).prod(axis=2)
+        scores = monomials @ polynomial * sign if sign else np.abs(monomials @ polynomial)
+        inside = (monomials @ np.reshape(constraints, (-1, terms.size)).T > 1e-14).all(axis=1)
+        best = near[np.where(inside, scores, -np.inf).argmax()]
+        near = np.vstack([best, (best + reach * rng.uniform(-1, 1, (40, terms.variables))).clip(-1, 1)])
+    return [best, *cube_points(rng, terms.variables, 0)]
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+@pytest.mark.parametrize("shape", [(1, 12), (2, 6), (3, 4)])
+def test_a_bound_holds_at_the_peak_and_a_limit_with_room_is_met(shape, count):
+    rng, terms, settled = np.random.default_rng(22), basis(*shape), 0
+    for sign, remainder, decay in itertools.product((0, 1, -1), (0.0, 0.01), (1.0, 0.2)):
+        polynomial = rng.normal(size=terms.size) * decay ** np.maximum(terms.degrees - 2, 0)
+        constraints = rng.normal(size=(count, terms.size)) * 0.3**terms.degrees
+        constraints[:, 0] = 0.05
+        peak = largest(terms, polynomial, constraints, worst_points(rng, terms, polynomial, constraints, sign), sign)
+        for room in (-1e-9, 1e-6, 0.02, 0.3):
+            limit = float(peak) + remainder + room
+            upper, failed = settle(terms, polynomial, remainder, constraints, limit, sign)
+            assert peak + remainder <= upper
+            settled += room == 0.3 and not failed
+            # Cut short at any step, it still gives a bound.
+            assert (
+                peak + remainder <= settle(terms, polynomial, remainder, constraints, limit, sign, rng.integers(4))[0]
+            )
+    assert settled >= 10
+
+
+@pytest.mark.parametrize("count", [0, 1])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 12), (2, 5)])
+def test_a_bound_that_is_attained_at_a_corner_is_rounded_up(shape, count):
+    rng, terms = np.random.default_rng(23), basis(shape[0], max(2, shape[1]))
+    for level, size, remainder in [(1, 1, 0), (1, 1e-17, 0), (0, 1, 0), (0, 0, 1), (1, 0, 1), (1e-320, 1e-320, 0)] * 8:
+        polynomial = rng.random(terms.size) * np.where(terms.degrees, size, level) * (terms.degrees <= shape[1])
+        upper, failed = settle(terms, polynomial, remainder, [terms.degrees < 2] * count, math.inf)
+        assert not failed and oracle.total(polynomial) + remainder <= upper
+
+
+def test_a_constraint_that_holds_at_one_point_keeps_that_point():
+    """−(u − 1)² times a positive polynomial has exact coefficients, and is >= 0 at u = 1 alone."""
+    rng, terms = np.random.default_rng(24), basis(1, 12)
+    for scale in [1.0] * 40 + [2.0**-1074] * 20:
+        positive = np.append(2.0**50, rng.integers(-(2**46), 2**46, 10))
+        constraint = np.convolve([-1, 2, -1], positive) * scale
+        polynomial = np.append([0.0, -1.0, 2.0, 1.0], np.zeros(9))
+        for limit in (2.5, 2 + 1e-6):
+            assert settle(terms, polynomial, 0.0, [constraint], limit)[0] >= 2
+
+
+def test_a_peak_on_a_boundary_is_bounded_to_rounding():
+    """The multiplier cancels the whole slope, so that only rounding is left to get wrong."""
+    rng, terms = np.random.default_rng(25), basis(1, 2)
+    for _ in range(60):
+        slope, level, normal = rng.uniform(0.5, 1, 3) * [1, 0.4, 1]
+        polynomial = np.array([-slope * level / normal, slope, 0])
+        peak = arb(polynomial[0]) + arb(slope) * level / normal
+        upper, failed = settle(terms, polynomial, 0.0, [[level, -normal, 0]], 1e-13, 1)
+        assert not failed and peak <= upper
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_what_is_not_finite_is_never_settled(bad):
+    terms, fine = basis(1, 2), np.array([0.1, 0.1, 0.1])
+    for polynomial, remainder in ((np.array([0.1, bad, 0.1]), 0.0), (np.array([bad, 0, 0]), 0.0), (fine, bad)):
+        for constraints in ([], [fine]):
+            upper, failed = settle(terms, polynomial, remainder, constraints, 1.0)
+            assert failed and not upper < math.inf
