@@ -28,7 +28,7 @@ CPU_SECONDS, MEMORY = 25, 4 << 30  # for the tests of one mutant
 
 # Each trusted file, and the tests that should notice a fault in it.
 TESTS = {
-    "enclose/rounding": "enclose/test_interval",
+    "enclose/rounding": "enclose/test_interval prove/test_surroundings",
     "enclose/interval": "enclose/test_interval",
     "enclose/kernels": "enclose/test_kernels",
     "enclose/functions": "enclose/test_functions",
@@ -45,7 +45,7 @@ TESTS = {
     "prove/quadrature": "prove/test_quadrature",
     "prove/search": "prove/test_driver",
     "prove/driver": "prove/test_driver",
-    "check/intervals": "check/test_mutants check/test_intervals",
+    "check/intervals": "check/test_mutants",
     "check/models": "check/test_mutants",
     "check/taylor": "check/test_mutants",
     "check/layer": "check/test_mutants",
@@ -61,17 +61,21 @@ TESTS = {
 
 # The names by which the code speaks of an error, and the calls that put a cell on a list or account for it.
 ERRORS = re.compile(
-    r"\b(U|FLOOR|gamma|_gamma|_rounds|eta|tiny|underflow|blame|remainder|radius|rests?|errors?|slack|rounding|spread"
-    r"|dropped|lost|slips?|_slips|misfit|shape(?!\[)|excess|missing|reach|flat|moved|ulps|shared|others|mine|theirs"
-    r"|e|u \*|\* u|allowances?)\b|2\.0 \*\* \(-"
+    r"\b(U|FLOOR|gamma|_gamma|_rounds|eta|tiny|underflow|blame|remainder|radius|rests?|errors?(?!\.[^r])|slack|rounding"
+    r"|spread|dropped|lost|slips?|_slips|misfit|shape(?!\[)|missing|reach|flat|moved|ulps|shared|others|mine|theirs"
+    r"|economise|step <<|e|u \*|\* u)(?!\w)|2\.0 \*\* \(-"
 )
-CELL_CALLS = re.compile(r"(stack|stacks\[\w+\]|children|todo|waiting|cells|taken|rows)\.(append|extend)$|maximum\.at$")
-CELL_CALLS = re.compile(CELL_CALLS.pattern + r"|^(_loosen|self\._finish|search\.establish|search\.find_point)$")
+CELL_CALLS = re.compile(
+    r"(stack|stacks\[\w+\]|children|todo|waiting|cells|taken|uppers)\.(append|extend)$|maximum\.at$"
+    r"|^(_loosen|self\._finish|search\.establish|search\.find_point)$"
+)
 CELL_LISTS = re.compile(r"(stack|children|todo|waiting|left)$")
+CELL_STATEMENTS = re.compile(r"self\.failed\[|found\.upper|self\.upper = np\.where|\(?yield \('")
+PAIRS = re.compile(r"^\((1, -1|-1, 1|0, 1)\)$|::2|\*\*box|unfinished|running")
 OUTWARD = {"up", "down", "above", "_sum_up"}
 OPPOSITES = {"up": "down", "UP": "DOWN", "float_above": "float_below", "least": "most"}
 OPPOSITES |= {b: a for a, b in OPPOSITES.items()}
-TWINS = {"ceil": "floor", "floor": "ceil"}
+OPPOSITES |= {"math.ceil": "math.floor", "math.floor": "math.ceil"}
 
 
 class Mutant(NamedTuple):
@@ -102,10 +106,9 @@ def dropped_terms(node, parent, text):
             yield f"drop {ast.unparse(node.left)}", node.right
     elif _is(node, ast.Mult) and ast.unparse(node.right) == "PAD":
         yield f"drop PAD from {text}", node.left
-    elif _is(node, ast.Mult) and not _is(parent, ast.operator) and re.search(r"\b(U|gamma|relative)\b", text):
-        if not isinstance(parent, ast.AugAssign):
-            yield f"zero {text}", _code(f"0 * ({text})")
-    elif isinstance(node, ast.AugAssign) and ERRORS.search(text) and not CELL_LISTS.search(ast.unparse(node.target)):
+    elif _is(node, ast.Mult) and not hasattr(parent, "op") and re.search(r"\b(U|gamma|relative)\b", text):
+        yield f"zero {text}", _code(f"0 * ({text})")
+    elif isinstance(node, ast.AugAssign) and re.search(r" \+= |\*= PAD", text) and ERRORS.search(text):
         yield f"drop {text}", ast.Pass()
     elif (
         isinstance(node, ast.Call)
@@ -120,10 +123,8 @@ def wrong_roundings(node, parent, text):
     called = isinstance(parent, ast.Call) and parent.func is node
     if isinstance(node, ast.Call) and ast.unparse(node.func) in OUTWARD:
         yield f"unround {text}", node.args[0]
-    elif isinstance(node, ast.Name) and node.id in OPPOSITES and (called or node.id.isupper()):
-        yield f"flip {text} in {ast.unparse(parent)}", _code(OPPOSITES[node.id])
-    elif isinstance(node, ast.Attribute) and node.attr in TWINS:
-        yield f"flip {ast.unparse(parent)}", ast.Attribute(node.value, TWINS[node.attr], ast.Load())
+    elif text in OPPOSITES and (called or text.isupper()):
+        yield f"flip {text} in {ast.unparse(parent)}", _code(OPPOSITES[text])
     elif _is_negation(node) and _is(node.operand, ast.RShift, ast.FloorDiv):  # a ceiling, as −(−x >> k)
         yield f"flip {text}", ast.BinOp(ast.UnaryOp(ast.USub(), node.operand.left), node.operand.op, node.operand.right)
     elif _is_negation(node) and text.startswith("-shifted("):
@@ -133,20 +134,21 @@ def wrong_roundings(node, parent, text):
         yield f"unround {text}", node.left
 
 
+def _accounts_for_cells(node, text):
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        return CELL_CALLS.search(ast.unparse(node.value.func))
+    if isinstance(node, ast.AugAssign):
+        return CELL_LISTS.search(ast.unparse(node.target))
+    return isinstance(node, ast.stmt) and CELL_STATEMENTS.match(text)
+
+
 def skipped_cells(node, parent, text):
     """A cell, a half, a side or a condition is forgotten."""
-    if (
-        isinstance(node, ast.Expr)
-        and isinstance(node.value, ast.Call)
-        and CELL_CALLS.search(ast.unparse(node.value.func))
-    ) or (isinstance(node, ast.AugAssign) and CELL_LISTS.search(ast.unparse(node.target))) or (isinstance(node, ast.Assign) and text.startswith(("self.failed[", "found.upper", "self.upper = np.where"))) or (isinstance(node, ast.Expr) and text.startswith(("yield '", "(yield '", "yield ('", "(yield ("))):
+    if _accounts_for_cells(node, text):
         yield f"skip {text}", ast.Pass()
-    elif isinstance(node, ast.Tuple | ast.List) and (
-        text in ("(1, -1)", "(-1, 1)", "(0, 1)")
-        or (len(node.elts) == 2 and re.search(r"::2|\*\*box|unfinished|running", text))
-    ):
-        for i, part in enumerate(node.elts):
-            yield f"skip {ast.unparse(part)} of {text}", type(node)([node.elts[1 - i]], ast.Load())
+    elif isinstance(node, ast.Tuple | ast.List) and len(node.elts) == 2 and PAIRS.search(text):
+        for part, other in zip(node.elts, node.elts[::-1], strict=True):
+            yield f"skip {ast.unparse(part)} of {text}", type(node)([other], ast.Load())
 
 
 def mutants(root, module, steering):

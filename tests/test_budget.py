@@ -46,3 +46,7 @@ def test_reports_go_to_the_innermost_listener_while_it_listens():
         report("checking")
     report("unheard")
     assert (inner, outer) == ([("proving", 0.5)], [("checking", None)])
+
+
+def test_a_timeout_beyond_the_floats_never_passes():
+    assert Deadline.after(10**400).left > 1e100

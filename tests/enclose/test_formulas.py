@@ -96,7 +96,7 @@ def test_a_smooth_formula_has_a_narrow_model_and_range(text):
 
 
 @pytest.mark.parametrize("side", [-1, 1])
-@pytest.mark.parametrize("text", KINKS[:2] + ["max(x, 1 - y)"])
+@pytest.mark.parametrize("text", [*KINKS[:2], "max(x, 1 - y)"])
 def test_a_model_holds_on_the_assumed_side_of_a_kink_and_is_narrow(text, side):
     centre, radius = np.full((2, 3), 0.5), np.array([[0.5, 0.4, 0.3]] * 2)
     assert check_model(np.random.default_rng(15), text, centre, radius, 4, side) > 3

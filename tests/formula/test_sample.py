@@ -29,3 +29,8 @@ def test_samples_have_the_shape_of_the_variables_whatever_numpy_is_told_to_raise
         assert sample(parse("2"), {"x": np.zeros((3, 1)), "y": np.zeros(4)}).shape == (3, 4)
         assert sample(parse("1/x + sqrt(x - 1e-17)"), {"x": 0.0}) == np.inf
     assert nearest_float(Fraction(-(10**400))) == -np.inf
+
+
+def test_a_quotient_is_sampled_rightly_past_a_kink():
+    problem = Problem.of("(x^2 + max(-x - 1, 0))/x^2", {"x": (-2, 1)})
+    assert abs(problem.sample(np.array([[-1.5]])).item() - 11 / 9) < 1e-14
