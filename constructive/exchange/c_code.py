@@ -64,7 +64,7 @@ typedef char ${name}_constants_keep_their_type[sizeof(1.0$f) == sizeof($T) ? 1 :
 """
 
 _DECAY = """\
-/* exp(-t) for t >= 0, within 3 units of roundoff of 1. */
+/* exp(-t) for t >= 0, with an absolute error of at most 3 units of roundoff. */
 static $T ${name}_decay($T t)
 {
     $T r, sum;
