@@ -70,12 +70,14 @@ def require_reachable(goal: Goal) -> None:
     """Raise NotReached if f or the domain overflows the precision, or if rounding alone would fill eps."""
     problem, domain, limits = goal.problem, goal.problem.domain, np.finfo(goal.precision)
     advice = ', or use precision="float64"' if goal.precision == "float32" else ""
-    points, values = evaluated(problem, spread(domain, 256))
-    size, reach = np.abs(values).max(axis=0), np.maximum(np.abs(domain.low), np.abs(domain.high))
-    overflows = np.isinf(problem.sample(spread(domain, 256))).any()
-    for what, amount in (("f", np.inf if overflows else size.max()), ("the domain", reach.max())):
-        if amount > float(limits.max) / 2**24 and (what == "f" or goal.precision == "float32"):
-            raise NotReached(f"{what} is too large for {goal.precision}, which overflows: scale it down{advice}")
+    points = spread(domain, 256)
+    largest, reach = float(limits.max) / 2**24, np.maximum(np.abs(domain.low), np.abs(domain.high))
+    if (np.abs(problem.sample(points)) > largest).any():
+        raise NotReached(f"f is too large for {goal.precision}, which overflows: scale it down{advice}")
+    if reach.max() > largest:
+        raise NotReached(f"the domain is too large for {goal.precision}, which overflows: scale it down{advice}")
+    points, values = evaluated(problem, points)
+    size = np.abs(values).max(axis=0)
     # proofs/evaluation.md, for a few units that climb f's range without cancelling.
     rise, span = np.ptp(values, axis=0), np.ptp(points, axis=0)
     far = 0.0

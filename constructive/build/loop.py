@@ -17,6 +17,7 @@ from constructive.build.compact import Compact
 from constructive.build.goal import Builder, Goal, require_reachable
 from constructive.build.plain import Plain
 from constructive.build.sigmoid import profile
+from constructive.build.units import Array
 from constructive.claim import Arithmetic
 from constructive.decimals import text_above
 from constructive.errors import InputError, NotReached, OutOfTime
@@ -29,6 +30,7 @@ PRECISIONS = ("float64", "float32")
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _UNDECIDED = 5  # proofs in a row that may stay open, each with more room and work, before a builder is given up
+_MORE_ROOM = 0.85  # multiplies the margin after each
 _KEPT_BACK = 0.1  # of the time, to prove a bound for the best network if none reaches eps
 _FOR_STAIRCASE = 0.15  # of the time, in case the compact search does not end
 
@@ -70,8 +72,7 @@ def build(
                 for best in _proofs(builder, deadline, executor):
                     if not smallest:
                         break
-                    builder.deadline = deadline
-                    report(f"proved with {best.claim and best.claim.network.neurons} neurons; trying fewer")
+                    builder.deadline = deadline  # with a result in hand, no time need be kept back
             except NotReached as failure:
                 failures.append(failure)
             except KeyboardInterrupt:
@@ -99,14 +100,14 @@ def _validate(method: object, activation: object, precision: object, smallest: o
 def _first_margin(problem: Problem) -> float:
     """The cost of a proof, and far more that of the check, grows with the variables as the room shrinks."""
     used = len({name for formula in problem.formulas for name in formula.variables})
-    return 0.97 if used <= 2 else 0.95 if used <= 4 else 0.85
+    return 0.98 if used <= 2 else 0.96 if used <= 4 else 0.9
 
 
 def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> Iterator[Proof]:
     """The proofs of a builder's ever smaller networks. It raises NotReached if the first does not come."""
     goal, candidates = builder.goal, builder.candidates()
     most_work, undecided = builder.proof_work, 0
-    network = next(candidates)
+    network, last = next(candidates), None
     with contextlib.suppress(StopIteration):
         while True:
             report(f"proving: {network.neurons:,} neurons")
@@ -119,19 +120,20 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
                 network = candidates.send(None)
                 continue
             deadline.enforce()
-            if proof.outcome.status != "refuted":
+            # A network that comes back unchanged has an error that its builder's samples do not show.
+            if proof.outcome.status != "refuted" or network == last:
                 if (undecided := undecided + 1) > _UNDECIDED:
                     raise NotReached(f"the proof does not close: {proof.outcome.reason}")
-                goal.margin = max(1 - 2 * (1 - goal.margin), 0.75 * goal.margin)
+                goal.margin *= _MORE_ROOM
                 most_work *= 3
-            network = candidates.send(proof.suspects)
+            network, last = candidates.send(proof.suspects), network
 
 
 def _last_resort(
     goal: Goal, builders: list[Builder], failures: list[NotReached], deadline: Deadline, executor: Executor | None
 ) -> Proof:
     """Prove what bound the closest networks have. If it is under eps after all, that is a result."""
-    found: list[tuple[np.ndarray, AnyNetwork]] = []
+    found: list[tuple[Array, AnyNetwork]] = []
     networks = [network for builder in builders if (network := builder.closest()) is not None]
     for index, network in enumerate(networks):
         report("proving a bound for the closest network")
@@ -146,8 +148,10 @@ def _last_resort(
             if np.isfinite(bound).all():
                 found.append((bound, network))
     late = any(isinstance(failure, OutOfTime) for failure in failures)
-    reasons = list(dict.fromkeys(str(failure) for failure in failures))
-    reason = "eps was not reached: " + "; as for a plain staircase, ".join(reasons)
+    reasons = [str(failures[0])]
+    # The fallback's advice, after its colon, is for those who asked for a staircase.
+    reasons += [str(failure).partition(":")[0] for failure in failures[1:] if str(failure) != reasons[0]]
+    reason = "eps was not reached: " + "; as a fallback, ".join(reasons)
     bounds = None
     if found:
         bound, network = min(found, key=lambda pair: (pair[0] / goal.scale).max())

@@ -51,8 +51,9 @@ def mesh(
         flat = points.reshape(-1, len(domain))
         values = np.where(domain.seems_to_hold(flat)[:, None], problem.sample(flat), np.nan)
         values = values.reshape(len(axes), len(_NODES), len(tolerance))
-        known = np.isfinite(values).all(axis=2)
-        rough = (np.abs(_TOP_COEFFICIENTS @ values) > tolerance).any(axis=(1, 2))
+        known = np.asarray(np.isfinite(values).all(axis=2))
+        noise = 2.0**-47 * np.abs(values).max(axis=1, keepdims=True)
+        rough = (np.abs(_TOP_COEFFICIENTS @ values) > tolerance + noise).any(axis=(1, 2))
         split = np.where(known.all(axis=1), rough, known.any(axis=1) & (depth < _EDGE_DEPTH))
         crowded = count + len(axes) + int(split.sum()) > most
         split &= not crowded and depth < _DEPTH

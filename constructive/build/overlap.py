@@ -10,13 +10,14 @@ import math
 import numpy as np
 
 from constructive.build.marquardt import Fit
-from constructive.build.refine import Refiner, worst
+from constructive.build.minimax import worst
+from constructive.build.refine import Refiner
 from constructive.build.units import Array
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _SLOPES = (0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.4)  # per spacing
 _BLURS = (2.0, 8.0)  # the radius over which a piece of the mesh draws units, in its own radii
-_MOST = 700
+_MOST = 700  # units
 
 
 def _spacing(middles: Array, radii: Array, blur: float) -> tuple[Array, Array]:
@@ -35,20 +36,21 @@ def _spacing(middles: Array, radii: Array, blur: float) -> tuple[Array, Array]:
 def overlapping(refiner: Refiner) -> Fit | None:
     """The first such layer, among ever larger ones, that is good enough; None if more units stop helping."""
     target = refiner.target
-    _, middles, radii = target.pieces
+    middles, radii = target.middles, target.radii
     if not len(middles):
         return None
-    spacings = [_spacing(middles, radii, blur) for blur in _BLURS]
+    even = np.array([-3.0, 3.0]), np.array([-1.0, 2.0])
+    spacings = [even, *(_spacing(middles, radii, blur) for blur in _BLURS)]
 
     def layer(count: int, spacing: int, slope: int) -> Fit:
         x, share = spacings[spacing]
-        beyond = min(1 / _SLOPES[slope], count / 8)  # units past each end
+        beyond = min(0.3 * math.log10(target.variation) / max(0.6, _SLOPES[slope]), count / 4)  # units past each end
         step = 1 / (count - 1 - 2 * beyond)
         places = (np.arange(count) - beyond) * step
         centres, before, after = (np.interp(places + shift * step, share, x) for shift in (0, -0.5, 0.5))
         return refiner.fit(target.units.placed(centres[:, None], (_SLOPES[slope] / (after - before))[:, None]))
 
-    count, slope, least, idle = max(8, len(middles) // 3), 2, math.inf, 0
+    count, slope, least, idle = max(8, len(middles) // 4), 2, math.inf, 0
     while count <= _MOST and idle < 4:
         target.cover(2 * count)
         tried = {
@@ -62,7 +64,8 @@ def overlapping(refiner: Refiner) -> Fit | None:
             if good:
                 return fit
         refiner.notice(fit)
-        idle = 0 if fit.cost < 0.7 * least else idle + 1
+        # Nothing improves until there is a unit for each turn of f.
+        idle = 0 if fit.cost < 0.7 * least or count < len(middles) else idle + 1
         least = min(least, fit.cost)
         count = math.ceil(count * 1.25)
     return None

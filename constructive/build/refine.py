@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from constructive.build.marquardt import Data, Fit, improve
+from constructive.build.minimax import measure, newton, norm, thinned, worst
 from constructive.build.target import Target
 from constructive.build.units import Array
 from constructive.prove import allowance
@@ -15,12 +18,20 @@ from constructive.prove import allowance
 # All tuned. They affect speed and size, never the truth of a bound.
 _CANCELLATION = 1e-4  # units 1/this times as large as f cost as much as an error of eps
 _SEPARATE_OUTPUTS = 4  # up to so many, each output has its own weights
+_JACOBIAN = 20_000_000  # entries, beyond which the outputs share their weights all the same
+_THINNED = 15_000  # values of units, from which it pays to take steps from a thinned model
+_POWER = 64  # the highest norm that stands in for the largest error
 _WINDOW = 4  # steps over which progress is measured
+_SLACK = 0.015  # for each variable, between the error at the samples and at the peaks near them
 
 
-def worst(fit: Fit) -> float:
-    """The largest error at the samples, in units of eps."""
-    return float(np.abs(fit.errors).max())
+def _below(ceiling: float, power: float, fit: Fit) -> bool:
+    return measure(fit, power) < ceiling
+
+
+def _rate(history: list[float]) -> float:
+    """The mean fall of the last few steps."""
+    return (history[-1 - _WINDOW] - history[-1]) / _WINDOW if len(history) > _WINDOW else math.inf
 
 
 class Refiner:
@@ -28,121 +39,148 @@ class Refiner:
 
     def __init__(self, target: Target, enforce: Callable[[], None]) -> None:
         self.target, self._enforce = target, enforce
-        self.work = 0.0
+        self.work, self._most_work = 0.0, math.inf
         self.rounding = 0.0  # the part of eps that rounding took in the last fit examined
+        # The prover works in float64, and its own rounding is about as large as the network's there.
+        self._shares = 2 if target.goal.precision == "float64" else 1
+        self.cramped = False  # whether rounding has left a fit no room
         self.caution = 1.0  # multiplies the penalty on large coefficients
         self.closest: Fit | None = None
 
     @property
+    def room(self) -> float:
+        """The error to get under, in units of eps."""
+        return self.target.goal.margin * (1 - min(self.rounding, 0.9))
+
+    @property
     def level(self) -> float:
-        """The sampled error to get under, in units of eps."""
-        return self.target.goal.margin * (1 - min(self.rounding, 0.7))
+        """The error to get under at the samples. The peaks between them are a little higher."""
+        return self.room * (1 - _SLACK * min(self.target.dimensions, 5))
+
+    @property
+    def spent(self) -> bool:
+        """Whether the limit of a `limited` block has been reached."""
+        return self.work > self._most_work
+
+    @contextlib.contextmanager
+    def limited(self, most_work: float) -> Iterator[None]:
+        """Within this block, `settle` takes no more steps once `work` has reached the limit."""
+        self._most_work = most_work
+        try:
+            yield
+        finally:
+            self._most_work = math.inf
 
     def charge(self, rows: int, columns: int, points: int) -> None:
         """Count a pass over so many rows of points, and their product with so many others."""
         self._enforce()
-        self.work += 1e-4 + points * rows * (4e-9 + 5e-11 * columns)
+        self.work += 1e-4 + points * rows * (3e-9 + 2e-11 * columns)
 
     def penalty(self, shape: Array, hidden: Array, count: int) -> Array:
         """The price of each unit's coefficient in a layer of `count`: in rounding, and in cancellation."""
         target = self.target
         argument = np.abs(target.units.steepness(shape)).sum(axis=1) * (1 + target.distance)
-        rounding = target.goal.roundoff * (count + 8 + argument) * math.sqrt(count) * 0.3
-        return self.caution * (rounding + _CANCELLATION / target.variation * np.ptp(hidden, axis=1))
+        rounding = self._shares * target.goal.roundoff * (count + 8 + argument) * math.sqrt(count) * 0.3
+        return self.caution * (rounding + _CANCELLATION / target.variation * (0.01 + np.ptp(hidden, axis=1)))
 
-    def fit(self, shape: Array, weights: Array | None = None, hidden: Array | None = None) -> Fit:
-        """The linear fit on all the samples. Those that the weights do not cover yet count as important."""
+    def fit(self, shape: Array, hidden: Array | None = None) -> Fit:
+        """The plain least-squares fit on all the samples."""
         target = self.target
-        outputs = len(target.values)
-        if weights is None:
-            weights = np.ones((outputs if outputs <= _SEPARATE_OUTPUTS else 1, len(target)))
-        elif missing := len(target) - weights.shape[1]:
-            weights = np.hstack([weights, np.repeat(weights.mean(axis=1, keepdims=True), missing, axis=1)])
-        if hidden is None or hidden.shape[1] < len(target):
-            hidden = target.units.values(shape, target.points)
-        self.charge(len(shape) * len(weights), 2 * len(shape), len(target))
-        data = Data(target.points, target.values, weights / weights.sum())
-        return Fit(target.units, shape, data, self.penalty(shape, hidden, len(shape)), hidden)
+        weights = np.full((1, len(target)), 1 / target.values.size)
+        return self._solved(shape, Data(target.points, target.values, weights), hidden)
 
-    def _reweighted(self, fit: Fit) -> Fit:
-        """Lawson's step toward the least largest error, with a floor so that no point is forgotten."""
-        errors = np.abs(fit.errors)
-        if len(fit.data.weights) < len(errors):
-            errors = errors.max(axis=0, keepdims=True)
-        weights = fit.data.weights * (errors / errors.max() + 0.05) ** 1
-        return self.fit(fit.shape, weights + 0.01 * weights.mean(), fit.hidden)
+    def _solved(self, shape: Array, data: Data, hidden: Array | None) -> Fit:
+        if hidden is None or hidden.shape[1] < len(self.target):
+            hidden = self.target.units.values(shape, data.points)
+        self.charge(len(shape) * len(data.weights), 2 * len(shape), len(self.target))
+        return Fit(self.target.units, shape, data, self.penalty(shape, hidden, len(shape)), hidden)
 
-    def settle(self, fit: Fit, patience: float, eager: float = math.inf) -> Fit:
+    def _newton(self, fit: Fit, power: float) -> Fit:
+        points, values = self.target.points, self.target.values
+        errors = fit.errors if fit.errors.shape == values.shape else values - fit.at(points)
+        shared = len(values) > _SEPARATE_OUTPUTS or fit.shape.size * values.size > _JACOBIAN
+        return self._solved(fit.shape, newton(points, values, errors, power, shared), fit.hidden)
+
+    def settle(self, fit: Fit, patience: float, eager: float = math.inf, power: float = 2.0) -> Fit:
         """Move the units until the sampled error is under the level, or is not on its way there.
 
-        It goes on while the weighted error would reach the level in `patience` steps at its present rate, or
-        falls by `eager` a step. That error is at most the largest, so weights shift only when it is under the level.
+        It lowers the p-norm of the errors, and raises p from `power` once the level seems near. It goes on while
+        it would get there in `patience` steps at its present rate, or while the norm falls by `eager` a step.
         """
-        damping, best, idle = 1.0, fit, 0
+        damping, best = 1.0, None
         history: list[float] = []
-        for _ in range(int(10 * patience)):
-            if worst(fit) < 0.995 * worst(best):
-                idle = 0
+        for _ in range(int(8 * patience)):
+            safe: Callable[[Fit], bool] | None = None
+            if power > 2:
+                before, fit = fit, self._newton(fit, power)
+                safe = functools.partial(_below, max(measure(before, power), measure(fit, power)), power)
+            best = fit if best is None else min(best, fit, key=worst)
+            if worst(best) <= self.level or self.spent:
+                break
+            model = thinned(fit) if power > 5 and fit.hidden.size > _THINNED else fit
+            self.charge(fit.shape.size * len(fit.data.weights), 2 * fit.shape.size, model.hidden.shape[1])
+            self.charge(len(fit) * len(fit.data.weights), 2 * len(fit), len(self.target))
+            self.work += 1e-4 + 2e-11 * fit.shape.size**3
+            before, (fit, damping) = fit, improve(fit, damping, safe, model)
             best = min(best, fit, key=worst)
-            if worst(fit) <= self.level:
+            history.append(math.log(measure(fit, power)))
+            if worst(best) <= self.level:
                 break
-            gap = math.log(max(fit.cost, 1e-300) / (0.97 * self.level) ** 2) / 2
-            if gap < 0:
-                if (idle := idle + 1) > patience:
-                    break
-                fit, history = self._reweighted(fit), []
-            else:
-                history.append(gap)
-                if (
-                    len(history) > _WINDOW
-                    and (history[-1 - _WINDOW] - gap) / _WINDOW < min(gap / patience, eager) + 1e-4
-                ):
-                    break
-            self.charge(fit.shape.size * len(fit.data.weights), 2 * fit.shape.size, len(self.target))
-            self.work += 2e-4 + 2e-11 * fit.shape.size**3
-            before, (fit, damping) = fit, improve(fit, damping)
-            if fit is before and gap >= 0:
+            lower = norm(fit.errors, power)
+            # The least largest error of these units lies between the norm and the largest, mostly near halfway.
+            gap = math.log(math.sqrt(lower * worst(fit)) / self.level)
+            stalled = (fit is before and power == 2) or _rate(history) < min(max(gap, 0.02) / patience, eager)
+            if power < _POWER and lower < self.level and gap < (0.5 / power if stalled else 0):
+                power, history = min(_POWER, power * 1.4), []
+            elif stalled:
                 break
+        best = fit if best is None else best
         self.notice(best)
-        return fit
+        return best if worst(best) <= self.level else fit
 
     def notice(self, fit: Fit) -> None:
         """Keep the fit if it is the closest. A rival is judged anew, since later samples may show it up."""
+        rival, target = self.closest, self.target
         if (
-            (rival := self.closest) is None
+            rival is None
             or worst(fit) < worst(rival)
-            or np.abs(self.target.values - rival.at(self.target.points)).max() > worst(fit)
+            or worst(fit) < np.abs(target.values - rival.at(target.points)).max()
         ):
             self.closest = fit
 
-    def measure_rounding(self, fit: Fit) -> None:
+    def _measure_rounding(self, fit: Fit) -> None:
         goal, network = self.target.goal, self.target.network(fit)
         allowed = allowance(goal.problem.domain, network, goal.precision) / goal.scale
-        self.rounding = float(allowed.max()) + self.target.drift(fit, network)
+        self.rounding = self._shares * float(allowed.max()) + self.target.drift(fit, network)
         self.work += 5e-4
 
     def hunt(self, fit: Fit, level: float) -> float:
+        """`Target.hunt`, counted."""
         self.work += 2e-3
-        self.charge(len(fit) + 20, 0, min(1000 * self.target.dimensions**2, 30_000) + 120 * fit.shape.size)
+        self.charge(len(fit) + 20, 0, self.target.pool_size + 120 * fit.shape.size)
         return self.target.hunt(fit, level)
 
-    def corrected(self, fit: Fit, suspects: Array) -> Fit:
-        """The fit with the prover's suspects among its samples."""
-        self.target.suspect(fit, suspects, self.level)
-        return self.fit(fit.shape, fit.data.weights)
-
-    def finish(self, fit: Fit, patience: float, eager: float = math.inf) -> tuple[Fit, bool]:
+    def finish(self, fit: Fit, patience: float, eager: float = math.inf, power: float = 2.0) -> tuple[Fit, bool]:
         """Settle, and say whether the fit then seems within the level on the whole domain, rounding included."""
         for _ in range(int(patience)):
-            fit = self.settle(fit, patience, eager)
+            fit = self.settle(fit, patience, eager, power)
             if worst(fit) > self.level:
                 break
-            self.measure_rounding(fit)
-            if self.rounding > 0.6:
+            self._measure_rounding(fit)
+            if self.rounding > 0.6 and self.caution < 4:
                 self.caution *= 2
-                self.rounding = 0.5
-            # Peaks lie a little above the samples near them: allow them a third of the room under eps.
-            elif self.hunt(fit, self.level) <= self.level * (2 + 1 / self.target.goal.margin) / 3:
+                fit, power = self.fit(fit.shape), 2.0
+                continue
+            if self.rounding > 0.9:  # the next fit gets a new chance
+                self.rounding, self.cramped = 0.5, True
+                break
+            if (peak := self.hunt(fit, self.level)) <= self.room:
                 return fit, True
-            fit = self.fit(fit.shape, fit.data.weights)
+            # A Newton step takes 1/(p − 1) off a lone peak, so this p levels it in a few.
+            power = min(_POWER, 3 + 4 / math.log(peak / self.level))
         return fit, False
+
+    def mended(self, fit: Fit, suspects: Array) -> tuple[Fit, bool]:
+        """`finish`, with the prover's suspects among the samples."""
+        self.target.suspect(fit, suspects, self.level)
+        return self.finish(fit, 40, power=6.0)

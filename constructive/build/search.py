@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 
 import numpy as np
 
 from constructive.budget import report
 from constructive.build.marquardt import Fit
-from constructive.build.refine import Refiner, worst
+from constructive.build.minimax import promise, worst
+from constructive.build.refine import Refiner
 from constructive.build.units import Array, Sigmoids
+from constructive.errors import OutOfTime
 
 # All tuned. They affect speed and size, never the truth of a bound.
-_CANDIDATES = 32  # of each kind, for a new unit
+_CANDIDATES = 16  # of each kind, for a new unit
 _PARAMETERS = 1500  # the most that are moved at once
+_HANDICAP = 6  # the most by which a steep candidate must beat a gentle one
+_TRIES = 3  # units whose removal is tried before pruning stops
+_MODEST = 30  # coefficients that sum to so many times the range of f are left as they are
 
 
 class Search:
+    """A fit is *good* once `Refiner.finish` has said so."""
+
     def __init__(self, refiner: Refiner, rng: np.random.Generator) -> None:
         self.refiner, self.target, self.rng = refiner, refiner.target, rng
 
@@ -25,92 +33,128 @@ class Search:
         return self.refiner.fit(self.target.units.placed(nothing, nothing))
 
     def _candidates(self, fit: Fit) -> Array:
-        """Units of any direction and width where the error is large, units graded by the mesh, and near copies."""
-        rng, units, n = self.rng, self.target.units, self.target.dimensions
-        count = _CANDIDATES * min(n, 3)
-        mass = (np.square(fit.errors) * fit.data.weights).sum(axis=0) + 1e-300
-        centres = fit.data.points[:-1, rng.choice(len(mass), 3 * count, p=mass / mass.sum())].T
-        present = units.steepness(fit.shape)
-        steepest = 10 + 3 * np.abs(present).max(initial=0)
-        if isinstance(units, Sigmoids):
-            slopes = rng.standard_normal((3 * count, n))
-            slopes *= (rng.random(slopes.shape) < rng.random((len(slopes), 1)) + 0.3) + 1e-9
-            slopes /= np.linalg.norm(slopes, axis=1, keepdims=True)
+        """Units of five kinds, most of them centred where the error is large."""
+        rng, target, n = self.rng, self.target, self.target.dimensions
+        count, ridges = _CANDIDATES * min(n, 3), isinstance(target.units, Sigmoids)
+        mass = np.square(fit.errors).sum(axis=0) + 1e-300
+        samples = rng.choice(len(mass), (5, count), p=mass / mass.sum())
+        centres = target.points[:-1].T[samples]
+        present = target.units.steepness(fit.shape)
+
+        slopes = rng.standard_normal(centres.shape)
+        if ridges:  # often along few axes
+            slopes *= (rng.random(slopes.shape) < rng.random((5, count, 1)) + 0.3) + 1e-9
+            slopes /= np.linalg.norm(slopes, axis=2, keepdims=True)
         else:
-            slopes = np.exp(0.4 * rng.standard_normal((3 * count, n)))
-        slopes[:count] *= 0.5 * 20 ** rng.random((count, 1))
-        slopes[count:] *= 2 * (steepest / 2) ** rng.random((2 * count, 1))
-        axes, middles, radii = self.target.pieces
-        if len(axes):
-            rows, piece = np.arange(count, count + count // 2), rng.integers(len(axes), size=count // 2)
-            slopes[rows] = 0
-            slopes[rows, axes[piece]] = np.exp(rng.standard_normal(len(rows))) / radii[piece]
-            centres[rows, axes[piece]] = middles[piece] + radii[piece] * rng.standard_normal(len(rows))
+            slopes = np.exp(0.4 * slopes)
+        gentle, steep, graded, aligned, copies = slopes
+        gentle *= 0.5 * 20 ** rng.random((count, 1))
+        steep *= 2 * (5 + 1.5 * np.abs(present).max(initial=0)) ** rng.random((count, 1))
+        if len(target.radii):
+            rows, piece = np.arange(count), rng.integers(len(target.radii), size=count)
+            along, radii = target.along[piece], target.radii[piece]
+            graded[:] = 0
+            graded[rows, along] = np.exp(rng.standard_normal(count)) / radii
+            centres[2, rows, along] = target.middles[piece] + radii * rng.standard_normal(count)
+        # Across the error's own contours: the only way to hit the direction of a thin, slanted crest.
+        aligned[:] = target.sharpness(fit, samples[3]) * np.exp(rng.normal(0.7, 0.7, (count, 1)))
         if len(fit):
-            slopes[2 * count :] = present[rng.integers(len(fit), size=count)] * np.exp(rng.normal(0, 0.7, (count, 1)))
-        if isinstance(units, Sigmoids):
-            slopes *= rng.choice([-1, 1], (len(slopes), 1))
-        shape = units.placed(centres, slopes)
-        return units.moved(
-            shape, rng.standard_normal(shape.shape) * (rng.random((len(shape), 1)) < 0.5) * (0.3 if n > 1 else 1)
-        )
+            copies[:] = present[rng.integers(len(fit), size=count)] * np.exp(rng.normal(0, 0.7, (count, 1)))
+        slopes *= rng.choice([-1, 1], (5, count, 1))  # not every sigmoid is symmetric
+        shape = target.units.placed(centres.reshape(-1, n), slopes.reshape(-1, n))
+        shaken = rng.random((len(shape), 1)) < 0.5
+        return target.units.moved(shape, shaken * rng.normal(0, 0.3 if n > 1 else 1, shape.shape))
 
     def added(self, fit: Fit, count: int) -> Fit:
         """The layer with so many more units, each the best of many for what is left of the error."""
-        refiner = self.refiner
-        self.target.cover((len(fit) + count) * (fit.shape.shape[1] + len(self.target.values)))
-        fit = refiner.fit(fit.shape, fit.data.weights**0.5, fit.hidden)
-        shape = self._candidates(fit)
-        for _ in range(count):
-            hidden = self.target.units.values(shape, fit.data.points)
-            refiner.charge(2 * len(shape) * len(fit.data.weights), len(fit), len(self.target))
-            order = np.argsort(-fit.gains(hidden, refiner.penalty(shape, hidden, len(fit) + 1)))
-            fit = refiner.fit(np.vstack([fit.shape, shape[order[:1]]]), fit.data.weights)
-            shape = shape[order[1 : max(4 * count, len(order) // 2)]]
+        refiner, target = self.refiner, self.target
+        target.cover((len(fit) + count) * (fit.shape.shape[1] + 1))
+        fit = refiner.fit(fit.shape, fit.hidden)
+        while count:
+            shape = self._candidates(fit)
+            hidden = target.units.values(shape, target.points)
+            penalty = refiner.penalty(shape, hidden, len(fit) + count)
+            # A steep unit mends one spot and stays there; a gentle one gains more once the others move.
+            handicap = np.minimum(np.hypot(1, np.linalg.norm(target.units.steepness(shape), axis=1)), _HANDICAP)
+            order = np.arange(len(shape))
+            for _ in range(min(count, _CANDIDATES)):
+                refiner.charge(len(order), 2 * len(fit), len(target))
+                order = order[np.argsort(-fit.gains(hidden[order], penalty[order]) / handicap[order])]
+                best, order = order[:1], order[1 : max(4 * _CANDIDATES, len(order) // 2)]
+                fit = refiner.fit(np.vstack([fit.shape, shape[best]]), np.vstack([fit.hidden, hidden[best]]))
+                count -= 1
         return fit
+
+    def _scattered(self, like: Fit) -> Fit:
+        """As many new units, spread over the samples at random, and about as steep as the usual one."""
+        units, rng, (count, n) = self.target.units, self.rng, (len(like), self.target.dimensions)
+        usual = max(1.2, float(np.median(np.linalg.norm(units.steepness(like.shape), axis=1))))
+        centres = self.target.points[:-1, rng.integers(len(self.target), size=count)].T
+        return self.refiner.fit(units.placed(centres, usual / math.sqrt(n) * rng.standard_normal((count, n))))
 
     def grown(self, fit: Fit, most_work: float = math.inf) -> Fit | None:
         """Add units until the fit seems good enough; None if that stops helping, or takes too much."""
         refiner = self.refiner
         marks: list[tuple[int, float]] = []
-        looked = 2
         while True:
             fit, good = refiner.finish(fit, 20, 0.02)
+            # Greedy choices can lead to many units that each mend one spot. A new start then does better.
+            if not good and len(marks) > 3 and promise(fit) > marks[-1][1] * (marks[-1][0] / len(fit)) ** 2:
+                rival, good = refiner.finish(self._scattered(fit), 20, 0.02)
+                fit = rival if good else min(fit, rival, key=promise)
             if good:
                 return fit
-            error = math.sqrt(fit.cost)
+            error = promise(fit)
             report(f"fitting: {len(fit)} neurons, about {worst(fit):.2g} times eps")
-            stuck = any(len(fit) > 2 * size + 16 and error > 0.9 * before > 2 for size, before in marks)
-            if stuck or refiner.work > most_work or fit.shape.size > _PARAMETERS or not fit.shape.shape[1] > 1:
+            stuck = len(fit) > len(self.target.radii) and any(
+                len(fit) > 3 * size + 16 and error > 0.95 * before > 1 for size, before in marks
+            )
+            if stuck or refiner.work > most_work or fit.shape.size > _PARAMETERS or not self.target.dimensions:
                 return None
             marks.append((len(fit), error))
-            if len(fit) >= 1.3 * looked:
-                looked = len(fit)
+            if len(fit) > 3:
                 refiner.hunt(fit, 1.3 * worst(fit))
-            far = error > 2 * refiner.level
-            fit = self.added(fit, 1 + len(fit) // (6 if far else 16))
+            fit = self.added(fit, 1 + len(fit) // (3 if error > refiner.level else 6))
 
-    def without(self, fit: Fit, rank: int = 0, count: int = 1) -> Fit:
+    def _without(self, fit: Fit, rank: int = 0, count: int = 1) -> Fit:
         """The layer less the unit that is missed least (or the next, by rank), so many times over."""
-        weights = fit.data.weights**0.5
+        fit = self.refiner.fit(fit.shape, fit.hidden)
         for _ in range(count):
             kept = np.delete(np.arange(len(fit)), np.argsort(fit.losses())[rank % len(fit)])
-            fit = self.refiner.fit(fit.shape[kept], weights, fit.hidden[kept])
+            fit = self.refiner.fit(fit.shape[kept], fit.hidden[kept])
         return fit
 
     def pruned(self, fit: Fit, most_work: float) -> Fit:
         """Remove units from a good fit while that is easy. The result is good too."""
         refiner, failures = self.refiner, 0
-        count = 1 + len(fit) // 16
-        while len(fit) > 1 and failures < 3 and refiner.work < most_work:
-            report(f"pruning: {len(fit)} neurons")
-            trial, good = refiner.finish(self.without(fit, failures, min(count, len(fit) - 1)), 40)
-            if good:
-                fit, failures = trial, 0
-            elif count > 1:
-                count //= 2
-            else:
-                failures += 1
+        count = 1 + len(fit) // 10
+        with contextlib.suppress(OutOfTime), refiner.limited(most_work):
+            while len(fit) > 1 and failures < _TRIES and not refiner.spent:
+                report(f"pruning: {len(fit)} neurons")
+                trial = self._without(fit, failures, min(count, len(fit) - 1))
+                trial, good = refiner.finish(trial, 30, 0.01)
+                if good:
+                    fit, failures = trial, 0
+                elif count > 1:
+                    count //= 2
+                else:
+                    failures += 1
+        return fit
+
+    def tidied(self, fit: Fit) -> Fit:
+        """The good fit with smaller coefficients, where its units allow that. They make the check cheaper."""
+        refiner, caution = self.refiner, self.refiner.caution
+        with contextlib.suppress(OutOfTime), refiner.limited(1.25 * refiner.work + 0.05):
+            for _ in range(4):
+                size = np.abs(fit.coefficients).sum()
+                if size <= _MODEST * self.target.variation or refiner.spent:
+                    break
+                refiner.caution *= max(2, 1 / math.sqrt(fit.price))
+                trial, good = refiner.finish(refiner.fit(fit.shape), 20, power=6.0)
+                if not good or np.abs(trial.coefficients).sum() > size:
+                    break
+                fit = trial
+        refiner.caution = caution
         return fit
 
     def smaller(self, fit: Fit) -> Fit | None:
@@ -124,8 +168,7 @@ class Search:
             trial, good = refiner.finish(self._hopped(current, fit, size), 80, 0.005)
             if good:
                 return self.pruned(trial, math.inf)
-            # The weighted error is below the least largest error that these units allow, and the largest is above it.
-            found = math.sqrt(trial.cost) ** 0.7 * worst(trial) ** 0.3
+            found = promise(trial)
             if found < score * math.exp(0.05 * self.rng.exponential()):
                 current, score = trial, found
             score *= 1.01  # so that no basin holds the search for good
@@ -138,9 +181,9 @@ class Search:
         rng, refiner = self.rng, self.refiner
         kind, count = rng.random(), min(size, int(rng.geometric(0.5)))
         if len(current) > size or kind < 0.1:
-            return self.without(good, int(rng.geometric(0.3)) - 1)
+            return self._without(good, int(rng.geometric(0.3)) - 1)
         if kind < 0.45:
-            return self.without(refiner.settle(self.added(current, count), 5, 0.02), 0, count)
+            return self._without(refiner.settle(self.added(current, count), 5, 0.02), 0, count)
         if kind < 0.65:
             step = rng.standard_normal(current.shape.shape) * rng.uniform(0.05, 0.5)
             return refiner.fit(self.target.units.moved(current.shape, step))

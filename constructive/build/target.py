@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from constructive.budget import Deadline
 from constructive.build.goal import Goal
@@ -11,10 +12,13 @@ from constructive.build.mesh import mesh
 from constructive.build.samples import around, evaluated, spread
 from constructive.build.sigmoid import Profile
 from constructive.build.units import Array, Gaussians, Sigmoids, Units, homogeneous
+from constructive.errors import NotReached
 from constructive.network import AnyNetwork, RBFNetwork
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _POINTS_PER_PARAMETER = 6
+_SPIKE_POINTS = 100  # in one variable
+_NUDGE = 1e-8  # for a derivative by differences
 _CLIMBS = 10  # rounds of the search for the largest errors
 _MOVES = 6  # tried from each point in a round
 
@@ -23,7 +27,8 @@ class Target:
     """The samples that fits are trained on, which only ever grow, and the way back to a real network.
 
     Variables that f does not use, or that have a single value, are left out of the scaled points.
-    `sigmoid` is None for Gaussian units.
+    `sigmoid` is None for Gaussian units. `variation` is the widest range of an output, and `distance` how far
+    the domain lies from the origin, in its own radii.
     """
 
     def __init__(self, goal: Goal, sigmoid: Profile | None, rng: np.random.Generator, deadline: Deadline) -> None:
@@ -31,7 +36,8 @@ class Target:
         self.units: Units = _sigmoids(sigmoid) if sigmoid else Gaussians()
         problem, domain = goal.problem, goal.problem.domain
         self._scale = goal.scale
-        self._pool, values = evaluated(problem, spread(domain, min(1000 * len(domain) ** 2, 30_000)))
+        self.pool_size = min(1000 * len(domain) ** 2, 30_000)  # of the points from which a hunt starts
+        self._pool, values = evaluated(problem, spread(domain, self.pool_size))
         self._pool_values = (values / self._scale).T
         low, high = self._pool.min(axis=0), self._pool.max(axis=0)
         used = {name for formula in problem.formulas for name in formula.variables}
@@ -45,23 +51,28 @@ class Target:
         self.points, self.values = self._scaled(self._raw), np.empty((len(self._scale), 0))
         self._spread = 0
         self.cover(0)
+        self._grade(deadline)
+
+    def _grade(self, deadline: Deadline) -> None:
+        """Lay the mesh, and train on points that crowd where its pieces are short."""
+        problem, domain = self.goal.problem, self.goal.problem.domain
         most = 1500 if self.dimensions == 1 else 40 * self.dimensions
         pieces = mesh(problem, self._scale, self._pool[len(self._pool) // 3], self._axes, most, deadline)
         self.resolved = pieces.complete
-        # The pieces of the mesh in scaled terms: the axis, centre and radius of each.
-        axes = np.searchsorted(self._axes, pieces.axes)
-        centres = (pieces.low / 2 + pieces.high / 2 - self._centre[axes]) / self._radius[axes]
-        self.pieces = axes, centres, (pieces.high / 2 - pieces.low / 2) / self._radius[axes]
+        # The pieces of the mesh in scaled terms: the axis, middle and radius of each.
+        self.along = np.searchsorted(self._axes, pieces.axes)
+        self.middles = (pieces.low / 2 + pieces.high / 2 - self._centre[self.along]) / self._radius[self.along]
+        self.radii = (pieces.high / 2 - pieces.low / 2) / self._radius[self.along]
         if self.dimensions == 1:
-            self.add(np.unique(pieces.points.reshape(-1, len(domain)), axis=0))
+            self._add(np.unique(pieces.points.reshape(-1, len(domain)), axis=0))
         else:
             # What is rough along one line may be so along all its parallels, so scatter the other coordinates.
-            fine = self.pieces[2] < 0.1
+            fine = self.radii < 0.1
             on_line = pieces.points[fine].reshape(-1, len(domain))
             scattered, rows = self._drawn(len(on_line)), np.arange(len(on_line))
             columns = np.repeat(pieces.axes[fine], pieces.points.shape[1])
             scattered[rows, columns] = on_line[rows, columns]
-            self.add(scattered)
+            self._add(scattered)
 
     def __len__(self) -> int:
         return self.points.shape[1]
@@ -72,13 +83,15 @@ class Target:
     def _scaled(self, points: Array) -> Array:
         return homogeneous((points[:, self._axes] - self._centre) / self._radius)
 
-    def add(self, points: Array) -> None:
+    def _add(self, points: Array) -> None:
         """Train on these points of the domain too."""
         self._keep(points[self.goal.problem.domain.seems_to_hold(points)])
 
     def _keep(self, points: Array) -> None:
         values = self.goal.problem.sample(points) / self._scale
         finite = np.isfinite(values).all(axis=1)
+        if np.abs(values[finite]).max(initial=0) * self.goal.roundoff > 1:
+            raise NotReached(f"f has a peak so high that its rounding in {self.goal.precision} exceeds eps")
         self._raw = np.vstack([self._raw, points[finite]])
         self.points = np.hstack([self.points, self._scaled(points[finite])])
         self.values = np.hstack([self.values, values[finite].T])
@@ -86,24 +99,39 @@ class Target:
     def cover(self, parameters: int) -> None:
         """Have enough evenly spread points for a fit with so many parameters."""
         n = self.dimensions
-        wanted = max(_POINTS_PER_PARAMETER * parameters // (2 if n == 1 else 1), 64 * n, 1) + 48 * min(n, 4) ** 2 * (
-            n > 1
-        )
+        if n > 1:
+            wanted = max(_POINTS_PER_PARAMETER * parameters, 64 * n) + 48 * min(n, 4) ** 2
+        else:  # the mesh gives most of the points
+            wanted = max(_POINTS_PER_PARAMETER * parameters // 2, 64)
         if wanted > self._spread:
             count = max(wanted - self._spread, self._spread // 3)
             self._keep(spread(self.goal.problem.domain, count, len(self._pool) + self._spread))
             self._spread += count
 
     def suspect(self, fit: Fit, suspects: Array, level: float) -> None:
-        """Train on the prover's suspects, and on the flanks of a spike if the first of them is on one."""
+        """Train on the prover's suspects, and all round the first if it is on a spike that the samples missed."""
         self._keep(suspects[:64])
-        if len(suspects) and self._errors(fit, suspects[:1])[0] > 1.5 * level:
-            near = around(self.goal.problem.domain, suspects[:1], 40)
-            errors = self._errors(fit, near)
-            # Where the error is that at the centre itself, the points say nothing new.
-            self._keep(near[np.abs(errors - errors[0]) > 0.02 * level])
-            self._pool, values = evaluated(self.goal.problem, np.vstack([self._pool, near]))
-            self._pool_values = (values / self._scale).T
+        if not len(suspects) or not self.dimensions or self._errors(fit, suspects[:1])[0] < 1.5 * level:
+            return
+        domain, centre, rng = self.goal.problem.domain, suspects[0], self._rng
+        near = around(domain, suspects[:1], 48)
+        errors = self._errors(fit, near)
+        distances = np.abs((near - centre)[:, self._axes] / self._radius).max(axis=1)
+        width = distances[(errors < 0.7 * errors[0]) & (distances > 0)].min(initial=1.0)
+        # Directions of all kinds, and distances evenly spread in their logarithm, thicker on the spike itself.
+        moves = rng.standard_normal((_SPIKE_POINTS * min(self.dimensions, 4) ** 2, self.dimensions))
+        moves *= width ** (1 - rng.random((len(moves), 1)) ** 3)
+        cloud = np.tile(centre, (len(moves), 1))
+        cloud[:, self._axes] += moves * self._radius
+        self._add(np.clip(cloud, domain.low, domain.high))
+
+    def sharpness(self, fit: Fit, samples: NDArray[np.intp]) -> Array:
+        """The gradient of the logarithm of the error at these samples, a row for each, in scaled terms."""
+        nudges = np.zeros((self.dimensions, len(self.goal.problem.domain)))
+        nudges[np.arange(self.dimensions), self._axes] = _NUDGE * self._radius
+        points = self._raw[samples, None, None] + np.array([nudges, -nudges])
+        errors = self._errors(fit, points.reshape(-1, nudges.shape[1])).reshape(points.shape[:3])
+        return (errors[:, 0] - errors[:, 1]) / (errors.sum(axis=1) + 1e-300) / _NUDGE
 
     def _errors(self, fit: Fit, points: Array, values: Array | None = None) -> Array:
         """The largest error among the outputs at each point; 0 where f has no value in floating point."""
@@ -170,7 +198,7 @@ class Target:
             matrix[:, self._axes], flat[:, self._axes] = self._centre + self._radius * centres, self._radius * widths
             least = float(np.finfo(self.goal.precision).tiny)
             return RBFNetwork(*map(rounded, (matrix, np.maximum(flat, least), heights, base)))
-        matrix[:, self._axes] = fit.shape[:, :-1] / self._radius
+        matrix[:, self._axes] = rounded(fit.shape[:, :-1] / self._radius)
         biases = fit.shape[:, -1] - matrix[:, self._axes] @ self._centre
         return self.goal.held(self._sigmoid.network(matrix, biases, heights, base))
 
