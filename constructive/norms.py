@@ -19,10 +19,11 @@ from constructive.adapters import problem_of
 from constructive.budget import Deadline
 from constructive.check.intervals import Interval, enclose_boxes, sqrt, to_mpf
 from constructive.claim import require_fit
-from constructive.decimals import text_above, text_below
+from constructive.decimals import float_below, text_above, text_below
 from constructive.defined import require_defined
+from constructive.domain import approximate
 from constructive.errors import InputError, NotReached, OutOfTime
-from constructive.formula import Formula, number
+from constructive.formula import Formula, number, variable
 from constructive.formula.exact import Singular, expand
 from constructive.formula.tree import apply
 from constructive.network import AnyNetwork, Array
@@ -33,6 +34,7 @@ Ranges = Mapping[Any, Any] | None
 
 _FLOAT64_SHARE = 0.75  # of the time
 _FLOAT64_RTOL = 2.0**-50  # below this, float64 is not tried
+_ROUGH = 2.0**-26
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,8 +46,7 @@ class Enclosure:
 
     def __post_init__(self) -> None:
         for name, end in vars(self).items():
-            if isinstance(end, float | int):
-                vars(self)[name] = to_mpf(Interval.of(end, 1100).lo)
+            vars(self)[name] = mpmath.mpmathify(end)  # exact for a float or an integer
         if not self.lower <= self.upper:
             raise InputError(f"an enclosure needs lower <= upper, not {self.lower} and {self.upper}")
 
@@ -96,15 +97,21 @@ def rms_norm(
     return enclose_norm("rms", problem_of(f, domain, ()), None, rtol, atol, deadline)
 
 
-def enclose_norm(
-    kind: Kind, problem: Problem, network: AnyNetwork | None, rtol: float, atol: float, deadline: Deadline
-) -> Enclosure:
-    """Enclose a norm of G − f, or of f if there is no network, to a width of max(rtol·upper, atol)."""
+def require_tolerances(rtol: Any, atol: Any) -> tuple[float, float]:
+    """Both as floats; or InputError, unless they are finite numbers >= 0 and not both 0."""
     for name, value in (("rtol", rtol), ("atol", atol)):
         if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
             raise InputError(f"{name} must be a finite number >= 0, not {value!r}")
     if not (float(rtol) or float(atol)):
         raise InputError("rtol and atol cannot both be 0")
+    return float(rtol), float(atol)
+
+
+def enclose_norm(
+    kind: Kind, problem: Problem, network: AnyNetwork | None, rtol: float, atol: float, deadline: Deadline
+) -> Enclosure:
+    """Enclose a norm of G − f, or of f if there is no network, to a width of max(rtol·upper, atol)."""
+    rtol, atol = require_tolerances(rtol, atol)
     if len(problem.formulas) > 1:
         raise InputError(f"a norm takes one formula, not {len(problem.formulas)}")
     if kind == "rms" and problem.domain.constraints:
@@ -112,7 +119,7 @@ def enclose_norm(
     if network is not None:
         require_fit(problem, network)
     # The margin pays for the rounding of the tolerances and of the ends.
-    norm = _Norm(problem, network, min(float(rtol), 0.5) * 0.99, float(atol) * 0.99, deadline)
+    norm = _Norm(problem, network, min(rtol, 0.5) * 0.99, atol * 0.99, deadline)
     try:
         norm.require_defined()
         return {"sup": norm.sup, "inf": norm.inf, "rms": norm.rms}[kind]()
@@ -175,69 +182,65 @@ class _Norm:
         return Enclosure(*check.maximise(self.of(self.difference), self.rtol, self.atol, self.deadline))
 
     def inf(self) -> Enclosure:
-        """The least |f| is minus the largest −|f|."""
-        domain, points = self.problem.domain, self.points
+        """inf |f| is minus the supremum of −|f|; on a box, of −f if f is positive somewhere, but at least 0."""
+        points, side = self.points, 0
         values = self.problem.sample(points)[:, 0] - (self.network(points).ravel() if self.network else 0)
-        values = np.nan_to_num(values, nan=0.0)
-        signs = {self.sign_at(map(Fraction, points[i].tolist())) for i in (values.argmin(), values.argmax())}
-        if not domain.constraints:
+        values = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
+        if not self.problem.domain.constraints:
+            signs = {self.sign_at(points[i].tolist()) for i in (values.argmin(), values.argmax())}
             if signs >= {-1, 1}:
                 return Enclosure(0, 0)
-            # On a box, inf |f| is the larger of 0 and the least value of ±f, by the sign that f has somewhere.
-            side = 1 if 1 in signs else -1 if -1 in signs else None
-        else:
-            side = None
-        lowered = self.difference * -side if side else -apply("abs", self.difference)
-        found, rtol = None, self.rtol / 2
-        if self.float64_may_do:
+            side = sum(signs)
+        lowered = self.of(self.difference * -side if side else -apply("abs", self.difference))
+        problem, network = lowered, None
+        if side and self.network:
+            problem, network = self.of(self.problem.formulas[0] * -side), self.network
+            network = replace(network, coefficients=-side * network.coefficients, offset=-side * network.offset)
+        # A rough search comes first: no relative tolerance reaches a least value of 0, but it may be exact.
+        rough = max(self.atol, float(np.abs(values).max()) * _ROUGH)
+        for rtol, atol in [(max(self.rtol / 2, _ROUGH), rough), (self.rtol / 2, self.atol)][: 1 + self.float64_may_do]:
             with contextlib.suppress(NotReached):
-                if side and self.network:
-                    network = replace(
-                        self.network, coefficients=-side * self.network.coefficients, offset=-side * self.network.offset
-                    )
-                    problem = self.of(self.problem.formulas[0] * -side)
-                else:
-                    problem, network = self.of(lowered), None
-                proof = prove.maximise(problem, network, rtol, self.atol, self.soon(), signed=True)
-                if proof.outcome.lower[0] >= 0 or any(map(self.vanishes_near, proof.suspects[:1].tolist())):
+                proof = prove.maximise(problem, network, rtol, atol, self.soon(), signed=True)
+                low, high = max(0.0, -proof.outcome.upper[0]), max(0.0, -proof.outcome.lower[0])
+                if not low and any(map(self.vanishes_near, proof.suspects[:1].tolist())):
                     return Enclosure(0, 0)
-                if proof.outcome.status == "proved":
-                    found = Enclosure(proof.outcome.lower[0], proof.outcome.upper[0])
-        found = found or Enclosure(*check.maximise(self.of(lowered), rtol, self.atol, self.deadline, signed=True))
-        return Enclosure(*(mpmath.fneg(min(end, 0), exact=True) for end in (found.upper, found.lower)))
+                if proof.outcome.status == "proved" and high - low <= max(self.rtol * high, self.atol):
+                    return Enclosure(low, high)
+        ends = check.maximise(lowered, self.rtol, self.atol, self.deadline, signed=True)
+        return Enclosure(*(mpmath.fneg(min(end, 0), exact=True) for end in ends[::-1]))
 
-    def sign_at(self, point: Iterable[Fraction]) -> int:
+    def sign_at(self, point: list[float]) -> int:
         """The sign of the difference at the nearest point of the box, or 0 if it is not proved."""
-        low, high = enclose_boxes(self.difference, [{name: (x, x) for name, x in self.clamped(point).items()}])[0]
+        domain, box = self.problem.domain, {}
+        for name, x, (start, stop) in zip(domain, point, domain.ends, strict=True):
+            box[name] = (apply("min", apply("max", number(x), start), stop),) * 2
+        low, high = enclose_boxes(self.difference, [box])[0]
         return 1 if low > 0 else -1 if high < 0 else 0
 
-    def clamped(self, point: Iterable[Fraction]) -> dict[str, Formula]:
-        domain = self.problem.domain
-        return {
-            name: apply("min", apply("max", number(x), low), high)
-            for name, x, (low, high) in zip(domain, point, domain.ends, strict=True)
-        }
-
     def vanishes_near(self, point: list[float]) -> bool:
-        """Whether f is exactly 0 at a simple point of the domain that lies near this one."""
+        """Whether f is exactly 0 at a point of the domain near this one, made of simple rationals and ends."""
         domain = self.problem.domain
         for most in () if self.network else (1, 10, 1000, 10**6):
-            at = self.clamped(Fraction(x).limit_denominator(most) for x in point)
+            at, conditions = {}, list(domain.constraints)
+            for name, x, (start, stop) in zip(domain, map(Fraction, point), domain.ends, strict=True):
+                choices = (start, stop, number(x.limit_denominator(most)))
+                at[name] = min(choices, key=lambda c: abs(approximate(c) - x))
+                conditions += [variable(name) - start, stop - variable(name)]
             box = {name: (x, x) for name, x in at.items()}
             with contextlib.suppress(Singular):
-                if not expand(self.difference, at) and all(
-                    enclose_boxes(g, [box])[0][0] >= 0 or not expand(g, at) for g in domain.constraints
-                ):
+                inside = all(enclose_boxes(g, [box])[0][0] >= 0 or not expand(g, at) for g in conditions)
+                if inside and not expand(self.difference, at):
                     return True
         return False
 
     def rms(self) -> Enclosure:
         """If [a, b] is narrower than max(rtol·b, atol²), then [√a, √b] is narrower than max(rtol·√b, atol)."""
-        found, atol = None, min(self.atol, 1e150) ** 2
+        found, atol = None, Fraction(min(self.atol, 1e150)) ** 2
         if self.float64_may_do:
             with contextlib.suppress(NotReached):
-                found = Enclosure(*prove.mean_square(self.problem, self.network, self.rtol, atol, self.soon()))
+                ends = prove.mean_square(self.problem, self.network, self.rtol, float_below(atol), self.soon())
+                found = Enclosure(*ends)
         found = found or Enclosure(*check.mean(self.of(self.difference**2), self.rtol, atol, self.deadline))
-        ends = found.lower._mpf_, found.upper._mpf_
-        root = sqrt(Interval(*ends, 128 + max(end[3] for end in ends)))
+        low, high = found.lower._mpf_, found.upper._mpf_
+        root = sqrt(Interval(low, high, 128 + max(low[3], high[3])))
         return Enclosure(to_mpf(root.lo), to_mpf(root.hi))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -111,12 +112,12 @@ def _dot(rows: Any, scale: int, factors: list[Fraction]) -> tuple[Any, Fraction]
 
 
 def _arguments(
-    rows: Any, scale: int, spans: list[tuple[Fraction, Fraction]], errors: list[Fraction] | None = None
+    rows: Any, scale: int, spans: list[tuple[Fraction, Fraction]], errors: Sequence[Fraction] = ()
 ) -> tuple[Fraction, Fraction]:
     """The range of all w·x + b over the box, widened by |row|·errors."""
     spans = [*spans, (Fraction(1), Fraction(1))]
     middles = [(low + high) / 2 for low, high in spans]
-    radii = [(high - low) / 2 + e for (low, high), e in zip(spans, errors or [0] * len(spans), strict=True)]
+    radii = [(high - low) / 2 + e for (low, high), e in zip(spans, errors or [Fraction(0)] * len(spans), strict=True)]
     both = np.hstack([rows, abs(rows)])
     lows, unit = _dot(both, scale, [*middles, *(-r for r in radii)])
     highs, _ = _dot(both, scale, [*middles, *radii])

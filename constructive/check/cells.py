@@ -16,8 +16,9 @@ from constructive.check.models import HIGHEST_DEGREE, Model, Space
 from constructive.check.taylor import Expansion, Value, switch
 from constructive.domain import Domain
 from constructive.errors import NotReached
-from constructive.formula import Formula, number
-from constructive.network import AnyNetwork, Network
+from constructive.formula import Formula, number, variable
+from constructive.formula.tree import ZERO, apply
+from constructive.network import AnyNetwork, Network, RBFNetwork
 from constructive.problem import Problem
 
 # These constants are tuned, and affect only speed and reach.
@@ -109,7 +110,7 @@ class Target:
         if isinstance(network, Network):
             self.formula, self.layer = number(network.rows[1][output]) - self.formula, Layer(network, output)
         elif network is not None:
-            self.formula = network.formulas(self.domain.names)[output] - self.formula
+            self.formula = _gaussians(network, output, self.domain) - self.formula
         n = len(self.domain)
         self.degree = min(HIGHEST_DEGREE, 7 + bits // 4) if n == 1 else _DEGREES.get(n, 2)
         self.everyone = range(len(self.layer.alphas) if self.layer else 0)
@@ -127,7 +128,7 @@ class Target:
             if self.domain.ends[j][0] is self.domain.ends[j][1]:
                 step *= 0
             centre, slope = low + step * (2 * i + 1), Model.constant(space, step)
-            slope.terms = {space.key(j): c for c in slope.terms.values()}
+            slope = replace(slope, terms={space.key(j): c for c in slope.terms.values()})
             span = ((centre - step) | (centre + step)).within(low | high).at(space.prec)
             variables[name] = Value(Model.constant(space, centre) + slope, span)
         expansion = Expansion(space, variables, deadline, dict(cell.sides))
@@ -154,21 +155,20 @@ class Target:
         if cell.known is None:
             cell = replace(cell, known=Model(space, {}), live=self.everyone, with_f=True)
         known, rough = replace(cell.known or Model(space, {}), space=space), Model(space, {})
-        live, with_f, span = cell.live, cell.with_f, None
-        if with_f:
-            f, span = expansion(self.formula)
+        live, with_f = cell.live, cell.with_f
+        f, span = expansion(self.formula if with_f else ZERO)
         if 0 < len(expansion.kinks) <= self.most_kinks and space.axes > 1:
             return cell.cases(next(iter(expansion.kinks)))
         if self.layer and live:
             done, rough, live = self.layer.expand(live, expansion, negligible, size + 1)
             known += done
-        if with_f and f.blur <= negligible:
+        if f.blur <= negligible:
             known, with_f = known + f, False
-        elif with_f:
+        else:
             rough += f
         known = replace(known, blame=None)
         error = known + rough
-        span = error.range() if span is None or self.everyone else span.within(error.range())
+        span = span.within(error.range()) if cell.with_f and not self.everyone else error.range()
         return View(replace(cell, known=known, live=live, with_f=with_f), error, span, constraints)
 
     def point(self, cell: Cell, s: Sequence[Fraction]) -> list[Fraction]:
@@ -199,6 +199,17 @@ class Target:
     def place(self, cell: Cell) -> str:
         centre = self.point(cell, [Fraction(0)] * len(self.domain))
         return ", ".join(f"{name} = {float(x):.10g}" for name, x in zip(self.domain, centre, strict=True))
+
+
+def _gaussians(network: RBFNetwork, output: int, domain: Domain) -> Formula:
+    """An output as a sum of products of bells in one variable each, whose models are cheap and sharp."""
+    total = number(network.rows[1][output])
+    for alpha, centres, widths in zip(network.rows[0][output], network.centres, network.widths, strict=True):
+        term = number(alpha)
+        for name, c, s in zip(domain, centres, widths, strict=True):
+            term *= apply("exp", (variable(name) - number(c)) ** 2 * (-1 / (2 * number(s) ** 2)))
+        total += term
+    return total
 
 
 @functools.lru_cache(maxsize=64)

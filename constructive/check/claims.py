@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import math
 import multiprocessing
 import signal
@@ -28,7 +29,7 @@ from constructive.workers import Frontier, cores
 # Work is counted in steps of very roughly a microsecond.
 _TASK_WORK, _MOST_WORK = 400_000, 2**37
 _ALONE = 0.4  # seconds before other cores are asked to help
-_HINTED_LEVELS = 3
+_HINTED_LEVELS, _HINTS_READ = 3, 1_000_000
 _LAST_TRIES = 17
 _WINDOW = 64  # tasks under way on the caller's executor
 _NO_ERROR = Interval.of(0, 64)
@@ -61,8 +62,8 @@ def check(claim: Claim, splits: Sequence[int], deadline: Deadline, executor: Exe
     """Prove that f and G are defined and |G − f| + allowance <= bound on the whole domain, or refute it.
 
     `splits` only suggests the first cuts. If proved, `upper` is the bound less the allowance. Raise InputError
-    if f or the activation is certainly undefined somewhere, or the domain is empty. In a witness, the float nearest to an
-    end of a range stands for that end.
+    if f or the activation is certainly undefined somewhere, or the domain is empty. In a witness, the float
+    nearest to an end of a range stands for that end.
     """
     problem, network, outputs = claim.problem, claim.network, claim.network.outputs
     bounds = tuple(map(Fraction, claim.bound))
@@ -125,7 +126,7 @@ def _results(
     pool = loky.get_reusable_executor(cores(), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
         started = pool.submit(work, [])  # work goes on here until the workers have loaded the package
-        with contextlib.closing(frontier.results(work, deadline, None, window)) as alone:  # type: ignore[type-var]
+        with contextlib.closing(frontier.results(work, deadline, None, window)) as alone:
             for progress in alone:
                 yield progress
                 if started.done():
@@ -139,7 +140,7 @@ def _results(
 def hinted(root: Cell, splits: Sequence[int]) -> list[Cell]:
     """Cells that cover the root whatever `splits` holds: the top of its bisection tree, as far as it is one."""
     cells, todo, skipped = [], [root], 0
-    for axis in splits:
+    for axis in itertools.islice(splits, _HINTS_READ):
         if not todo:
             break
         halving = isinstance(axis, int) and 0 <= axis < len(root.depths)

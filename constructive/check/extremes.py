@@ -36,11 +36,12 @@ def maximise(
     todo: list[tuple[Any, int, Cell]] = [(-math.inf, 0, Cell.whole(problem.domain))]  # by minus an upper bound
     while todo and not (search.seen and todo[0][0] >= to_mpf((-search.enough).hi)):
         deadline.enforce()
-        if search.work > _PATIENCE and search.seen and search.seems_zero():
+        cell = heapq.heappop(todo)[-1]
+        if search.seems_zero() and (search.work > _PATIENCE or max(cell.depths) > FINEST // 4):
             raise NotReached(_MAY_BE_ZERO)
         if len(todo) > _MOST_CELLS:
             raise NotReached("the maximum needs too many cells: loosen rtol")
-        top, parts = search.examine(heapq.heappop(todo)[-1])
+        top, parts = search.examine(cell)
         for part in parts:
             heapq.heappush(todo, (-math.inf if top is None else to_mpf((-top).lo), -next(order), part))
     if not search.seen:
@@ -66,7 +67,8 @@ class _Search:
             self.target = Target(problem, None, 0, max(self.wanted, min(-magnitude(self.room.hi), 250)))
 
     def seems_zero(self) -> bool:
-        return not self.atol and (not self.room.sign or (self.signed and magnitude(self.room.hi) < -FINEST // 4))
+        tiny = not self.room.sign or (self.signed and magnitude(self.room.hi) < -FINEST // 5)
+        return self.seen and tiny and not self.atol
 
     def settles(self, values: Interval) -> bool:
         return self.seen and (self.enough - values).nonnegative
@@ -118,10 +120,11 @@ class _Search:
         return top, replace(view.cell, known=None).refined(axis)
 
 
-def mean(problem: Problem, rtol: float, atol: float, deadline: Deadline) -> tuple[Any, Any]:
+def mean(problem: Problem, rtol: float, atol: Fraction, deadline: Deadline) -> tuple[Any, Any]:
     """mpmath numbers around the mean over the box of one formula >= 0, no wider than max(rtol·upper, atol)."""
     target, work = Target(problem, None, 0, 8 - math.frexp(rtol or min(atol, 1))[1], most_kinks=0), 0
-    todo, parts = [Cell.whole(problem.domain)], []
+    todo = [Cell.whole(problem.domain)]
+    parts: list[tuple[Cell, int | None, Interval]] = []  # each with its axis to blame and its share of the mean
     while len(parts) < _MOST_CELLS:
         while todo:
             deadline.enforce()

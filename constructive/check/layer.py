@@ -36,7 +36,7 @@ def exact(values: Array) -> tuple[Any, int]:
 class Unit(NamedTuple):
     """σ(z) is within `rest` of Σ series[k]·τ^k, where τ = direction·s is in [−1, 1]; all in units of 2^−prec."""
 
-    index: int
+    neuron: int
     series: list[int]
     rest: int
     direction: list[int]
@@ -84,7 +84,7 @@ class Layer:
                     groups[unit.rest * alpha > small].append(unit)
             done += self._sum(groups[0], cell)
             rough += self._sum(groups[1], cell)
-            left += [unit.index for unit in groups[1]]
+            left += [unit.neuron for unit in groups[1]]
         return (done + rough, Model(space, {}), []) if rough.blur <= negligible else (done, rough, left)
 
     def _unit(self, i: int, c: int, v: list[int], e: int, cell: Expansion, small: int, large: int) -> Unit:
@@ -129,10 +129,10 @@ class Layer:
         if not units:
             return Model(space, {})
         top = max(len(unit.series) for unit in units) - 1
-        terms = {0: sum(self.alphas[unit.index] * unit.series[0] for unit in units) << prec * top}
+        terms = {0: sum(self.alphas[unit.neuron] * unit.series[0] for unit in units) << prec * top}
         if curved := [unit for unit in units if len(unit.series) > 1]:
             series = np.array([unit.series + [0] * (top + 1 - len(unit.series)) for unit in curved], object).T
-            series *= np.array([self.alphas[unit.index] for unit in curved], object)
+            series *= np.array([self.alphas[unit.neuron] for unit in curved], object)
             directions = np.array([unit.direction for unit in curved], object).T
             powers = np.ones((1, len(curved)), object)
             for k in range(1, top + 1):
@@ -141,7 +141,7 @@ class Layer:
                 sums = powers.dot(series[k]).tolist()
                 for key, count, total in zip(keys, counts, sums, strict=True):
                     terms[key] = count * total << prec * (top - k)
-        rests = [abs(self.alphas[unit.index]) * unit.rest for unit in units]
+        rests = [abs(self.alphas[unit.neuron]) * unit.rest for unit in units]
         shares = [sum(r * abs(u.direction[j]) for r, u in zip(rests, units, strict=True)) for j in range(space.axes)]
         blame = shares.index(max(shares)) if any(shares) else None
         return Model(space, terms, sum(rests) << prec * top, self.alpha_scale - prec * (top + 1), blame).rounded()

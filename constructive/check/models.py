@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from constructive.check.intervals import Interval
@@ -14,6 +14,7 @@ from constructive.check.intervals import Interval
 FIELD = 6  # bits of one exponent in a key
 MASK = (1 << FIELD) - 1
 HIGHEST_DEGREE = MASK // 2
+_ROUNDING_BITS = 14  # a radius of so few of the last bits is put down to rounding
 
 
 class Space(NamedTuple):
@@ -43,6 +44,12 @@ class Model:
     radius: int = 0
     scale: int = 0
     blame: int | None = None
+    norm: int = field(init=False)  # bounds the polynomial, in units of 2^scale
+
+    def __post_init__(self) -> None:
+        self.norm = sum(map(abs, self.terms.values()))
+        if self.radius <= self.norm >> self.space.prec - _ROUNDING_BITS:
+            self.blame = None
 
     @staticmethod
     def constant(space: Space, value: Interval, blame: int | None = None) -> Model:
@@ -50,11 +57,6 @@ class Model:
         low, high = value.integers(scale)
         middle = (low + high) >> 1
         return Model(space, {0: middle} if middle else {}, high - middle, int(scale), blame)
-
-    @property
-    def norm(self) -> int:
-        """A bound on the polynomial, in units of 2^scale."""
-        return sum(map(abs, self.terms.values()))
 
     @property
     def magnitude(self) -> float:
@@ -82,14 +84,16 @@ class Model:
 
     def at_scale(self, scale: int) -> Model:
         shift = scale - self.scale
-        if shift <= 0:
-            terms = {key: c << -shift for key, c in self.terms.items()} if shift else self.terms
+        if not shift:
+            return self
+        if shift < 0:
+            terms = {key: c << -shift for key, c in self.terms.items()}
             return Model(self.space, terms, self.radius << -shift, scale, self.blame)
         terms = {key: rounded for key, c in self.terms.items() if (rounded := (c >> shift - 1) + 1 >> 1)}
         used = functools.reduce(operator.or_, self.terms.values(), 0)
         lost = len(self.terms) if (used & -used).bit_length() <= shift else 0
         radius = -(-self.radius >> shift)
-        return Model(self.space, terms, radius + lost, scale, self.blame if radius > lost else None)
+        return Model(self.space, terms, radius + lost, scale, self.blame)
 
     def rounded(self) -> Model:
         excess = (self.norm + self.radius).bit_length() - self.space.prec
@@ -100,9 +104,9 @@ class Model:
         return Model(self.space, terms, self.radius, self.scale, self.blame)
 
     def __add__(self, other: Model) -> Model:
-        if not (other.terms or other.radius):
+        if not (other.norm or other.radius):
             return self
-        if not (self.terms or self.radius):
+        if not (self.norm or self.radius):
             return other
         top = int(max(self.magnitude, other.magnitude))
         scale = max(min(self.scale, other.scale), top - self.space.prec)

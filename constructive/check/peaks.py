@@ -61,6 +61,8 @@ def peak(
     while True:
         deadline.enforce()
         work += 100 + c.size // (40 if kind is np.int64 else 2)
+        if c.dtype != object and (abs(c).sum(axis=0) + errors[:, None]).max() >= room:
+            c, errors = c.astype(object), errors.astype(object)
         sizes = abs(c)
         spread = sizes[1:].sum(axis=0) + errors[:, None]
         centres = np.tensordot(basis.at_centre, c, 1) if constraints else basis.at_centre.dot(c[:, 0])[None]
@@ -79,8 +81,7 @@ def peak(
         top = np.max(tops, axis=0)
         unsettled = possible & (top > max(enough, value + slack + 4 * int(errors[0]) if point else enough))
         crowded = len(c) * int(unsettled.sum()) > _MOST_NUMBERS or sum(depths) > axes * bits
-        if crowded or (kind is np.int64 and (sizes[0] + spread).max() >= room):
-            unsettled[:], crowded = False, True
+        unsettled &= not crowded
         if (settled := possible & ~unsettled).any():
             uppers.append(int(top[settled].max()))
         if not unsettled.any():
@@ -126,6 +127,7 @@ class _Basis:
         self.weights = self.powers * np.where(self.powers.sum(axis=1, keepdims=True) > 1, 16.0, 1.0)
         self.plans: dict[tuple[int, int], Any] = {}
 
+    @np.errstate(all="ignore")
     def heaviest(self, sizes: Any) -> int:
         if self.powers.shape[1] == 1:
             return 0
@@ -137,7 +139,8 @@ class _Basis:
         """The coefficients after `_matrix` has acted on one axis, each rounded down."""
         if (axis, side) not in self.plans:
             step, matrix = 1 << FIELD * self.powers.shape[1] | 1 << FIELD * axis, _matrix(self.degree, side)
-            sources, factors, starts = [], [], []
+            sources: list[int] = []
+            factors, starts = [], []
             for key, powers in zip(self.index, self.powers.tolist(), strict=True):
                 starts.append(len(sources))
                 for more in range(self.degree + 1 - sum(powers)):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -94,8 +94,8 @@ class Expansion:
             raise Unbounded(_heaviest(args))
         flat = Model.constant(self.space, span)
         if model is None or flat.blur < model.blur:
-            flat.blame = _heaviest(args) if model is None or model.blame is None else model.blame
-            return Value(flat, span)
+            blame = _heaviest(args) if model is None else model.blame
+            return Value(replace(flat, blame=blame), span)
         return Value(model, span)
 
     def _inner(self, formula: Formula, space: Space, **variables: Value) -> Value:
@@ -163,15 +163,15 @@ class Expansion:
         *series, last = _series(op, exponent, centre, degree + 1)
         if op in ("log", "power"):
             # From `last` on, the terms fall at least by this ratio.
-            ratio = reach / centre * max(1, abs(exponent - degree - 1) / (degree + 2))
+            ratio = reach / centre * max(Fraction(1), abs(exponent - degree - 1) / (degree + 2))
             if (-ratio + 1).sign <= 0:
                 raise Unbounded
             last /= -ratio + 1
         else:
-            last = _series(op, exponent, u.range, degree + 1)[-1]
+            last = _series(op, exponent, u.range | centre, degree + 1)[-1]
         rest = last * reach ** (degree + 1)
-        rest = Model.constant(space, rest | -rest, u.model.heaviest())
-        return self._polynomial(series, u.model - Model.constant(space, centre)) + rest
+        polynomial = self._polynomial(series, u.model - Model.constant(space, centre))
+        return polynomial + Model.constant(space, rest | -rest, u.model.heaviest())
 
     def _polynomial(self, coefficients: list[Interval], x: Model) -> Model:
         total, power = Model.constant(self.space, coefficients[0]), None
