@@ -6,9 +6,7 @@ import contextlib
 import functools
 import itertools
 import math
-import multiprocessing
-import signal
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from fractions import Fraction
@@ -18,20 +16,19 @@ from constructive.check.allowance import allowance
 from constructive.check.cells import Cell, Target, View
 from constructive.check.intervals import Interval, enclose_boxes, fraction, magnitude
 from constructive.check.peaks import peak
+from constructive.check.pool import run
 from constructive.claim import Claim, Outcome
 from constructive.decimals import float_above, float_below
 from constructive.defined import require_defined
 from constructive.errors import NotReached, OutOfTime
 from constructive.network import AnyNetwork
 from constructive.problem import Problem
-from constructive.workers import Frontier, cores
+from constructive.workers import Frontier
 
 # Work is counted in steps of very roughly a microsecond.
 _TASK_WORK, _MOST_WORK = 400_000, 2**37
-_ALONE = 0.4  # seconds before other cores are asked to help
 _HINTED_LEVELS, _HINTS_READ = 3, 1_000_000
 _LAST_TRIES = 17
-_WINDOW = 64  # tasks under way on the caller's executor
 _NO_ERROR = Interval.of(0, 64)
 _CLOSEST = 80  # an error within 2^−80 of its limit, relatively, is not told from it
 
@@ -96,7 +93,7 @@ def _search(goal: _Goal, splits: Sequence[int], deadline: Deadline, executor: Ex
     roots = [Cell.whole(goal.problem.domain, i) for i in range(len(goal.limits))]
     frontier = Frontier([hinted(root, splits)[::-1] for root in roots[::-1]])
     done, work = 0.0, 0
-    with contextlib.closing(_results(frontier, goal, deadline, executor)) as results:
+    with contextlib.closing(run(frontier, functools.partial(_work, goal, deadline), deadline, executor)) as results:
         for progress in results:
             if progress.witness or progress.reason:
                 return progress
@@ -107,34 +104,6 @@ def _search(goal: _Goal, splits: Sequence[int], deadline: Deadline, executor: Ex
                 return _Progress([], reason="the claim needs too many cells")
     left = frontier.unfinished()
     return _Progress([], reason=f"the time ran out with {done:.0%} of the domain checked" if left else "")
-
-
-def _results(
-    frontier: Frontier[list[Cell]], goal: _Goal, deadline: Deadline, executor: Executor | None
-) -> Generator[_Progress, None, None]:
-    """Work on the executor; or here, and on all cores once the job has shown itself to be long."""
-    work, window = functools.partial(_work, goal, deadline), _WINDOW if executor else 4 * cores()
-    if executor is not None or cores() == 1 or multiprocessing.current_process().daemon:
-        yield from frontier.results(work, deadline, executor, window)
-        return
-    yield from frontier.results(work, deadline.within(_ALONE), None, window)
-    if not frontier.waiting or deadline.passed:
-        return
-    import loky
-
-    # Ctrl-C reaches the workers too; they leave it to this process, which ends them.
-    pool = loky.get_reusable_executor(cores(), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    try:
-        started = pool.submit(work, [])  # work goes on here until the workers have loaded the package
-        with contextlib.closing(frontier.results(work, deadline, None, window)) as alone:
-            for progress in alone:
-                yield progress
-                if started.done():
-                    break
-        yield from frontier.results(work, deadline, pool, window)
-    finally:
-        if frontier.unfinished():
-            pool.shutdown(wait=False, kill_workers=True)
 
 
 def hinted(root: Cell, splits: Sequence[int]) -> list[Cell]:

@@ -57,7 +57,7 @@ class _Search:
 
     def __init__(self, problem: Problem, rtol: float, atol: float, deadline: Deadline, signed: bool) -> None:
         self.rtol, self.atol, self.deadline, self.signed = min(rtol, 0.5), atol, deadline, signed
-        self.wanted = 8 - math.frexp(rtol or min(atol, 1))[1]
+        self.wanted = _bits(rtol, atol)
         self.target, self.work, self.seen = Target(problem, None, 0, self.wanted), 0, False
         self.best = self.enough = self.room = Interval.of(0, 64)
         whole = Cell.whole(problem.domain)
@@ -120,9 +120,14 @@ class _Search:
         return top, replace(view.cell, known=None).refined(axis)
 
 
+def _bits(rtol: float, atol: float) -> int:
+    """The accuracy to start with."""
+    return 8 - math.frexp(rtol or min(atol, 1))[1]
+
+
 def mean(problem: Problem, rtol: float, atol: Fraction, deadline: Deadline) -> tuple[Any, Any]:
     """mpmath numbers around the mean over the box of one formula >= 0, no wider than max(rtol·upper, atol)."""
-    target, work = Target(problem, None, 0, 8 - math.frexp(rtol or min(atol, 1))[1], most_kinks=0), 0
+    target, work = Target(problem, None, 0, _bits(rtol, float(atol)), most_kinks=0), 0
     todo = [Cell.whole(problem.domain)]
     parts: list[tuple[Cell, int | None, Interval]] = []  # each with its axis to blame and its share of the mean
     while len(parts) < _MOST_CELLS:

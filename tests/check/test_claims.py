@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive.budget import Deadline, listening
-from constructive.check import allowance, check, claims
+from constructive.check import allowance, check, claims, pool
 from constructive.check.cells import Cell
 from constructive.claim import Claim
 from constructive.errors import InputError
@@ -97,7 +97,7 @@ def staircase(steps):
 @pytest.mark.parametrize("centre", ["0", "0.25", "0.61803", "0.9", "1"])
 def test_a_thin_spike_is_found_wherever_it_lies(centre, monkeypatch):
     monkeypatch.setattr(claims, "_TASK_WORK", 3000)  # many tasks, none of which may be lost
-    monkeypatch.setattr(claims, "_ALONE", math.inf)
+    monkeypatch.setattr(pool, "_ALONE", math.inf)
     assert status("x", 0.002, network=staircase(30)) == "proved"
     assert status(f"x + 0.005*exp(-1e14*(x-{centre})^2)", 0.002, network=staircase(30)) == "refuted"
 
@@ -179,15 +179,15 @@ class Failing(Executor):
 @pytest.mark.parametrize("executor", [ThreadPoolExecutor, Failing, None])
 def test_workers_agree_and_report_progress(executor, monkeypatch):
     monkeypatch.setattr(claims, "_TASK_WORK", 3000)
-    monkeypatch.setattr(claims, "_ALONE", 0)
-    monkeypatch.setattr(claims, "cores", lambda: 2)
-    heard, pool = [], executor and executor()
+    monkeypatch.setattr(pool, "_ALONE", 0)
+    monkeypatch.setattr(pool, "cores", lambda: 2)
+    heard, workers = [], executor and executor()
     with listening(lambda stage, done: heard.append(done)):
-        assert check(claim("x", 0.002, network=staircase(30)), (), FOREVER, pool).status == "proved"
+        assert check(claim("x", 0.002, network=staircase(30)), (), FOREVER, workers).status == "proved"
     assert heard == sorted(heard) and heard[-1] == pytest.approx(1)
     false = claim("x + 0.005*exp(-1e14*(x-0.7)^2)", 0.002, network=staircase(30))
-    assert check(false, (), FOREVER, pool).status == "refuted"
-    (pool or loky.get_reusable_executor()).shutdown()
+    assert check(false, (), FOREVER, workers).status == "refuted"
+    (workers or loky.get_reusable_executor()).shutdown()
 
 
 def test_the_callers_settings_do_not_matter():
