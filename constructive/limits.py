@@ -8,3 +8,5 @@ VARIABLES = 32
 OUTPUTS = 256
 NEURONS = 1_000_000
 FILE_SIZE = 256 << 20  # bytes
+DEGREE = 500  # of a best polynomial
+NET_MEMBERS = 100_000  # of an ε-net

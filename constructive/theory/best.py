@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from constructive import limits
 from constructive.adapters import problem_of
 from constructive.budget import Deadline, report
 from constructive.build.samples import around
@@ -28,7 +29,6 @@ from constructive.theory.polynomial import Polynomial
 from constructive.theory.remez import FLOAT, Remez
 from constructive.theory.tables import Described
 
-MOST_DEGREE = 500
 _MOST_BITS = 2048
 
 
@@ -77,8 +77,8 @@ def best_polynomial(
 
     The least possible error is enclosed to within max(rtol·upper, atol); else NotReached.
     """
-    if isinstance(degree, bool) or not isinstance(degree, numbers.Integral) or not 0 <= degree <= MOST_DEGREE:
-        raise InputError(f"degree must be a whole number from 0 to {MOST_DEGREE} (the limit), not {degree!r}")
+    if isinstance(degree, bool) or not isinstance(degree, numbers.Integral) or not 0 <= degree <= limits.DEGREE:
+        raise InputError(f"degree must be a whole number from 0 to {limits.DEGREE} (the limit), not {degree!r}")
     rtol, atol = tolerances(rtol, atol)
     deadline, problem = Deadline.after(timeout), problem_of(f, domain)
     box = problem.domain

@@ -12,6 +12,7 @@ from constructive.decimals import text_above, text_below
 from constructive.enclose import evaluate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
+from constructive.norms import require_tolerances
 
 _BITS = 256
 _FLOAT_DOUBT = Fraction(1, 10**12)
@@ -68,9 +69,9 @@ class Bounds(NamedTuple):
 
 
 def tolerances(rtol: Any, atol: Any) -> tuple[float, float]:
-    if not all(isinstance(t, numbers.Real) and 0 <= float(t) < math.inf for t in (rtol, atol)) or not (rtol or atol):
-        raise InputError(f"rtol and atol must be finite numbers >= 0, and not both 0, not {rtol!r} and {atol!r}")
-    return min(float(rtol), 0.5), float(atol)
+    """As the norms check them, with rtol at most 1/2."""
+    rtol, atol = require_tolerances(rtol, atol)
+    return min(rtol, 0.5), atol
 
 
 def exact(value: Any) -> Fraction:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from constructive import limits
 from constructive.adapters import problem_of
 from constructive.budget import Deadline, report
 from constructive.build.samples import spread
@@ -29,8 +30,6 @@ from constructive.theory.bounds import Bounds
 from constructive.theory.distances import common_domain, sup_distance
 from constructive.theory.families import instance
 from constructive.theory.tables import Described
-
-MOST_MEMBERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -130,8 +129,8 @@ def epsilon_net(
                 radius, covered = max(radius, proof.outcome.upper[0]), covered + share
                 continue
             points = np.vstack([points, proof.suspects])
-        if share < MOST_MEMBERS**-4 or len(members) > MOST_MEMBERS:
-            raise NotReached(f"the net needs too many members, or too fine ones: the limit is {MOST_MEMBERS:,}")
+        if share < limits.NET_MEMBERS**-4 or len(members) > limits.NET_MEMBERS:
+            raise NotReached(f"the net needs too many members, or too fine ones: the limit is {limits.NET_MEMBERS:,}")
         axis = _steepest(problem, points, len(space))
         low, high = ends[axis]
         halves = (centre[names[axis]], high), (low, centre[names[axis]])

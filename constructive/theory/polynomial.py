@@ -70,9 +70,9 @@ class Polynomial:
     def floats(self) -> Array:
         return np.array([nearest_float(c) for c in self.terms])
 
-    def sample(self, x: Array) -> Array:
-        """Approximate values."""
-        return np.asarray(chebyshev.chebval(self.scaled(x), self.floats), float)
+    def sample(self, x: Array, terms: Array | None = None) -> Array:
+        """Approximate values: of this polynomial, or of the one with other terms."""
+        return np.asarray(chebyshev.chebval(self.scaled(x), self.floats if terms is None else terms), float)
 
     def formula(self, x: Formula) -> Formula:
         """Exactly this polynomial, in a form on which intervals stay narrow."""

@@ -1,11 +1,14 @@
 """Remez's exchange algorithm. It only guesses: `best_polynomial` proves what it finds.
 
 The linear algebra is always in float64. Beyond float64 only the error f − p is computed more precisely, and
-corrections to p add up exactly, so that each solve gains about a dozen digits.
+corrections to p add up exactly, so that each solve gains about a dozen digits. Where that error is smooth, its
+peaks are sought on a float64 interpolant of it.
 """
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -51,6 +54,7 @@ class Remez:
         self.precision = FLOAT
         self.level: Any = 0.0
         self.top = self.noise = Fraction(0)
+        self.node_counts = [degree + 24, 2 * degree + 48, 4 * degree + 96]  # that may yet resolve the error
 
     def _nodes(self, count: int) -> Array:
         share = np.sin(np.linspace(0, np.pi / 2, count)) ** 2
@@ -91,6 +95,24 @@ class Remez:
             found.append(self.enclose(point, self.precision))
         self.noise = max(self.noise, *(upper - lower for lower, upper in found))
         return np.array([bounds.lower for bounds in found], object)[index].reshape(x.shape)
+
+    def _float_errors(self) -> Callable[[Array], Array] | None:
+        """f − p as a cheap function in float64, if that can follow it to well within the tolerance."""
+        if self.precision == FLOAT:
+            return self.errors
+        while self.node_counts and not self.witnesses.size:
+            nodes = self._nodes(self.node_counts[0])
+            errors = self.errors(nodes)
+            size = np.abs(errors).max()
+            room = max(max(self.rtol * size, self.atol) / 256, self.noise)
+            if not 2.0**-900 < size < 2.0**900 or room < size * 2.0**-46:
+                break
+            basis = chebyshev.chebvander(self.polynomial.scaled(nodes), len(nodes) - 1)
+            series = np.linalg.lstsq(basis, errors.astype(float))[0]
+            if np.abs(series[-6:]).max() <= room:
+                return functools.partial(self.polynomial.sample, terms=series)
+            del self.node_counts[0]
+        return None
 
     @property
     def tolerance(self) -> Fraction:
@@ -142,9 +164,10 @@ class Remez:
         """The next reference: each point moves to the peak near it, and the highest peak of all is taken in."""
         signs = self.signs * (1 if self.level >= 0 else -1)
         edges = np.unique([self.low, *self.reference, self.high])
-        between = _between(edges[:-1], edges[1:], 32 if self.precision == FLOAT else 4)
-        grid = np.unique([*between.ravel(), *self.witnesses, *self._nodes(2049 if self.precision == FLOAT else 33)])
-        errors = self.errors(grid)
+        cheap = self._float_errors()
+        between = _between(edges[:-1], edges[1:], 32 if cheap else 4)
+        grid = np.unique([*between.ravel(), *self.witnesses, *self._nodes(2049 if cheap else 33)])
+        errors = (cheap or self.errors)(grid)
         sides = np.where(errors > 0, 1, -1)
         at = np.searchsorted(grid, self.reference)
         sides[at] = signs
@@ -160,9 +183,8 @@ class Remez:
         x, tops = grid[peaks], heights[peaks]
         self.top = Fraction(tops.max())
         if max(self.rtol * self.top, self.atol) >= 16 * self.noise:
-            self._climb(
-                x, tops, grid[np.maximum(peaks - 1, 0)], grid[np.minimum(peaks + 1, len(grid) - 1)], sides[peaks]
-            )
+            left, right = grid[np.maximum(peaks - 1, 0)], grid[np.minimum(peaks + 1, len(grid) - 1)]
+            self._climb(cheap, x, tops, left, right, sides[peaks])
         self.top = Fraction(tops.max())
         order = np.argsort(-tops, kind="stable")
         named, first = np.unique(runs[peaks][order], return_index=True)
@@ -171,15 +193,23 @@ class Remez:
             moved = self.reference
         return _taken_in(moved, signs, x[order[0]], sides[peaks[order[0]]])
 
-    def _climb(self, x: Array, tops: NDArray[Any], left: Array, right: Array, sides: NDArray[Any]) -> None:
+    def _climb(
+        self,
+        cheap: Callable[[Array], Array] | None,
+        x: Array,
+        tops: NDArray[Any],
+        left: Array,
+        right: Array,
+        sides: NDArray[Any],
+    ) -> None:
         """Move each x, in place, to the top of its peak. No derivative is used, so a peak may be a kink or a cusp."""
         gap = self.top - abs(Fraction(self.level))
         enough: Any = max(self.tolerance / 8, self.noise, min(gap, gap * gap / self.top) / 64 if self.top else 0)
-        enough = float(enough) if self.precision == FLOAT else enough
-        parts, active = 16 if self.precision == FLOAT else 2, np.arange(len(x))
+        enough = float(enough) if cheap else enough
+        parts, active = 16 if cheap else 2, np.arange(len(x))
         for _ in range(200):
             points = np.hstack([_between(left, x[active], parts)[:, :-1], _between(x[active], right, parts)])
-            heights = self.errors(points) * sides[active, None]
+            heights = (cheap or self.errors)(points) * sides[active, None]
             rows, best = np.arange(len(active)), heights.argmax(axis=1)
             x[active], tops[active] = points[rows, best], heights[rows, best]
             before = np.maximum((points < x[active, None]).sum(axis=1) - 1, 0)
