@@ -82,7 +82,7 @@ def trace(function: Callable[..., Any], domain: Domain) -> Formula | list[Formul
         arguments: list[Any] = [inputs[name] for name in required]
         named = {p.name: inputs[p.name] for p in signature if p.name in domain and p.name not in required}
     elif len(signature) == 1 < len(domain) and not isinstance(function, np.ufunc):
-        arguments = [np.array(list(inputs.values()), object)]
+        arguments = [np.array(list(inputs.values()), object).view(_Vector)]
     else:
         arguments = list(inputs.values())
     try:
@@ -149,7 +149,7 @@ class _Tracer:
         result = np.empty(arrays[0].shape, object)
         for index in np.ndindex(result.shape):
             result[index] = _Traced(operation(*(array[index] for array in arrays)), self)
-        return result[()]
+        return result.view(_Vector)[()]
 
     def ufunc(self, name: str, *operands: Any) -> Value | Condition:
         if name in _LOGIC:
@@ -193,6 +193,39 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
     return a
 
 
+class _Vector(np.ndarray):
+    """An array of stand-ins. On a plain array of objects, np.maximum or `<` would ask for their truth values."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        traced = _first_traced(inputs)
+        if traced is not None and method == "__call__" and not ufunc.signature and options.keys() <= {"out"}:
+            result = traced.__array_ufunc__(ufunc, method, *inputs)
+            for target in options.get("out", ()):
+                target[...] = result
+            return options.get("out", [result])[0]
+        if traced is not None and ufunc in (np.maximum, np.minimum):
+            ufunc = np.frompyfunc(ufunc, 2, 1, identity=None)
+        if "out" in options:
+            options["out"] = tuple(map(np.asarray, options["out"]))
+        result = getattr(ufunc, method)(*(np.asarray(a) if isinstance(a, _Vector) else a for a in inputs), **options)
+        return result.view(_Vector) if isinstance(result, np.ndarray) else result
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        if function in (np.where, np.select, np.clip, np.sinc) and (traced := _first_traced(args)) is not None:
+            return traced.__array_function__(function, types, args, options)
+        result = super().__array_function__(function, (np.ndarray,), args, options)
+        return result.view(_Vector) if isinstance(result, np.ndarray) and result.dtype == object else result
+
+
+def _first_traced(operands: Any) -> _Traced | None:
+    for operand in operands:
+        if isinstance(operand, list | tuple | np.ndarray):
+            operand = _first_traced(operand.flat if isinstance(operand, np.ndarray) else operand)
+        if isinstance(operand, _Traced):
+            return operand
+    return None
+
+
 class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
     """One real number or truth value that depends on the variables."""
 
@@ -233,7 +266,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
             np.zeros_like: lambda a, dtype=None: 0,
             np.ones_like: lambda a, dtype=None: 1,
             np.full_like: lambda a, fill_value, dtype=None: fill_value,
-            **dict.fromkeys((np.stack, np.column_stack), lambda arrays, axis=0: np.array(arrays, object)),
+            **dict.fromkeys((np.stack, np.column_stack), lambda arrays, axis=0: np.array(arrays, object).view(_Vector)),
         }
         if function not in known:
             tracer.refuse(f"np.{function.__name__} is not an operation that formulas have")

@@ -91,6 +91,36 @@ def test_variables_go_by_name_then_by_position_then_as_one_array():
     assert problem_of(lambda t, a: t - a).domain.names == ("t", "a")
 
 
+def scaled_in_place(p):
+    q = p.copy()
+    alias = q
+    q *= 2
+    q[0] += p[1]
+    return alias
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda p: np.maximum(p, 0),
+        lambda p: np.array([1, -2]) @ np.maximum(np.array([[1, 2], [3, -4]]) @ p - 0.5, 0),
+        lambda p: np.minimum(np.dot([[1, 2], [3, -4]], p), p[::-1]).sum(),
+        lambda p: np.max(np.abs(p)) - p.min(),
+        lambda p: np.clip(p, [-1, 0], 0.5) + p.clip(0, 1),
+        lambda p: np.where(p > 0, p, np.expm1(p)),
+        lambda p: np.select([p < 0], [p**2], 0),
+        lambda p: np.maximum(p[0] * np.array([1, -1]), 0.5),
+        lambda p: np.linalg.norm(p) + np.mean(p) + np.prod(scipy.special.erf(p)),
+        lambda p: np.maximum(np.concatenate([np.cumsum(p), np.diff(p)]), 0),
+        scaled_in_place,
+    ],
+)
+def test_one_array_takes_what_single_variables_take(function):
+    points = np.random.default_rng(0).uniform([-2, -1], [2, 1], (50, 2))
+    expected = np.array([np.ravel(function(point)) for point in points])
+    assert problem_of(function, PLANE).sample(points) == pytest.approx(expected, abs=1e-10)
+
+
 def test_several_results_are_several_outputs():
     assert problem_of(lambda t: np.stack([np.cos(t), t], axis=-1)).function == ("cos(t)", "t")
     assert problem_of([lambda x: (x, 1), "y"]).function == ("x", "1", "y")
