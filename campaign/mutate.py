@@ -89,6 +89,10 @@ def _code(text):
     return ast.parse(text, mode="eval").body
 
 
+def _brief(node):
+    return ast.unparse(node)[:36].strip()
+
+
 def _is(node, *operators):
     return isinstance(node, ast.BinOp) and isinstance(node.op, operators)
 
@@ -101,9 +105,9 @@ def dropped_terms(node, parent, text):
     """An error is left out of a sum, or is taken to be zero."""
     if _is(node, ast.Add, ast.Sub):
         if ERRORS.search(ast.unparse(node.right)):
-            yield f"drop {ast.unparse(node.right)}", node.left
+            yield f"drop {_brief(node.right)} after {_brief(node.left)}", node.left
         if _is(node, ast.Add) and not _is(node.left, ast.Add, ast.Sub) and ERRORS.search(ast.unparse(node.left)):
-            yield f"drop {ast.unparse(node.left)}", node.right
+            yield f"drop {_brief(node.left)} before {_brief(node.right)}", node.right
     elif _is(node, ast.Mult) and ast.unparse(node.right) == "PAD":
         yield f"drop PAD from {text}", node.left
     elif _is(node, ast.Mult) and not hasattr(parent, "op") and re.search(r"\b(U|gamma|relative)\b", text):
@@ -164,7 +168,7 @@ def mutants(root, module, steering):
                 continue
             for kind in (dropped_terms, wrong_roundings, skipped_cells):
                 for change, replacement in kind(node, parents[node], ast.unparse(node)):
-                    name = f"{place}: {change[:80].strip()}"
+                    name = f"{place}: {change[:85].strip()}"
                     seen[name] += 1
                     yield Mutant(name + f" #{seen[name]}" * (seen[name] > 1), module, index, replacement)
 

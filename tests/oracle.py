@@ -134,3 +134,8 @@ def near(true, approximation, distance):
     distance = ball(distance)
     assert distance.is_finite()
     return within(true, ball(approximation) - distance, ball(approximation) + distance)
+
+
+def gamma(count, u=2.0**-53):
+    """γₖ of proofs/rounding.md."""
+    return count * arb(u) / (1 - count * arb(u))

@@ -8,7 +8,7 @@ from flint import arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive.enclose import Interval, enclose_boxes, evaluate
+from constructive.enclose import Interval, enclose_boxes, evaluate, formulas
 from constructive.enclose.basis import basis
 from constructive.enclose.formulas import Modeller, Value, kinks_of
 from constructive.enclose.model import Model
@@ -117,3 +117,41 @@ def test_boxes_have_exact_ends():
     assert oracle.value(parse("0.1"), {}) > lo and arb.pi() < hi < 3.14159265358980
     ((lo, hi),) = enclose_boxes(parse("pi"), [{}])
     assert lo < arb.pi() < hi
+
+
+def test_a_quotient_keeps_the_rounding_of_its_parts():
+    centre, radius = np.full((2, 2), 1e-4), np.array([[1e-3, 1e-2]] * 2)
+    assert check_model(np.random.default_rng(43), "(sin(x)/3 + 1e9*x - 1e9*x)/x", centre, radius, 8) > 8
+
+
+def test_a_quotient_keeps_the_remainder_of_its_argument():
+    x = Model.axis(basis(1, 6), 0, np.zeros(1), np.full(1, 0.01))
+    x.blame[0] = 0.001
+    with ieee():
+        model = Modeller(basis(1, 6), {"x": Value(x)})(formula_of("expm1(x)/x"))[0].model
+    assert oracle.near(arb(0.001).expm1() / 0.001, model.coefficients[0, 0], model.remainder[0])
+
+
+def test_a_quotient_pays_for_averaging_its_coefficients(monkeypatch):
+    """With a coarse unit roundoff in this module alone, what it charges stands out: 2u for each part."""
+    monkeypatch.setattr(formulas, "U", 1e-9)
+    model, _ = model_of(formula_of("sin(x)/x"), np.zeros((2, 1)), np.full((2, 1), 0.1), 8)
+    assert model.remainder >= 3.9e-9
+
+
+def test_standardising_keeps_both_of_its_roundings():
+    value, centre, radius = np.random.default_rng(44).uniform([[1], [-0.1], [0.8]], [[1.1], [0], [1]], (3, 100))
+    with ieee():
+        t = formulas._standardised(
+            Model.constant(basis(1, 2), Interval(value, value)), Interval(centre, centre), radius
+        )
+    for i in range(100):
+        assert oracle.near((arb(value[i]) - centre[i]) / radius[i], t.coefficients[0, i], t.remainder[i])
+
+
+@pytest.mark.parametrize("text", ["t/(1 + t^2)", "(t + 1e9) - 1e9"])
+def test_an_activation_is_within_the_remainder_of_its_fit(text):
+    with ieee():
+        fit = formulas.fit_formula(parse(text), np.array([0.3]), np.array([0.25]), 2)
+    true = oracle.value(parse(text), {"t": arb(0.3) + 0.25})
+    assert oracle.near(true, oracle.total(fit.coefficients[:, 0]), fit.shape[0] + fit.rounding[0])

@@ -150,3 +150,13 @@ def test_a_general_power_contains_its_corners(a, b, c, d):
         assert all(
             oracle.within(oracle.FUNCTIONS["pow"](arb(x), arb(y)), result.lo, result.hi) for x in (a, b) for y in (c, d)
         )
+
+
+@pytest.mark.parametrize(("exponent", "m"), [("1e-330", 1), ("3", 2), ("3/2", 1), ("-7/5", 1)])
+def test_the_term_of_a_power_survives_underflow_and_a_long_exponential(exponent, m):
+    a, x = Fraction(exponent), np.append(10 ** np.random.default_rng(19).uniform(-200, 200, 40), [1e-110, 1e-300])
+    with ieee():
+        bounds = functions.power(a).term(Interval(x, x), np.ones(len(x)), m)
+    for t, bound in zip(x.tolist(), bounds.tolist(), strict=True):
+        true = abs(oracle.ball(a if m == 1 else a * (a - 1) / 2)) * oracle.power(arb(t), a - m)
+        assert not true > arb(bound) * (1 + 2e-15) + 2.0**-1060

@@ -62,3 +62,28 @@ def test_the_remainder_covers_the_rounding_of_nodes_and_transforms(degree):
 def test_the_powers_of_chebyshev_polynomials_are_exact():
     for k, column in enumerate(chebyshev_powers(22).T):
         assert oracle.polynomial(column, np.arange(23)[:, None], [3]) == arb(3).chebyshev_t(k)
+
+
+@pytest.mark.parametrize(("slope", "term", "error"), [(1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 0, 0)])
+def test_the_remainder_has_every_term_of_the_lemma(slope, term, error):
+    """No input makes all roundings as bad as they may be, so the sum is held to proofs/models.md itself."""
+    rng, u, count, asked = np.random.default_rng(42), arb(2) ** -53, 5, {}
+    radius = np.append(rng.random(30), [5e-324, 1e-310])
+    centre, values = radius * rng.choice([-1, 1, 3], 32), 1 + slope * rng.random((count, 32))
+
+    def bound(reach, h, m):
+        asked[m] = reach, h
+        return np.full(32, float(term))
+
+    with ieee():
+        fit = interpolate(Function(lambda x: (values, 0 * x + error), TABLE["sin"].range, bound), centre, radius, 4)
+    chebyshev, sizes = np.linalg.solve(chebyshev_powers(4), fit.coefficients), np.abs(chebyshev_powers(4)).sum(axis=0)
+    term *= 1 + 8 * u  # `Function.term` is a bound up to a few roundings
+    for i, (c, r) in enumerate(zip(map(arb, centre), map(arb, radius), strict=True)):
+        slip = u * (abs(c) + 4 * r)
+        assert asked[1][1][i] >= slip and asked[count][1][i] >= r / 2
+        assert all(x.lo[i] <= c - r - slip and c + r + slip <= x.hi[i] for x, _ in asked.values())
+        transforms = 2 * count * oracle.gamma(count + 5) * np.abs(values[:, i] - values[2, i]).max()
+        transforms += oracle.gamma(count) * (sizes[1:] @ np.abs(chebyshev[1:, i]))
+        assert fit.shape[i] >= 2 * term + transforms
+        assert fit.rounding[i] >= 3 * (error + term) + u * abs(fit.coefficients[0, i])

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import examples
 import numpy as np
@@ -9,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive.enclose.basis import basis
+from constructive.enclose.functions import TABLE
+from constructive.enclose.interpolant import interpolate
 from constructive.enclose.networks import layer_of
 from constructive.enclose.rounding import ieee
 from constructive.network import Network, RBFNetwork
@@ -73,3 +76,41 @@ def test_a_narrow_gaussian_far_from_its_cell_keeps_the_rounding_of_its_argument(
     rng = np.random.default_rng(18)
     network = RBFNetwork([[0.1]], [[0.3]], [1.0])
     check_layer(rng, network, rng.uniform(6, 11, (1, 40)), np.repeat([[0, 1e-12]], 20, axis=1), 4)
+
+
+@pytest.mark.parametrize("activation", ["logistic", None])
+@pytest.mark.parametrize(("middle", "width"), [(0, 1), (1, 0), (1, 1), (1e-320, 1e-320)])
+def test_an_argument_is_within_its_error_and_its_range(activation, middle, width, monkeypatch):
+    """The activation's range is replaced by the identity, which shows the interval that it is asked about."""
+    name, rng, inputs = activation or "gaussian", np.random.default_rng(45), 4 if activation else 1
+    monkeypatch.setitem(TABLE, name, replace(TABLE[name], range=lambda x: x))
+    w, units = rng.uniform(0.5, 1, (1, inputs)), np.zeros((60, 1), int)
+    layer = layer_of(Network(w, [0.0], [1.0]) if activation else RBFNetwork(w * middle / 9, w, [1.0]))
+    centre, radius = rng.random((inputs, 60)) * middle, rng.random((inputs, 60)) * width
+    with ieee():
+        (level, steps, error, *_), ranges = layer._arguments(centre, radius, units), layer.ranges(centre, radius, units)
+    for cell, u in itertools.product(range(60), (-1, 1)):
+        x = [arb(c) + u * r for c, r in zip(centre[:, cell], radius[:, cell], strict=True)]
+        true = oracle.dot(w[0], x) if activation else (x[0] - (w * middle / 9).item()) / w.item()
+        assert oracle.near(true, level.flat[cell] + u * oracle.total(steps[:, cell, 0]), error.flat[cell])
+        assert oracle.within(true, ranges.lo[cell, 0], ranges.hi[cell, 0])
+
+
+@pytest.mark.parametrize("width", [0.1, 1e-4])
+def test_the_remainder_of_sigmoid_units_has_every_term_of_the_lemma(width):
+    rng, terms, count = np.random.default_rng(46), basis(1, 4), 3
+    layer, units = layer_of(examples.network(rng, 1, count, "tanh")), np.tile(np.arange(count), (40, 1))
+    centre, radius, heights = rng.random((1, 40)) / 9, np.full((1, 40), width), rng.random((40, count, 1))
+    with ieee():
+        blame = layer.model(terms, centre, radius, units, heights).blame
+        middle, _, error, reach = layer._arguments(centre, radius, units)
+        fits = [interpolate(TABLE["tanh"], *ball, 4) for ball in zip(middle, reach, strict=True)]
+    for cell, fit in enumerate(fits):
+        errors = [
+            oracle.total([fit.shape[i], fit.rounding[i]])
+            + oracle.dot(p, range(5)) * (arb(error[cell, i]) / reach[cell, i] + 2.0**-52)
+            + oracle.gamma(count) * p[0]
+            + oracle.gamma(count + 6) * oracle.total(p[1:])
+            for i, p in enumerate(np.abs(fit.coefficients.T))
+        ]
+        assert oracle.total(blame[:, cell, 0]) >= oracle.dot(heights[cell, :, 0], errors) * (1 - 1e-30)
