@@ -169,7 +169,7 @@ class _Norm:
         try:
             prove.require_defined(self.problem, self.soon())
         except NotReached:
-            require_defined(self.problem, enclose_boxes, self.deadline)
+            require_defined(self.problem, functools.partial(enclose_boxes, deadline=self.deadline), self.deadline)
         if self.network is not None:
             check.allowance(self.problem.domain, self.network, "exact", self.deadline)  # the activation is defined
 

@@ -67,7 +67,7 @@ def check(claim: Claim, splits: Sequence[int], deadline: Deadline, executor: Exe
     zeros, unknown = (0.0,) * outputs, (math.inf,) * outputs
     report("checking", 0.0)
     try:
-        require_defined(problem, enclose_boxes, deadline)
+        require_defined(problem, functools.partial(enclose_boxes, deadline=deadline), deadline)
         allowances = allowance(problem.domain, network, claim.arithmetic, deadline)
     except NotReached as error:
         return Outcome("undecided", zeros, unknown, reason=str(error))

@@ -13,6 +13,7 @@ from typing import Any
 import mpmath
 from mpmath import libmp as mp
 
+from constructive.budget import Deadline
 from constructive.formula import Formula
 from constructive.formula.tree import ARITHMETIC, fold
 
@@ -365,11 +366,13 @@ def evaluate(formula: Formula, box: Mapping[str, Interval], prec: int) -> Interv
 
 
 def enclose_boxes(
-    formula: Formula, boxes: Sequence[Mapping[str, tuple[Formula, Formula]]], prec: int = 256
+    formula: Formula, boxes: Sequence[Mapping[str, tuple[Formula, Formula]]], deadline: Deadline | None = None
 ) -> list[tuple[Any, Any]]:
     """The checker's `defined.Enclose`."""
-    results = []
+    results, prec = [], 256
     for box in boxes:
+        if deadline:
+            deadline.enforce()
         try:
             spans = {v: evaluate(box[v][0], {}, prec) | evaluate(box[v][1], {}, prec) for v in formula.variables}
             value = evaluate(formula, spans, prec)

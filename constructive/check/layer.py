@@ -5,6 +5,7 @@ See "Neurons" in proofs/checker.md.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import operator
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from constructive.activation import activation_formula
-from constructive.check.intervals import Interval, Unbounded, exp, shifted
+from constructive.check.intervals import Interval, Unbounded, atan, evaluate, exp, shifted
 from constructive.check.models import MASK, Model, Space, monomials
 from constructive.check.taylor import Expansion, Value
 from constructive.network import Array, Network
@@ -100,21 +101,28 @@ class Layer:
         elif self.activation == "tanh":  # tanh z = 2σ(2z) − 1
             series, rest = logistic(2 * c, 2 * reach, 2 * e, line, small // 2, large)
             series, rest = [2 * series[0] - (1 << prec), *(2 * a for a in series[1:])], 2 * rest
+        elif self.activation == "atan":
+            series, rest = arctangent(c, reach, e, line)
         else:
             try:
-                series, rest = self._any(c, reach, e, line, cell)
+                series, rest = self._any(c, reach, e, line, cell, small)
             except Unbounded:
                 raise Unbounded(max(range(len(v)), key=lambda j: abs(v[j])) if reach else None) from None
         rest += economise(series, degree)
         cell.work += 3 if len(series) == 1 else 40 + math.comb(len(v) + len(series), len(v)) // 4
         return Unit(i, series, rest, direction)
 
-    def _any(self, c: int, reach: int, e: int, line: Space, cell: Expansion) -> tuple[list[int], int]:
+    def _any(self, c: int, reach: int, e: int, line: Space, cell: Expansion, small: int) -> tuple[list[int], int]:
         prec = line.prec
         z = Model(line, {0: c, line.key(0): reach}, e, -prec)
-        inner = Expansion(line, {"t": Value(z, z.range())}, cell.deadline)
-        model = inner(activation_formula(self.activation)).model
-        cell.work += inner.work
+        sigma, model = activation_formula(self.activation), None
+        with contextlib.suppress(Unbounded):  # a plain interval serves where the neuron is saturated
+            model = Model.constant(line, evaluate(sigma, {"t": z.range()}, prec))
+        if model is None or model.blur + prec >= small.bit_length():
+            inner = Expansion(line, {"t": Value(z, z.range())}, cell.deadline)
+            model = inner(sigma).model
+            cell.work += inner.work
+        cell.work += 100
         if model.magnitude > 1 << 16:
             raise Unbounded
         model = model.at_scale(-prec)
@@ -193,6 +201,22 @@ def logistic(c: int, reach: int, e: int, space: Space, small: int, large: int) -
     growth = (max(one, 2 * reach) ** degree >> prec * degree) + 1
     rounding = (degree + 1) * ((degree + 1) * (high - low + 2) * growth + 2)
     return series, rest + rounding + e // 4 + 1
+
+
+def arctangent(c: int, reach: int, e: int, space: Space) -> tuple[list[int], int]:
+    """As `logistic`, for atan. Its k-th term is −Im(wᵏ)/k, with w = −reach/(c − i)."""
+    prec, degree = space.prec, space.degree
+    one, near = 1 << prec, max(0, abs(c) - reach)
+    rest = (reach ** (degree + 1) << prec) // math.isqrt(near * near + one * one) ** (degree + 1) // (degree + 1) + 1
+    if rest >= 2 * one:
+        return [0], 2 * one
+    low, high = atan(Interval.scaled(c, c, -prec, prec + 8)).integers(-prec)
+    series, real, imaginary, below = [low], 1, 0, 1
+    for k in range(1, degree + 1):
+        real, imaginary = reach * (imaginary * one - real * c), -reach * (real * one + imaginary * c)
+        below *= c * c + one * one
+        series.append((-imaginary << prec) // (k * below))
+    return series, rest + high - low + degree + e
 
 
 @functools.cache

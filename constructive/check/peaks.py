@@ -105,14 +105,15 @@ def peak(
 
 def _under(p: Any, g: Any, error: Any, axes: int) -> Any:
     """Bound p where g + error >= 0, by p + λ(g + error) for a λ >= 0 that suits the linear terms."""
+    places = 128 if p.dtype == object else _MULTIPLIER_BITS  # of λ, after the point
     slopes, normal = p[1 : axes + 1], g[1 : axes + 1]
-    guesses = -(slopes << _MULTIPLIER_BITS) // np.where(normal == 0, 1, normal)
-    guesses = np.clip(guesses, 0, 15 << _MULTIPLIER_BITS)
-    scores = abs(slopes + (guesses[:, None] * normal >> _MULTIPLIER_BITS)).sum(axis=1)
-    scores += guesses * g[0] >> _MULTIPLIER_BITS
+    guesses = -(slopes << places) // np.where(normal == 0, 1, normal)
+    guesses = np.clip(guesses, 0, 15 << places)
+    scores = abs(slopes + (guesses[:, None] * normal >> places)).sum(axis=1)
+    scores += guesses * g[0] >> places
     multiplier = guesses[scores.argmin(axis=0), np.arange(p.shape[1])]
-    mixed = (p << _MULTIPLIER_BITS) + multiplier * g
-    return -(-(mixed[0] + abs(mixed[1:]).sum(axis=0) + multiplier * error) >> _MULTIPLIER_BITS)
+    mixed = (p << places) + multiplier * g
+    return -(-(mixed[0] + abs(mixed[1:]).sum(axis=0) + multiplier * error) >> places)
 
 
 class _Basis:

@@ -1,3 +1,4 @@
+import itertools
 from fractions import Fraction
 
 import numpy as np
@@ -7,7 +8,7 @@ from checking import allows, expansion, grid, place, radius
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive.check.layer import Layer, economise, exact, logistic
+from constructive.check.layer import Layer, arctangent, economise, exact, logistic
 from constructive.check.models import Space
 from constructive.network import Network
 
@@ -28,11 +29,12 @@ def test_floats_become_integers_exactly(values):
     st.integers(1, 6),
     st.sampled_from([0, 100]),
 )
-def test_the_logistic_series_holds_in_sixteen_bits(c, reach, e, degree, small):
-    series, rest = logistic(c, reach, e, Space(1, degree, 16), small, 2**16)
-    for (tau,) in grid(1, 4):
-        for slip in (-e, e):
-            true = oracle.FUNCTIONS["logistic"](oracle.ball((c + reach * tau + slip) / 2**16)) * 2**16
+def test_the_logistic_and_arctangent_series_hold_in_sixteen_bits(c, reach, e, degree, small):
+    line = Space(1, degree, 16)
+    found = {"logistic": logistic(c, reach, e, line, small, 2**16), "atan": arctangent(c, reach, e, line)}
+    for name, (series, rest) in found.items():
+        for (tau,), slip in itertools.product(grid(1, 4), (-e, e)):
+            true = oracle.FUNCTIONS[name](oracle.ball((c + reach * tau + slip) / 2**16)) * 2**16
             assert oracle.near(true, sum(a * tau**k for k, a in enumerate(series)), rest)
 
 
@@ -85,3 +87,21 @@ def test_saturated_neurons_need_no_second_look():
     done, rough, left = Layer(network, 0).expand(range(1000), cell, -30, -10)
     assert left == [500]
     assert allows(done + rough, [0], oracle.outputs(network, [0.5])[0])
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_saturated_logistic_is_within_its_tail(side):
+    for near in range(40):
+        (value,), rest = logistic(side * (near + 5) << 64, 2 << 64, 3 << 64, Space(1, 4, 64), 2**64, 0)
+        true = oracle.FUNCTIONS["logistic"](oracle.ball(side * near)) * 2**64
+        assert oracle.near(true, value, rest)
+        assert rest <= 2 ** (64 - 1.4 * near)
+
+
+def test_the_rounding_of_an_argument_is_counted():
+    """With the identity as the activation, and exact variables, that is all the error there is."""
+    box, rng = dict.fromkeys("xyz", (Fraction(0), Fraction(1))), np.random.default_rng(0)
+    for size in [1e-3, 30] * 20:
+        network = Network(size * rng.random((1, 3)), [size * rng.random()], [1.0], 0, "t")
+        model = Layer(network, 0).expand([0], expansion(Space(3, 1, 16), box), 0, 0)[0]
+        assert allows(model, (1, 1, 1), oracle.outputs(network, (1, 1, 1))[0])
