@@ -10,9 +10,9 @@ in which each branch is evaluated on its own piece only. That they agree is show
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import pairwise
 
 from constructive.domain import Domain, approximate
@@ -103,13 +103,13 @@ class _Joiner:
         gaps = [gap for gap in self.crossings if gap.variables == {name}]
         zeros = [h for gap in gaps for h in self.crossings[gap]]
         inner = [h for h in zeros if _sign(h - ends[0]) > 0 > _sign(h - ends[1])]
-        ordered = sorted([*ends, *inner], key=approximate)
+        ordered = sorted([*ends, *inner], key=functools.cmp_to_key(_compare))
         cuts = ordered[:1] + [h for before, h in pairwise(ordered) if _sign(h - before)]
 
         def branch(at: Formula) -> Formula:
             return self.join({**known, **{gap: _sign(_replaced(gap, x, at)) for gap in gaps}})
 
-        between = [branch(number((approximate(a) + approximate(b)) / 2)) for a, b in pairwise(cuts)]
+        between = [branch(_between(a, b)) for a, b in pairwise(cuts)]
         if not between:
             return branch(cuts[0])
         total, start = ZERO, None
@@ -213,16 +213,31 @@ def _replaced(formula: Formula, part: Formula, replacement: Formula) -> Formula:
     return fold([formula], lambda node, *args: replacement if node is part else rebuild(node, *args))[0]
 
 
+def _compare(a: Formula, b: Formula) -> int:
+    return _sign(a - b)
+
+
+def _between(a: Formula, b: Formula) -> Formula:
+    """A constant strictly between a and b > a; a rational one if that is easily had."""
+    guess = number((approximate(a) + approximate(b)) / 2)
+    return guess if _sign(guess - a) > 0 > _sign(guess - b) else (a + b) / 2
+
+
 def _sign(constant: Formula) -> int:
-    """Exact for a rational; any other value must be far from zero for the precision at which it is found."""
+    """The proved sign; or InputError."""
+    from constructive.check.intervals import enclose_boxes
+
     try:
         simple = simplify(constant)
     except Singular:
         raise InputError(f"a condition holds {brief(constant)}, which is undefined") from None
-    value = approximate(simple)
-    if simple.op != "number" and abs(value) < Fraction(1, 10**30):
+    if simple.op == "number":
+        return (simple.value > 0) - (simple.value < 0)
+    approximate(simple)  # refuses what is not a real number, where an enclosure would pass over it
+    low, high = enclose_boxes(simple, [{}])[0]
+    if not (low > 0 or high < 0):
         raise InputError(f"cannot tell the sign of {brief(constant)} in a condition")
-    return (value > 0) - (value < 0)
+    return 1 if low > 0 else -1
 
 
 def _solved(gap: Formula, u: Formula) -> tuple[Formula, int] | None:

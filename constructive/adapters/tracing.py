@@ -50,6 +50,7 @@ _COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "==", "not_equal": "!=
 _COMPARISONS |= {"greater": ">", "greater_equal": ">="}
 _LOGIC = {"logical_and": "and", "bitwise_and": "and", "logical_or": "or", "bitwise_or": "or"}
 _LOGIC |= {"logical_not": "nor", "invert": "nor"}
+_ON_TRUTH = {"multiply": "and", "minimum": "and", "maximum": "or", "absolute": "or"}  # NumPy's result is a bool
 _CONSTANTS = {math.pi: PI, -math.pi: -PI, math.e: E}
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -124,6 +125,10 @@ def _value(value: object) -> Value:
     return parse(as_typed(value, "a constant"), ())
 
 
+def _is_truth(value: object) -> bool:
+    return isinstance(value.content, Condition) if isinstance(value, _Traced) else isinstance(value, bool | np.bool_)
+
+
 def _condition(value: object) -> Condition:
     if isinstance(value, _Traced) and isinstance(value.content, Condition):
         return value.content
@@ -154,6 +159,10 @@ class _Tracer:
     def ufunc(self, name: str, *operands: Any) -> Value | Condition:
         if name in _LOGIC:
             return Junction(_LOGIC[name], tuple(map(_condition, operands)))
+        if name in _ON_TRUTH and all(map(_is_truth, operands)):
+            return Junction(_ON_TRUTH[name], tuple(map(_condition, operands)))
+        if name == "add" and all(map(_is_truth, operands)):
+            self.refuse("True + True is 2 in Python but True in NumPy: join conditions with |, or write 1.0*(x > 0)")
         if name in _COMPARISONS:
             return Relation(_formula(operands[0]), _formula(operands[1]), SIGNS[_COMPARISONS[name]])
         if name == "sign":
@@ -196,6 +205,11 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
 class _Vector(np.ndarray):
     """An array of stand-ins. On a plain array of objects, np.maximum or `<` would ask for their truth values."""
 
+    def __getitem__(self, index: Any) -> Any:
+        """An element is a copy, as a float would be."""
+        item: Any = super().__getitem__(index)
+        return _Traced(item.content, item.tracer) if isinstance(item, _Traced) else item
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         traced = _first_traced(inputs)
         if traced is not None and method == "__call__" and not ufunc.signature and options.keys() <= {"out"}:
@@ -229,18 +243,31 @@ def _first_traced(operands: Any) -> _Traced | None:
 class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
     """One real number or truth value that depends on the variables."""
 
-    __slots__ = ("content", "tracer")
+    __slots__ = ("_content", "tracer")
     shape, ndim = (), 0
 
     def __init__(self, content: Value | Condition, tracer: _Tracer) -> None:
-        self.content, self.tracer = content, tracer
+        self._content: Value | Condition | None = content
+        self.tracer = tracer
+
+    @property
+    def content(self) -> Value | Condition:
+        if self._content is None:
+            self.tracer.refuse(
+                "a value is used again after `+=`, `out=` or the like, which change an array but not a float:"
+                " write a = a + b, or y = np.exp(y)"
+            )
+        return self._content
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         # Python's `a += b` arrives with out=(a,), and binds a to the result.
-        target = options.pop("out", (self,))[0]
-        if method != "__call__" or options or not isinstance(target, _Traced):
+        targets = options.pop("out", ())
+        if method != "__call__" or options or not all(isinstance(target, _Traced) for target in targets):
             self.tracer.refuse(f"{ufunc.__name__} is called as a reduction, in place on an array or with options")
-        return self.tracer.each(functools.partial(self.tracer.ufunc, ufunc.__name__), *inputs)
+        result = self.tracer.each(functools.partial(self.tracer.ufunc, ufunc.__name__), *inputs)
+        for target in targets:
+            target._content = None
+        return result
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         tracer = self.tracer
@@ -255,6 +282,11 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
             # Here the last condition that holds wins.
             return select(conditions[::-1], values[: len(conditions)][::-1], *values[len(conditions) :])
 
+        def full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
+            if np.dtype(dtype) != np.float64 or _is_truth(a):
+                tracer.refuse("np.full_like must make floats")
+            return fill_value
+
         known: dict[Any, Callable[..., Any]] = {
             np.where: lambda condition, x, y: select([condition], [x], y),
             np.select: select,
@@ -265,7 +297,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
             np.polyval: lambda p, x: functools.reduce(lambda total, c: total * x + c, p),
             np.zeros_like: lambda a, dtype=None: 0,
             np.ones_like: lambda a, dtype=None: 1,
-            np.full_like: lambda a, fill_value, dtype=None: fill_value,
+            np.full_like: full_like,
             **dict.fromkeys((np.stack, np.column_stack), lambda arrays, axis=0: np.array(arrays, object).view(_Vector)),
         }
         if function not in known:

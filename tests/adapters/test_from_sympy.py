@@ -105,3 +105,13 @@ def test_what_is_no_real_continuous_formula_is_named(expression, said):
 def test_a_union_is_not_taken_for_an_intersection():
     with pytest.raises(InputError, match="each of which must hold"):
         problem_of(x, PLANE, (x < 0) | (y < 0))
+
+
+def test_a_threshold_that_cancels_is_placed_rightly_or_refused():
+    def larger(k):
+        half = sp.exp(k) * (sp.sin(1) ** 2 + sp.cos(1) ** 2 - 1) + sp.S.Half
+        return problem_of(sp.Piecewise((x, sp.Lt(half, x, evaluate=False)), (half, True)))
+
+    assert larger(150).formulas[0].variables == {"x"}
+    with pytest.raises(InputError, match="sign"):
+        larger(400)

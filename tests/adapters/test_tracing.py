@@ -16,9 +16,9 @@ LINE, PLANE = {"x": (-2, 2)}, {"x": (-2, 2), "y": (-1, 1)}
 
 
 def accumulating(x):
-    total = x
+    total = 1 * x
     total += 1
-    total *= x
+    total = np.multiply(total, x, out=total)
     return total + x
 
 
@@ -80,7 +80,7 @@ def test_constants_mean_what_was_typed():
 
 
 def test_an_update_in_place_leaves_the_argument_alone():
-    assert problem_of(accumulating).function == "(x + 1)*x + x"
+    assert problem_of(accumulating).function == "(1*x + 1)*x + x"
 
 
 def test_variables_go_by_name_then_by_position_then_as_one_array():
@@ -93,10 +93,11 @@ def test_variables_go_by_name_then_by_position_then_as_one_array():
 
 def scaled_in_place(p):
     q = p.copy()
+    q[1] -= 1
     alias = q
     q *= 2
     q[0] += p[1]
-    return alias
+    return alias * p
 
 
 @pytest.mark.parametrize(
@@ -133,6 +134,18 @@ def forgiving(x):
         return 0
 
 
+def overwritten(x):
+    y = 3 * x
+    np.exp(y, out=y)
+    return y
+
+
+def aliased(x):
+    y = x
+    y += 1
+    return x * y
+
+
 def iterated(x):
     for _ in range(100):
         x = x * (1 - x)
@@ -158,6 +171,11 @@ def iterated(x):
         (lambda a, b: a, "missing"),
         (forgiving, r"math\.exp"),
         (iterated, "limit"),
+        (overwritten, "used again"),
+        (aliased, "used again"),
+        (lambda x: x * ((x >= 0) + (x >= -1)), r"True \+ True"),
+        (lambda x: x * ((x >= 0) * (x < 3) + (x >= -1)), r"True \+ True"),
+        (lambda x: x + np.full_like(x, 0.5, dtype=int), "floats"),
         (lambda x: np.where(x < 0.5, x, 1), "jumps between 0.5 and 1 at x = 0.5"),
         (lambda x: np.where(x == 0, 2, np.sin(x) / x), "jumps .* at x = 0"),
         (lambda x: np.where(x > -2, 1, 0), "jumps .* at x = -2"),
