@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from constructive.budget import Deadline
 from constructive.check.intervals import Interval, to_mpf
 from constructive.decimals import text_above, text_below
+from constructive.domain import Domain
 from constructive.enclose import evaluate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
 from constructive.norms import require_tolerances
+from constructive.problem import Problem
+from constructive.prove import require_defined
 
 _BITS = 256
 _FLOAT_DOUBT = Fraction(1, 10**12)
@@ -35,10 +40,12 @@ class Bounds(NamedTuple):
         return cls(middle - doubt, middle + doubt)
 
     @classmethod
+    @functools.lru_cache(maxsize=256)
     def of_constant(cls, formula: Formula) -> Bounds:
-        """Enclose a formula without variables."""
+        """Enclose a formula without variables; InputError if it is undefined."""
         if formula.op == "number":
             return cls(formula.value, formula.value)
+        require_defined(Problem(str(formula), Domain({"x": (0, 0)}), (formula,)), Deadline.after(10))
         value = evaluate(formula, {})
         return cls(exact(float(value.lo)), exact(float(value.hi)))
 

@@ -23,7 +23,7 @@ from constructive.problem import Problem
 from constructive.prove.allowance import activation_range, allowance
 from constructive.theory.bounds import Bounds
 from constructive.theory.distances import as_problem, common_domain
-from constructive.theory.networks import joined, same_units
+from constructive.theory.networks import joined, require_exact, same_units
 
 _ROOM = 2  # on the rounding terms, which the checker bounds in its own way
 
@@ -38,6 +38,7 @@ def combine(*terms: tuple[Any, Any]) -> Any:
         raise InputError("give pairs of a factor and a network or certificate: combine((2, f), (-1, g))")
     factors = [_factor(factor) for factor, _ in terms]
     items = [item for _, item in terms]
+    require_exact(*items)
     if all(isinstance(item, Certificate) for item in items):
         return _certificate(factors, items)
     if all(isinstance(item, AnyNetwork) for item in items):

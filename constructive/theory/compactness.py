@@ -48,6 +48,8 @@ class BoxFamily:
         if not isinstance(template, str) or not isinstance(parameters, Mapping) or not parameters:
             raise InputError("give the family as text, and a range for each parameter: 'a*x', {'a': (0, 1)}")
         box = common_domain([], parameters)
+        if box.constraints:
+            raise InputError("the parameters must range over a box, with no inequalities")
         if domain is None:
             others = [] if isinstance(f, Certificate) else sorted(parse(template).variables - set(box))
             space = common_domain([f, *others], None)

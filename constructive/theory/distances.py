@@ -21,7 +21,7 @@ from constructive.network import AnyNetwork
 from constructive.norms import Enclosure, Ranges, enclose_norm
 from constructive.problem import Problem
 from constructive.theory.bounds import Bounds, tolerances
-from constructive.theory.networks import joined, same_units
+from constructive.theory.networks import joined, require_exact, same_units
 
 
 def sup_distance(
@@ -65,6 +65,7 @@ def common_domain(functions: list[Any], domain: Ranges) -> Domain:
     """The domain on which these functions are compared."""
     if any(isinstance(f, list | tuple) for f in functions):
         raise InputError("give a function with one output, not a list")
+    require_exact(*functions)
     if domain is not None:
         return problem_of("0", domain).domain
     domains = {f.domain for f in functions if isinstance(f, Certificate)}
@@ -81,6 +82,7 @@ def common_domain(functions: list[Any], domain: Ranges) -> Domain:
 
 def as_problem(f: Any, domain: Domain) -> Problem:
     """One function, as a formula on the domain."""
+    require_exact(f)
     f = f.network if isinstance(f, Certificate) else f
     if isinstance(f, AnyNetwork):
         problem = Problem(str(f), domain, tuple(f.formulas(domain.names)))

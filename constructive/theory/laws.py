@@ -35,27 +35,28 @@ class Finding:
         raise TypeError("a Finding is not true or false: compare its .status")
 
 
-def at_most(left: Any, right: Any, tolerance: float = TOLERANCE) -> Finding:
-    """Judge left <= right, for enclosures or numbers."""
+def at_most(left: Any, right: Any, tolerance: float = TOLERANCE, *, names: tuple[str, str] = ("", "")) -> Finding:
+    """Judge left <= right, for enclosures or numbers. `names` label the two sides in the evidence."""
     a, b = Bounds.of(left), Bounds.of(right)
     if a.lower > b.upper:
-        return Finding("violated", _apart(a, b))
+        return Finding("violated", _apart(a, b, names))
     return Finding("proved") if a.upper <= b.lower else _overlapping(a, b, tolerance)
 
 
-def equal(left: Any, right: Any, tolerance: float = TOLERANCE) -> Finding:
-    """Judge left = right, for enclosures or numbers."""
+def equal(left: Any, right: Any, tolerance: float = TOLERANCE, *, names: tuple[str, str] = ("", "")) -> Finding:
+    """Judge left = right, as `at_most` does."""
     a, b = Bounds.of(left), Bounds.of(right)
     if a.lower > b.upper or b.lower > a.upper:
-        return Finding("violated", _apart(a, b) if a.lower > b.upper else _apart(b, a))
+        return Finding("violated", _apart(a, b, names) if a.lower > b.upper else _apart(b, a, names[::-1]))
     return Finding("proved") if len({*a, *b}) == 1 else _overlapping(a, b, tolerance)
 
 
-def _apart(large: Bounds, small: Bounds) -> str:
+def _apart(large: Bounds, small: Bounds, names: tuple[str, str]) -> str:
     """Both, with the digits that it takes to see the gap."""
     size = max(abs(large.lower), abs(small.upper))
     digits = 4 + math.ceil(math.log10(math.ceil(size / (large.lower - small.upper))))
-    return f"{large.text(min(digits, 100))} > {small.text(min(digits, 100))}"
+    sides = zip(names, (large, small), strict=True)
+    return " > ".join(f"{name} = " * bool(name) + side.text(min(digits, 100)) for name, side in sides)
 
 
 def _overlapping(a: Bounds, b: Bounds, tolerance: float) -> Finding:

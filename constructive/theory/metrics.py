@@ -65,14 +65,19 @@ def metric_laws(
         return Finding("undecided", f"they differ, and their distance {found} may be 0")
 
     axioms: list[tuple[str, str, int, Callable[..., Finding]]] = [
-        ("reflexivity", "d(f, f) = 0", 1, lambda f: equal(d(f, f), 0, tolerance)),
+        ("reflexivity", "d(f, f) = 0", 1, lambda f: equal(d(f, f), 0, tolerance, names=("d(f, f)", ""))),
         ("positivity", "d(f, g) > 0 unless f = g", 2, positivity),
-        ("symmetry", "d(f, g) = d(g, f)", 2, lambda f, g: equal(d(f, g), d(g, f), tolerance)),
+        (
+            "symmetry",
+            "d(f, g) = d(g, f)",
+            2,
+            lambda f, g: equal(d(f, g), d(g, f), tolerance, names=("d(f, g)", "d(g, f)")),
+        ),
         (
             "triangle",
             "d(f, h) ≤ d(f, g) + d(g, h)",
             3,
-            lambda f, g, h: at_most(d(f, h), d(f, g).plus(d(g, h)), tolerance),
+            lambda f, g, h: at_most(d(f, h), d(f, g).plus(d(g, h)), tolerance, names=("d(f, h)", "d(f, g) + d(g, h)")),
         ),
     ]
     name = name or getattr(distance, "__name__", "").removesuffix("_distance").replace("_", "-")

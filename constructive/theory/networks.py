@@ -11,6 +11,12 @@ from constructive.errors import InputError
 from constructive.network import AnyNetwork, Array, Network, RBFNetwork
 
 
+def require_exact(*functions: object) -> None:
+    """Refuse an imported model whose weights were rounded: only `verify` accounts for that."""
+    if any(hasattr(f, "drift") for f in functions):
+        raise InputError("this would lose track of the imported model: give its .folded network, or use verify")
+
+
 def same_units(f: AnyNetwork, g: AnyNetwork) -> bool:
     """Whether the units of both can stand in one hidden layer."""
     return f.inputs == g.inputs and getattr(f, "activation", None) == getattr(g, "activation", None)

@@ -57,7 +57,7 @@ def test_a_product_of_sigmoids_is_approximated():
         (lambda: multiply(SIGMA, SIGMA), "approximate_product"),
         (lambda: combine(SIGMA, SIGMA), "pairs"),
         (lambda: combine((1, SIGMA), (1, "x")), "networks alone"),
-        (lambda: combine(("1/0", SIGMA)), "finite"),
+        (lambda: combine(("1/0", SIGMA)), "division by zero"),
         (lambda: combine((1, SIGMA), (1, cn.Network([[1]], [0], [1], 0, "tanh"))), "one activation"),
         (lambda: combine(*[(1, cn.approximate("x", 0.1, {"x": (0, b)})) for b in (1, 2)]), "one domain"),
     ],
@@ -65,3 +65,17 @@ def test_a_product_of_sigmoids_is_approximated():
 def test_bad_input(call, reason):
     with pytest.raises(cn.InputError, match=reason):
         call()
+
+
+@pytest.mark.parametrize("factor", ["sqrt(-1)", "asin(2)", "(-8)^(1/3)", "1/(pi - pi)"])
+def test_an_undefined_factor_is_refused(factor):
+    with pytest.raises(cn.InputError):
+        cn.theory.combine((factor, cn.Network([[1]], [0], [1])))
+
+
+def test_an_imported_model_is_not_taken_for_its_folded_weights():
+    model = cn.exchange.ImportedNetwork([[1]], [0], [1], 0, "t", [[0, 1]], [[0, 0]])
+    for call in (lambda f: cn.theory.combine((1, f)), lambda f: cn.theory.sup_distance(f, "x")):
+        call(model.folded)
+        with pytest.raises(cn.InputError, match="folded"):
+            call(model)

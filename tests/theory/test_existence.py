@@ -38,3 +38,8 @@ def test_only_points_of_the_domain_count():
 def test_a_family_with_a_pole_is_refused():
     with pytest.raises(cn.InputError, match="undefined"):
         best_member("x", "1/(x + a)", {"a": (0, 1)})
+
+
+def test_inequalities_on_the_parameters_are_refused_not_dropped():
+    with pytest.raises(cn.InputError, match="box"):
+        cn.theory.best_member("x", "a*x", cn.Domain({"a": (0, 2)}, "a <= 0.5"))

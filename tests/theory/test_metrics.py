@@ -49,3 +49,8 @@ def test_a_distance_that_is_too_coarse_decides_nothing():
     coarse = partial(sup_distance, rtol=0.3, atol=0.3)
     points = st.integers(20, 200).map(lambda k: f"sin({k}*x)*x")
     assert metric_laws(coarse, points)[2].run(10).status == "undecided"
+
+
+def test_a_violation_names_its_sides():
+    *_, triangle = metric_laws(lambda a, b: (a - b) ** 2, st.integers())
+    assert triangle.judge(0, 1, 2).evidence == "d(f, h) = 4 > d(f, g) + d(g, h) = 2"
