@@ -84,7 +84,8 @@ class Certificate:
     def __call__(self, x: ArrayLike) -> Array:
         """The network at each point: within `bound` of the function, unless `arithmetic` is "exact".
 
-        Raise InputError for a point outside the domain.
+        Raise InputError for a point outside the domain. One within rounding of the boundary of an inequality is
+        evaluated, but the bound is promised only on the set itself.
         """
         from constructive.evaluate import evaluate
 

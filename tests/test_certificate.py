@@ -45,6 +45,14 @@ def test_a_point_outside_an_inequality_is_refused_and_its_boundary_is_not():
         disc([[0, 0], [0.6, 0.800000001]])
 
 
+@pytest.mark.parametrize("where", ["exp(1000*x) >= exp(1000*y)", "(x + 1e20) - 1e20 >= y"])
+def test_an_inequality_that_overflows_or_cancels_still_keeps_points_out(where):
+    half = claimed("0", cn.Network([[0, 0]], [0], [0]), cn.Domain({"x": (0, 1), "y": (0, 1)}, where))
+    assert half([[1, 0.75], [0.9, 0.9]]).tolist() == [0, 0]
+    with pytest.raises(cn.InputError, match="outside"):
+        half([[0.75, 1]])
+
+
 def test_an_activation_that_cancels_in_float64_is_still_evaluated_accurately():
     network = cn.Network([[1]], [0], [1], 0, "(tanh(t) + 1e20) - 1e20")
     assert claimed("tanh(x)", network)([0.3, 1]) == pytest.approx([math.tanh(0.3), math.tanh(1)], abs=3e-16)
