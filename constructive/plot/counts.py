@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _STYLES = ((RED, "s"), (BLUE, "o"), (GREEN, "^"), (GREY, "D"), ("black", "v"))
+_FEW = 50  # neurons, which read better on a linear scale
 
 
 def convergence(series: Mapping[str, Iterable[Any]], ax: Axes | None = None) -> Axes:
@@ -36,7 +37,12 @@ def convergence(series: Mapping[str, Iterable[Any]], ax: Axes | None = None) -> 
         missed = len(items) - len(points)
         names.append(brief(str(name), 40) + f" ({missed} not reached)" * (missed > 0))
     ax.set(xscale="log", xlabel="ε (smaller to the right)", ylabel="neurons")
-    ax.set_yscale("symlog", linthresh=1, linscale=0.3)  # a constant needs no neuron
+    if (most := max(1, ax.dataLim.y1)) > _FEW:
+        ax.set_yscale("symlog", linthresh=1, linscale=0.3)  # a constant needs no neuron, so 0 must have a place
+        ax.set_ylim(0, 2 * most)
+    else:
+        ax.set_ylim(0, most + 1)
+        ax.locator_params(axis="y", integer=True)
     ax.xaxis.set_inverted(True)
     ax.grid(alpha=0.3)
     for text in ax.legend(lines, names).get_texts():

@@ -11,7 +11,7 @@ import numpy as np
 from constructive.build.samples import around, in_box, sequence
 from constructive.network import Array, Network
 from constructive.plot.scene import Scene
-from constructive.plot.style import BLUE, GREY, ORANGE, RED, SKY, brief, label, legend
+from constructive.plot.style import BLUE, GREY, ORANGE, RED, SKY, brief, label, legend, view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -105,8 +105,8 @@ class Slice:
         inside = scene.domain.seems_to_hold(scene.along(scene.worst, self.axis, places))
         cell = np.clip(np.searchsorted(edges, places[:-1], side="right") - 1, 0, len(upper) - 1)
         bound = np.repeat(np.where(inside[:-1] & inside[1:], upper[cell], np.nan), 2)
-        ends, count = np.repeat(places, 2)[1:-1], np.isfinite(upper).sum()
-        name = f"proved, on {count:,} cell{'s' * int(count != 1)}"
+        ends, count = np.repeat(places, 2)[1:-1], len(np.unique(cell[np.isfinite(bound[::2])]))
+        name = f"proved: {count:,} cell{'s' * (count != 1)}"
         ax.fill_between(ends, -bound, bound, color=SKY, alpha=0.4, lw=0, label=name, rasterized=len(ends) > 4000)
         if len(edges) <= _MOST_EDGES:
             at = np.isin(ends, edges)
@@ -119,7 +119,7 @@ class Slice:
             title += f" along {brief(name, 8)}"
         label(ax, title, name, y)
         if self.axis in self.scene.free:
-            ax.set_xlim(domain.low[self.axis], domain.high[self.axis])
+            ax.set_xlim(view(domain.low[self.axis], domain.high[self.axis]))
 
 
 def _dots(values: Array) -> str:

@@ -151,7 +151,7 @@ def _laid_out(rows: list[list[_Panel]], heading: list[str], new_figure: Callable
     if sum(map(len, rows)) <= 3:
         rows = [list(itertools.chain(*rows))]
     columns = max(map(len, rows))
-    width = max(6.0, 3.9 * columns)
+    width = max(6.0, 4.1 * columns)
     lines = [line for text in heading for line in textwrap.wrap(text, int(8.5 * width))]
     figure = new_figure(figsize=(width, 3.2 * len(rows) + 0.25 * len(lines) + 0.1), layout="constrained")
     figure.suptitle("\n".join(lines), fontsize=12, **VERBATIM)

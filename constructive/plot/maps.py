@@ -11,14 +11,14 @@ import numpy as np
 
 from constructive.network import Array, Network, RBFNetwork
 from constructive.plot.scene import Scene
-from constructive.plot.style import BLUE, GREY, RED, VERBATIM, label
+from constructive.plot.style import BLUE, GREY, RED, SKY, VERBATIM, label, view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIDE = 200  # samples
 _MOST_NEURONS = 150
-_MOST_ARROWS = 40
+_MOST_ARROWS = 20
 _OUTSIDE = "#d9d9d9"
 
 
@@ -69,6 +69,9 @@ class Plane:
         bar = _key(ax, image, scene.difference(output), extend="both" if seen > reach else "neither")
         if scene.eps is not None:
             bar.set_ticks([-reach, 0, reach], labels=["−ε", "0", "ε"])
+        if scene.badness(scene.worst[None])[0].argmax() != output and scene.witness is None:
+            self._finish(ax, "Error")  # the worst point is another output's
+            return
         marker = "o" if scene.witness is None else "X"
         ax.plot(*scene.worst[scene.free], marker, color="black", mec="white", ms=11, clip_on=False, zorder=5)
         self._finish(ax, "Error; ● worst found" if scene.witness is None else "Error; ✖ witness")
@@ -113,6 +116,7 @@ class Plane:
 
     def cells(self, ax: Axes) -> None:
         from matplotlib.collections import PolyCollection
+        from matplotlib.colors import LinearSegmentedColormap
 
         scene, grid = self.scene, self.scene.grid
         if grid is None or scene.eps is None:
@@ -125,8 +129,8 @@ class Plane:
         order = np.argsort(shares)[np.count_nonzero(shares < 0) :]
         (x0, y0), (x1, y1) = (corner[order][:, scene.free].T for corner in (grid.low, grid.high))
         corners = np.transpose([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], (2, 0, 1))
-        many = len(order) > 1000
-        boxes = PolyCollection(list(corners), array=shares[order], cmap="Blues", edgecolor="black", rasterized=many)
+        many, pale = len(order) > 1000, LinearSegmentedColormap.from_list("pale", ["white", SKY])
+        boxes = PolyCollection(list(corners), array=shares[order], cmap=pale, edgecolor="black", rasterized=many)
         boxes.set(clim=(0, 1), linewidth=0.15 if many else 0.5)
         ax.add_collection(boxes)
         _key(ax, boxes, "proved bound / ε")
@@ -146,7 +150,7 @@ class Plane:
 
     def _finish(self, ax: Axes, title: str) -> None:
         label(ax, title, *(self.scene.domain.names[axis] for axis in self.scene.free))
-        ax.set(xlim=self.box[:, 0], ylim=self.box[:, 1], box_aspect=1)
+        ax.set(xlim=view(*self.box[:, 0]), ylim=view(*self.box[:, 1]), box_aspect=1)
 
 
 def _key(ax: Axes, colours: Any, text: str, **options: Any) -> Any:

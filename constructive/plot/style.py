@@ -28,14 +28,26 @@ def label(ax: Axes, title: str, x: str, y: str) -> None:
     ax.locator_params(nbins=5)
 
 
+def view(low: float, high: float) -> tuple[float, float]:
+    """Limits for an axis. A range of a few floats is widened, since Matplotlib could not tell its ticks apart."""
+    margin = 1e-11 * abs(high) * (abs(high - low) < 1e-11 * abs(high))
+    return low - margin, high + margin
+
+
 def legend(ax: Axes) -> None:
     """A key of two columns, in room that is made for it above the curves."""
     rows = (len(ax.get_legend_handles_labels()[1]) + 1) // 2
-    low, high = ax.get_ylim()
-    margin = 1e-10 * abs(high)  # a narrower view shows only rounding, with ticks of many digits
-    low, high = low - margin, high + margin
+    low, high = view(*ax.get_ylim())
     ax.set_ylim(low, high + (high - low) * (0.05 + 0.13 * rows))
-    ax.legend(loc="upper center", ncols=2, fontsize="small", frameon=False, columnspacing=1, borderaxespad=0.1)
+    ax.legend(
+        loc="upper center",
+        ncols=2,
+        fontsize="small",
+        frameon=False,
+        handlelength=1.4,
+        columnspacing=0.8,
+        borderaxespad=0,
+    )
 
 
 def shown_figure(**options: Any) -> Figure:
