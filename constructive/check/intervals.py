@@ -186,11 +186,11 @@ def _guarded(function: Callable[..., Real], x: Interval) -> Interval:
 def _rising(at_point: Callable[[Interval], Interval]) -> Callable[[Interval], Interval]:
     """An increasing function on intervals, from its enclosure at points."""
 
-    def enclose(x: Interval) -> Interval:
-        low = at_point(x.lowest())
-        return Interval(low.lo, (low if x.lo == x.hi else at_point(x.highest())).hi, x.prec)
+    @functools.lru_cache(maxsize=64)
+    def at(end: Real, prec: int) -> Interval:
+        return at_point(Interval(end, end, prec))
 
-    return enclose
+    return lambda x: Interval(at(x.lo, x.prec).lo, at(x.hi, x.prec).hi, x.prec)
 
 
 def _odd(at_nonnegative: Callable[[Interval], Interval]) -> Callable[[Interval], Interval]:
@@ -258,10 +258,13 @@ def cos_sin(x: Interval) -> list[Interval]:
 def _tan(x: Interval) -> Interval:
     if not cos_sin(x)[0].sign:
         raise Unbounded
-    return _rising(lambda end: cos_sin(end)[1] / cos_sin(end)[0])(x)
+    return _tan_on_a_branch(x)
 
 
 atan = _rising(lambda x: _guarded(mp.mpf_atan, x))
+_tan_on_a_branch = _rising(lambda x: cos_sin(x)[1] / cos_sin(x)[0])
+_asin = _odd(lambda x: atan(x / (sqrt((-x + 1) * (x + 1)) + 1)) * 2)
+_cosh_of_size = _rising(lambda x: (exp(x) + exp(-x)) / 2)
 
 
 @_rising
@@ -319,11 +322,11 @@ FUNCTIONS: dict[str, Callable[..., Interval]] = ARITHMETIC | {
     "cos": lambda x: cos_sin(x)[0],
     "sin": lambda x: cos_sin(x)[1],
     "tan": _tan,
-    "asin": lambda x: _odd(lambda u: atan(u / (sqrt((-u + 1) * (u + 1)) + 1)) * 2)(x.clamped(-1, 1)),
+    "asin": lambda x: _asin(x.clamped(-1, 1)),
     "acos": lambda x: -_acos_negated(x.clamped(-1, 1)),
     "atan": atan,
     "sinh": lambda x: (expm1(x) - expm1(-x)) / 2,
-    "cosh": lambda x: _rising(lambda u: (exp(u) + exp(-u)) / 2)(abs(x)).clamped(1),
+    "cosh": lambda x: _cosh_of_size(abs(x)).clamped(1),
     "tanh": _tanh,
     "erf": _erf,
 }

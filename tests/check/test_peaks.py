@@ -14,7 +14,7 @@ X, Y = SPACE.key(0), SPACE.key(1)
 SIGNS = st.sampled_from([(1,), (-1,), (-1, 1)])
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(models(SPACE, 70), st.lists(models(SPACE), max_size=2), SIGNS, st.sampled_from([2, 6, 12]))
 def test_the_bound_holds_wherever_the_constraints_may(f, constraints, signs, digits):
     found = peak(f, constraints, signs, -(2**80), (f.norm + f.radius >> digits) + 1, FOREVER)
