@@ -32,7 +32,7 @@ def run(
     pool = _Pool()
     try:
         started = pool.submit(work, [])  # work goes on here until a worker has loaded the package
-        with contextlib.closing(frontier.results(work, deadline, None, 1)) as alone:  # type: ignore[type-var]
+        with contextlib.closing(frontier.results(work, deadline, None, 1)) as alone:
             for result in alone:
                 yield result
                 if started.done():

@@ -106,6 +106,11 @@ class Expansion:
 
     def _model(self, node: Formula, *args: Value) -> Model:
         op, u, v = node.op, args[0], args[-1]
+        if op == "xlogx" and (u.range - u.range.highest() / 4).sign <= 0 <= (u.range - u.range.lowest() / 4).sign:
+            # Near 0, where no series serves: u·log|u| = u·log h + h·xlogx(u/h), with h the largest |u|.
+            h = abs(u.range).highest()
+            rest = Model.constant(self.space, FUNCTIONS[op](u.range / h) * h, u.model.heaviest())
+            return u.model * Model.constant(self.space, intervals.log(h)) + rest
         if op in _REWRITTEN:
             return self._inner(_REWRITTEN[op], self.space, u=u, v=v).model
         if op == "div":

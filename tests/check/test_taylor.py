@@ -82,3 +82,10 @@ def test_the_singular_axis_is_blamed():
     box = dict.fromkeys("xy", (Fraction(1, 2), Fraction(1, 2)))
     for text in ("sqrt(y) + sin(x)", "x*exp(-1e14*(y-0.6)^2)", "sqrt(y) + sqrt(x)/1000"):
         assert expansion(Space(2, 8, 64), box)(parse(text)).model.blame == 1
+
+
+@pytest.mark.parametrize("centre", [-1, 0, 1, Fraction(3, 2)])
+def test_u_log_u_keeps_its_slope_near_zero(centre):
+    formula, space, reach = formula_of("x*log(abs(x))"), Space(1, 4, 64), Fraction(1, 2**20)
+    require_enclosed(formula, space, {"x": (centre * reach, reach)}, 16)
+    assert radius(expansion(space, {"x": (centre * reach, reach)})(formula).model) < reach
