@@ -85,10 +85,12 @@ def require_reachable(goal: Goal) -> None:
         if width > 0 and any(name in formula.variables for formula in problem.formulas):
             far = min(far, distance / width) if far else distance / width
     least = goal.roundoff * (4 * size + (24 + (len(domain) + 1) * far) * rise) + 8 * float(limits.tiny)
+    if goal.precision == "float64":  # the prover's own rounding comes on top; the factor is from experiment
+        least *= 4
     for text, eps, floor in zip(problem.texts, goal.eps, least, strict=True):
         if eps < floor:
             which = f" for {text}" if len(goal.eps) > 1 else ""
             raise NotReached(
                 f"eps = {number_text(eps)}{which} is below the rounding of a network in {goal.precision}: "
-                f"the smallest that might work is about {text_above(2 * floor, 1)}. Raise eps{advice}"
+                f"the smallest that might work is about {text_above(4 * floor, 1)}. Raise eps{advice}"
             )

@@ -30,7 +30,8 @@ PRECISIONS = ("float64", "float32")
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _UNDECIDED = 5  # proofs in a row that may stay open, each with more room and work, before a builder is given up
-_MORE_ROOM = 0.85  # multiplies the margin after each
+_FAILED = 100  # proofs in a row that may fail in any way: each spike that sampling misses can take one
+_MORE_ROOM = 0.85  # multiplies the margin after a proof that stays open
 _KEPT_BACK = 0.1  # of the time, to prove a bound for the best network if none reaches eps
 _FOR_STAIRCASE = 0.15  # of the time, in case the compact search does not end
 
@@ -69,7 +70,8 @@ def build(
             builders.append(Plain(replace(goal, margin=min(goal.margin, 0.9)), activation, working))
         for builder in builders:
             try:
-                for best in _proofs(builder, deadline, executor):
+                for proof in _proofs(builder, deadline, executor):
+                    best = proof
                     if not smallest:
                         break
                     builder.deadline = deadline  # with a result in hand, no time need be kept back
@@ -106,7 +108,7 @@ def _first_margin(problem: Problem) -> float:
 def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> Iterator[Proof]:
     """The proofs of a builder's ever smaller networks. It raises NotReached if the first does not come."""
     goal, candidates = builder.goal, builder.candidates()
-    most_work, undecided = builder.proof_work, 0
+    most_work, undecided, failed = builder.proof_work, 0, 0
     network, last = next(candidates), None
     with contextlib.suppress(StopIteration):
         while True:
@@ -116,10 +118,12 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
             )
             if proof.claim is not None:
                 yield proof
-                undecided = 0
+                undecided = failed = 0
                 network = candidates.send(None)
                 continue
             deadline.enforce()
+            if (failed := failed + 1) > _FAILED:
+                raise NotReached(f"the prover found fault with {_FAILED} networks in a row")
             # A network that comes back unchanged has an error that its builder's samples do not show.
             if proof.outcome.status != "refuted" or network == last:
                 if (undecided := undecided + 1) > _UNDECIDED:
