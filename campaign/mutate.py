@@ -10,13 +10,14 @@ otherwise the exit code is 1. Needs a Unix.
 import argparse
 import ast
 import copy
-import multiprocessing
+import multiprocessing.connection
 import os
 import re
 import resource
 import shutil
 import sys
 import tempfile
+import threading
 import tomllib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 CPU_SECONDS, MEMORY = 25, 4 << 30  # for the tests of one mutant
+_REAPING = threading.Lock()  # starting a process reads the exit codes of the others
 
 # Each trusted file, and the tests that should notice a fault in it.
 TESTS = {
@@ -213,8 +215,11 @@ def _run_tests(root, module):
 def fate(root, module):
     """What the module's tests make of the code under `root`, in a process of their own."""
     process = multiprocessing.Process(target=_run_tests, args=(root, module))
-    process.start()
-    process.join()
+    with _REAPING:
+        process.start()
+    multiprocessing.connection.wait([process.sentinel])
+    with _REAPING:
+        process.join()
     # pytest exits with 2 if the mutant fails on import.
     return "stalled" if process.exitcode < 0 else {0: "survived", 1: "caught", 2: "caught"}[process.exitcode]
 

@@ -43,6 +43,7 @@ UNDEFINED = [
     ("sqrt(x^2 + y^2 - 1)", SQUARE, "x^2 + y^2 <= 1"),
     ("1/(x - 0.5)", None, "x <= 0.5"),
     ("x", None, "sqrt(x - 0.5) >= 0"),
+    *((f"(1/x + 1)/((1/x)*({pole}))", None, ()) for pole in ("1/0", "1/log(1)", "sin(pi)^-1")),
     ("x", None, "x >= 2"),
     ("x", None, ["x + y >= 1.5", "x + y <= 1.4"]),
 ]

@@ -121,3 +121,26 @@ def test_overflow_or_a_parameter_outside_the_format_has_no_allowance(network, ar
     domain = Domain({"x": (0, 1)})
     assert allowance(domain, network, arithmetic) == np.inf
     assert checkers_allowance(domain, network, arithmetic, Patience()) is None
+
+
+def test_the_range_of_arguments_leaves_room_for_every_rounding():
+    for w, x, b in np.random.default_rng(57).random((40, 3)).tolist():
+        low, high = argument_range(Domain({"x": (Fraction(x),) * 2}), Network([[w]], [b], [1.0]))
+        assert all(oracle.within(w * x + b + side * oracle.gamma(2) * (w * x + b), low, high) for side in (-1, 1))
+    tiny = Domain(dict.fromkeys("xyz", (Fraction(5e-324),) * 2))
+    assert argument_range(tiny, Network([[0.49] * 3], [0.0], [1.0]))[1] >= Fraction(5e-324) * Fraction(1.47)
+
+
+@pytest.mark.parametrize(
+    ("ends", "network", "arithmetic"),
+    [
+        ((0, 1), Network([[0.0]], [0.0], [[1.0]], 0.0, "tanh(2^110*t)"), "float32"),
+        ((0, 1), Network([[2.0**100]], [0.0], [[1.0]], 0.0, "erf"), "float32"),
+        ((0, "2e-324"), RBFNetwork([[0.0]], [[5e-324]], [[1.0]]), "float64"),
+    ],
+)
+def test_underflow_counts_where_a_unit_is_steep_enough_to_show_it(ends, network, arithmetic):
+    domain = Domain({"x": ends})
+    true = by_the_page(domain, network, arithmetic)
+    assert not oracle.ball(checkers_allowance(domain, network, arithmetic, Patience())[0]) < true
+    assert allowance(domain, network, arithmetic).item() >= true

@@ -9,6 +9,9 @@ import pytest
 from examples import Patience
 from flint import arb
 
+from constructive.enclose import Interval
+from constructive.enclose.formulas import Value
+from constructive.enclose.model import Model
 from constructive.enclose.rounding import ieee
 from constructive.network import Network
 from constructive.problem import Problem
@@ -65,7 +68,7 @@ def test_models_hold_on_each_side_of_a_kink(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "offset", "height"), [("x", 0.1, 0), ("x", 1e9, 0), ("x", 1e9, 1.1), ("1e9 + x", 1e9, 1.1)]
+    ("text", "offset", "height"), [("x", 0.1, 0), ("x", 1e9, 0), ("x", 1e9, 1.1), ("1e9", 1e9, 1.1)]
 )
 def test_models_and_points_keep_the_rounding_of_exact_parts(text, offset, height):
     rng = np.random.default_rng(28)
@@ -138,3 +141,25 @@ def test_the_first_cell_covers_the_domain_and_halves_cover_their_cell():
         return (high - low).prod(axis=1).sum()
 
     assert len(cells) > 16 and volume(cells) == volume(whole)
+
+
+@pytest.mark.parametrize("remainder", [0.1, 1e-17])
+def test_a_constraint_is_raised_by_its_remainder(remainder):
+    error = Error(Problem.of("x"), None)
+    model = Model.axis(error.terms, 0, np.array([0.5]), np.array([1.0]))
+    model.blame[0] = remainder
+    with ieee():
+        constraints = error._conditions(error.whole(), [Value(model)], [], np.zeros(1, bool))[0]
+    assert constraints[0].item() >= arb(0.5) + remainder
+
+
+@pytest.mark.parametrize(("level", "spread", "middle", "radius"), [(1e9, 0, 1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])
+def test_the_level_of_a_cell_takes_in_units_with_all_their_error(level, spread, middle, radius):
+    rng, error = np.random.default_rng(49), Error(Problem.of("x"), None)
+    cells = replace(error.whole(), level=np.full((1, 1), float(level)), spread=np.full((1, 1), float(spread)))
+    for heights, (centres, radii) in zip(rng.random((20, 40)), rng.random((20, 2, 1, 40)), strict=True):
+        units = Interval(middle * centres - radius * radii, middle * centres + radius * radii)
+        with ieee():
+            found = error._total(cells, units, heights[None, :, None])
+        true = oracle.dot(heights, map(arb, units.hi[0]))
+        assert oracle.near(true + level + spread, found[0].item(), found[1].item())

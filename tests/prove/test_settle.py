@@ -11,6 +11,8 @@ from flint import arb
 
 from constructive.enclose.basis import basis
 from constructive.enclose.rounding import ieee
+from constructive.prove import chebyshev
+from constructive.prove import settle as module
 from constructive.prove.goal import Goal
 from constructive.prove.settle import Settlement
 
@@ -24,6 +26,12 @@ def settle(terms, polynomial, remainder, constraints, limit, sign=0, looks=math.
         settlement.run(Patience(looks), np.zeros(1, bool))
     assert settlement.failed[0] or settlement.upper[0] < limit
     return settlement.upper[0], settlement.failed[0]
+
+
+@pytest.fixture
+def exact_conversion(monkeypatch):
+    """Take the coefficients as Chebyshev ones, so that no spare rounding hides a later fault. Tₖ(1) = 1ᵏ."""
+    monkeypatch.setattr(chebyshev, "from_powers", lambda terms, c: (c.copy(), np.zeros(c.shape[1:])))
 
 
 def largest(terms, polynomial, constraints, points, sign=0):
@@ -69,12 +77,20 @@ def test_a_bound_holds_at_the_peak_and_a_limit_with_room_is_met(shape, count):
 
 
 @pytest.mark.parametrize("count", [0, 1])
-@pytest.mark.parametrize("shape", [(1, 1), (1, 12), (2, 5)])
-def test_a_bound_that_is_attained_at_a_corner_is_rounded_up(shape, count):
+@pytest.mark.parametrize("shape", [(1, 1), (2, 5), (3, 8)])
+def test_a_bound_that_is_attained_at_a_corner_is_rounded_up(shape, count, exact_conversion):
     rng, terms = np.random.default_rng(23), basis(shape[0], max(2, shape[1]))
-    for level, size, remainder in [(1, 1, 0), (1, 1e-17, 0), (0, 1, 0), (0, 0, 1), (1, 0, 1), (1e-320, 1e-320, 0)] * 8:
+    for level, size, remainder in [
+        (1, 1, 0),
+        (1, 1e-17, 0),
+        (0, 1, 0),
+        (-1e6, 1e-9, 0),
+        (0, 0, 1),
+        (1, 0, 1),
+        (1e-320, 1e-320, 0),
+    ] * 8:
         polynomial = rng.random(terms.size) * np.where(terms.degrees, size, level) * (terms.degrees <= shape[1])
-        upper, failed = settle(terms, polynomial, remainder, [terms.degrees < 2] * count, math.inf)
+        upper, failed = settle(terms, polynomial, remainder, [terms.degrees < 2] * count, math.inf, 1)
         assert not failed and oracle.total(polynomial) + remainder <= upper
 
 
@@ -107,3 +123,62 @@ def test_what_is_not_finite_is_never_settled(bad):
         for constraints in ([], [fine]):
             upper, failed = settle(terms, polynomial, remainder, constraints, 1.0)
             assert failed and not upper < math.inf
+
+
+def test_a_constraint_keeps_a_point_that_a_rounded_sum_would_lose(exact_conversion):
+    constraint = np.array([-1 - 2.0**-50, 1.0] + [2.0**-53] * 8)
+    assert settle(basis(1, 9), np.eye(10)[0], 0.0, [constraint], math.inf)[0] >= 1
+
+
+@pytest.mark.parametrize(("level", "rest"), [(0.0, 0.0), (1e6, 1e-12), (0.0, 1e3)])
+def test_a_multiple_of_a_constraint_is_added_with_its_rounding(level, rest, exact_conversion):
+    """The polynomial is all but a multiple of a constraint that is 0 at u = 1."""
+    rng = np.random.default_rng(47)
+    for _ in range(40):
+        constraint = np.append([0.0, 0.0], rng.integers(1, 999, 11))
+        constraint[1] = -constraint.sum()
+        polynomial = -rng.random() * constraint * (1e-15 if rest else 1) + np.append([level, 0], rest * rng.random(11))
+        assert oracle.total(polynomial) <= settle(basis(1, 12), polynomial, 0.0, [constraint], math.inf, 1)[0]
+
+
+@pytest.mark.parametrize("sloppy", ["conversion", "halving"])
+@pytest.mark.parametrize("count", [0, 1])
+def test_a_bound_holds_if_the_maps_err_by_all_that_they_admit(sloppy, count, monkeypatch):
+    def from_powers(terms, coefficients, honest=chebyshev.from_powers):
+        converted, error = honest(terms, coefficients)
+        converted[0, count] -= 0.01
+        error[count] += 0.0101
+        return converted, error
+
+    def halving(terms, axis, honest=chebyshev.halving):
+        matrix = honest(terms, axis).matrix.copy()
+        matrix[:: terms.size, count] -= 0.01 * (-1) ** count
+        return chebyshev.Halving(matrix, 0.0101)
+
+    monkeypatch.setattr(chebyshev, *(("halving", halving) if sloppy == "halving" else ("from_powers", from_powers)))
+    # The peak is 1: inside, or on the boundary u = 1/2 of a constraint that is far steeper than the polynomial's rest.
+    polynomial = np.array([0.999, 0.002, 0, 0]) if count else np.array([0.91, 0.6, -1, 0])
+    polynomial += count * 1e-5 * np.array([0.125, -0.75, 1.5, -1])
+    for limit in 1 + np.array([-1e-9, 1e-7, 1e-5, 1e-4, 1e-3, 0.01, 0.03, 0.1]):
+        assert settle(basis(1, 3), polynomial, 0.0, [[0.5, -1, 0, 0]] * count, limit, 1)[0] >= 1
+
+
+@pytest.mark.parametrize(("level", "error"), [(1.0, 1e-17), (0.0, 1.0), (0.0, 0.0)])
+def test_a_constraint_is_raised_by_its_whole_error(level, error):
+    """The error is a computed bound: it may be low by a few roundings and underflows."""
+    channels = np.full((1, 2, 1), level)
+    module._loosen(channels, np.full((2, 1), error))
+    assert channels[0, 1, 0] >= level + error * (1 + arb(1e-15)) + 1e-320
+
+
+@pytest.mark.parametrize("batch", [1, 30, 200])
+def test_no_piece_is_lost_between_batches(batch, monkeypatch):
+    monkeypatch.setattr(module, "_BATCH", batch)
+    rng, terms = np.random.default_rng(48), basis(1, 8)
+    polynomials = rng.normal(size=(terms.size, 24)) * rng.random(24) ** terms.degrees[:, None]
+    peaks = np.abs(np.linspace(-1, 1, 999)[:, None] ** terms.degrees @ polynomials).max(axis=0)
+    with ieee():
+        goal, none = Goal(np.array([1.001]), np.zeros(1)), np.zeros((terms.size, 24, 0))
+        settlement = Settlement(terms, goal, (polynomials / peaks)[:, :, None], np.zeros((24, 1)), none)
+        settlement.run(Patience(), np.zeros(24, bool))
+    assert not settlement.failed.any() and (settlement.upper >= 1 - 1e-12).all()
