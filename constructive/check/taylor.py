@@ -174,6 +174,9 @@ class Expansion:
             last /= -ratio + 1
         else:
             last = _series(op, exponent, u.range | centre, degree + 1)[-1]
+        if op == "erf":  # Cramér's bound on Hermite functions, as the recurrence is loose on a wide range
+            size = intervals.sqrt(intervals.exp(-((u.range | centre) ** 2)) * (2**degree * math.factorial(degree)))
+            last = abs(last).minimum(size * Fraction(5, 4 * math.factorial(degree + 1)))
         rest = last * reach ** (degree + 1)
         polynomial = self._polynomial(series, u.model - Model.constant(space, centre))
         return polynomial + Model.constant(space, rest | -rest, u.model.heaviest())
