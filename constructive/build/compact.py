@@ -75,7 +75,7 @@ def _first(search: Search) -> Fit:
 def _pruned(search: Search, fit: Fit | None) -> Fit:
     """What a start found, after the cheap pruning that every build gets; NotReached if it found nothing."""
     refiner, target = search.refiner, search.target
-    if fit is None and (refiner.cramped or target.variation * target.goal.roundoff > 1e-4):
+    if fit is None and (refiner.delicate or refiner.rounding > 0.5):
         raise NotReached(f"the rounding in {target.goal.precision} leaves no room for the neurons that f needs")
     if fit is None:
         raise NotReached("more neurons stopped lowering the error")

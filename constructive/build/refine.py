@@ -17,6 +17,8 @@ from constructive.prove import allowance
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _CANCELLATION = 1e-4  # units 1/this times as large as f cost as much as an error of eps
+_ROUNDING = 0.7  # the price of a coefficient's rounding, against an error of the same size
+_PROVER = 40 * 2.0**-53  # about the prover's own rounding, for each unit of Σ|α|
 _SEPARATE_OUTPUTS = 4  # up to so many, each output has its own weights
 _JACOBIAN = 20_000_000  # entries, beyond which the outputs share their weights all the same
 _THINNED = 15_000  # values of units, from which it pays to take steps from a thinned model
@@ -41,9 +43,7 @@ class Refiner:
         self.target, self._enforce = target, enforce
         self.work, self._most_work = 0.0, math.inf
         self.rounding = 0.0  # the part of eps that rounding took in the last fit examined
-        # The prover works in float64, and its own rounding is about as large as the network's there.
-        self._shares = 2 if target.goal.precision == "float64" else 1
-        self.cramped = False  # whether rounding has left a fit no room
+        self.delicate = target.variation * target.goal.roundoff > 1e-4  # whether rounding is sure to matter
         self.caution = 1.0  # multiplies the penalty on large coefficients
         self.closest: Fit | None = None
 
@@ -80,7 +80,9 @@ class Refiner:
         """The price of each unit's coefficient in a layer of `count`: in rounding, and in cancellation."""
         target = self.target
         argument = np.abs(target.units.steepness(shape)).sum(axis=1) * (1 + target.distance)
-        rounding = self._shares * target.goal.roundoff * (count + 8 + argument) * math.sqrt(count) * 0.3
+        # After proofs/evaluation.md. The root turns a sum of squares into a sum of sizes; few units are steep.
+        summing = (target.goal.roundoff * (count + 8) + _PROVER / 2) * math.sqrt(count)
+        rounding = _ROUNDING * (summing + target.goal.roundoff * argument)
         return self.caution * (rounding + _CANCELLATION / target.variation * (0.01 + np.ptp(hidden, axis=1)))
 
     def fit(self, shape: Array, hidden: Array | None = None) -> Fit:
@@ -109,11 +111,14 @@ class Refiner:
         """
         damping, best = 1.0, None
         history: list[float] = []
-        for _ in range(int(8 * patience)):
+        for step in range(int(8 * patience)):
             safe: Callable[[Fit], bool] | None = None
             if power > 2:
                 before, fit = fit, self._newton(fit, power)
                 safe = functools.partial(_below, max(measure(before, power), measure(fit, power)), power)
+            if step % _WINDOW == 0 and (self.delicate or self.rounding > 0.02):
+                self._measure_rounding(fit)
+                best = None  # the level has moved, and it holds for fits like this one only
             best = fit if best is None else min(best, fit, key=worst)
             if worst(best) <= self.level or self.spent:
                 break
@@ -151,7 +156,8 @@ class Refiner:
     def _measure_rounding(self, fit: Fit) -> None:
         goal, network = self.target.goal, self.target.network(fit)
         allowed = allowance(goal.problem.domain, network, goal.precision) / goal.scale
-        self.rounding = self._shares * float(allowed.max()) + self.target.drift(fit, network)
+        allowed += _PROVER * np.abs(fit.coefficients).sum(axis=1)
+        self.rounding = float(allowed.max()) + self.target.drift(fit, network)
         self.work += 5e-4
 
     def hunt(self, fit: Fit, level: float) -> float:
@@ -171,8 +177,7 @@ class Refiner:
                 self.caution *= 2
                 fit, power = self.fit(fit.shape), 2.0
                 continue
-            if self.rounding > 0.9:  # the next fit gets a new chance
-                self.rounding, self.cramped = 0.5, True
+            if self.rounding > 0.9:
                 break
             if (peak := self.hunt(fit, self.level)) <= self.room:
                 return fit, True
