@@ -152,13 +152,13 @@ class _Question:
 
     def measure(self) -> Verdict:
         # An error that is lost in the rounding of the network has no relative enclosure.
-        noise = float(prove.allowance(self.problem.domain, self.network, "float64").max())
-        atol = max(64 * noise, 1e-290) if math.isfinite(noise) else 0
+        noise = prove.allowance(self.problem.domain, self.network, "float64")
+        atol = np.maximum(64 * np.nan_to_num(noise, posinf=0), 1e-290)
         proof = prove.maximise(self.problem, self.network, _RTOL, atol, self.deadline, executor=self.executor)
         outcome = self.widened(proof.outcome)
         if outcome.status != "proved":
             return Verdict(self.problem, self.network, None, outcome)
-        eps = tuple(Fraction(text_above(_ROOM * upper + max(atol, 1e-290), 3)) for upper in outcome.upper)
+        eps = tuple(Fraction(text_above(upper, 3)) for upper in (_ROOM * np.array(outcome.upper) + atol).tolist())
         return self.verdict(eps, outcome, proof)
 
     def prove_below(self, limits: list[float]) -> prove.Proof:
