@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csc_array
 from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import check_array, check_scalar
 
 from constructive.errors import InputError
 from constructive.network import Array
+
+_BLOCK = 1 << 16  # distances held at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +66,9 @@ def kmeans_steps(
         raise InputError(f"start must be 'first' or 'k-means++', not {start!r}")
     if n_centres > len(points):
         raise InputError(f"n_samples={len(points)} should be >= n_centres={n_centres}")
-    centres = distinct(points)[:n_centres]
+    centres = distinct(points[: 4 * n_centres])[:n_centres]  # sorting every row costs several iterations
+    if len(centres) < n_centres:
+        centres = distinct(points)[:n_centres]
     if len(centres) < n_centres:
         message = f"X has only {len(centres)} distinct points, so there are that many centres, not {n_centres}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -74,12 +77,26 @@ def kmeans_steps(
     return _lloyd(points, centres, tol, max_iter)
 
 
+def _nearest(points: Array, shifted: Array, centres: Array) -> tuple[NDArray[np.intp], Array]:
+    """Each point's nearest centre and squared distance. scikit-learn's function for this is several times slower."""
+    labels, squares = np.empty(len(points), np.intp), np.empty(len(points))
+    near = centres - points[0]
+    halves, step = np.square(near).sum(axis=1) / 2, max(256, _BLOCK // max(centres.shape))
+    for start in range(0, len(points), step):
+        block = slice(start, start + step)
+        scores = shifted[block] @ near.T
+        scores -= halves
+        labels[block] = scores.argmax(axis=1)
+        gaps = points[block] - centres.take(labels[block], axis=0)
+        squares[block] = np.einsum("ij,ij->i", gaps, gaps)
+    return labels, squares
+
+
 def _lloyd(points: Array, centres: Array, tol: float, max_iter: int) -> Iterator[KMeansStep]:
     origin = points[0]  # distances come from inner products, which cancel far from the origin
     shifted, moved = points - origin, np.inf
     for iteration in range(max_iter + 1):
-        labels = pairwise_distances_argmin(shifted, centres - origin)
-        squares = np.square(points - centres[labels]).sum(axis=1)
+        labels, squares = _nearest(points, shifted, centres)
         yield KMeansStep(iteration, centres.copy(), labels.copy(), float(squares.sum()), moved)
         if moved <= tol:
             return
