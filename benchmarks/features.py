@@ -38,7 +38,7 @@ ACTIVATIONS = {
     "ramp": lambda t: np.clip(t, 0, 1),
     "t/(1 + abs(t))": lambda t: t / (1 + np.abs(t)),
 }
-clock = time.perf_counter
+clock, failures = time.perf_counter, []
 
 
 def cpu_time():
@@ -61,10 +61,15 @@ def row(feature, ours, peer=None, theirs=None, needs=()):
     if missing := [name for name in needs if not (shutil.which(name) or importlib.util.find_spec(name))]:
         print(f"| {feature} | | skipped: {missing[0]} is not installed | | |", flush=True)
         return
-    mine, cells = seconds(ours), "– | |"
+    try:
+        mine, cells = seconds(ours), "– | |"
+    except cn.NotReached as error:
+        failures.append(feature)
+        print(f"| {feature} | not reached: {error} | | | |", flush=True)
+        return
     if peer:
         other = theirs.seconds() if isinstance(theirs, Sollya) else seconds(theirs)
-        cells = f"{peer} | {duration(other)} | {mine / other:,.{2 if mine < 10 * other else 0}f}×"
+        cells = f"{peer} | {duration(other)} | {float(f'{mine / other:.2g}'):,g}×"
     print(f"| {feature} | {duration(mine)} | {cells} |", flush=True)
 
 
@@ -96,12 +101,12 @@ def command(*words):
 
 
 def proved(work, *args, **options):
-    """The work, as a function that stops the run if its verdict is not "proved"."""
+    """The work, as a function that raises NotReached if its verdict is not "proved"."""
 
     def run():
         verdict = work(*args, **options)
         if verdict.status != "proved":
-            sys.exit(f"a true claim is {verdict.status}: {verdict.reason}")
+            raise cn.NotReached(f"{verdict.status}, {verdict.reason}")
 
     return run
 
@@ -156,12 +161,14 @@ def build():
         from sklearn.neural_network import MLPRegressor
 
         points = points_in(domain, 500)
-        model = MLPRegressor(20, activation="tanh", solver="lbfgs", alpha=0, tol=0, max_iter=500, random_state=0)
+        model = MLPRegressor(
+            hidden_layer_sizes=20, activation="tanh", solver="lbfgs", alpha=0, tol=0, max_iter=500, random_state=0
+        )
         model.fit(points, in_numpy(f, domain)(points))
 
     def compare(feature, f, eps, domain, **options):
         ours = functools.partial(cn.approximate, f, eps, domain, **options)
-        row(feature, ours, "`MLPRegressor(20)`, 500 steps, no proof", lambda: perceptron(f, domain), ["sklearn"])
+        row(feature, ours, "`MLPRegressor`, 20 units, 500 steps, no proof", lambda: perceptron(f, domain), ["sklearn"])
 
     for method in ("compact", "staircase", "rbf"):
         compare(f"`approximate`, {method}, 1 variable, 1e-3", CURVE, 1e-3, LINE, method=method)
@@ -246,6 +253,9 @@ def estimators():
             for step, data in [("fit", (X, target)), ("predict", (X,))]:
                 mine, other = (functools.partial(getattr(model, step), *data) for model in (ours, theirs))
                 row(f"`{name}.{step}`, {count:,} rows", mine, f"`Nystroem` and `{type(ridge).__name__}`", other)
+        fixed = functools.partial(cn.RBFRegressor(centres="random", width=2.0).fit, X, y)
+        theirs = functools.partial(make_pipeline(StandardScaler(), Nystroem(random_state=0), RidgeCV()).fit, X, y)
+        row(f"`RBFRegressor.fit`, random centres, set width, {count:,} rows", fixed, "`Nystroem` and `RidgeCV`", theirs)
         steps = functools.partial(learn.kmeans_steps, X, 20, max_iter=20)
         lloyd = functools.partial(KMeans(20, init=X[:20], n_init=1, max_iter=20, tol=0).fit, X)
         row(f"`kmeans_steps`, {count:,} rows", lambda steps=steps: list(steps()), "`KMeans`", lloyd)
@@ -283,7 +293,7 @@ def models():
 
     points = points_in(PLANE, 50)
     for units in (10, 10_000):
-        model = MLPRegressor(units, activation="tanh", max_iter=1).fit(points, points[:, 0])
+        model = MLPRegressor(hidden_layer_sizes=units, activation="tanh", max_iter=1).fit(points, points[:, 0])
         row(f"`from_sklearn`, {units:,} neurons", functools.partial(exchange.from_sklearn, model))
     for size, cert in sizes():
         module = functools.cache(functools.partial(exchange.to_torch, cert))
@@ -385,7 +395,7 @@ def main():
     parser.add_argument("--cpu", action="store_true", help="processor time, which a busy machine disturbs less")
     options = parser.parse_args()
     clock = cpu_time if options.cpu else time.perf_counter
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # for libraries that are yet to load
     warnings.simplefilter("ignore")  # the peers overflow and stop early
     print("| Feature | Ours | Instead | Theirs | Ratio |\n" + "|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), threadpool_limits(1):
@@ -396,6 +406,8 @@ def main():
                 print(f"| {group.__name__} | | skipped: sklearn is not installed | | |")
             else:
                 group()
+    if failures:
+        sys.exit(f"not reached: {'; '.join(failures)}")
 
 
 if __name__ == "__main__":

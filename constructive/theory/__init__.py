@@ -3,6 +3,9 @@
 The Hypothesis strategies are in `constructive.theory.strategies`. See docs/theory.md.
 """
 
+import importlib
+from types import ModuleType
+
 from constructive.theory.best import BestPolynomial, best_polynomial
 from constructive.theory.catalogue import standard_laws
 from constructive.theory.closure import approximate_product, combine
@@ -47,3 +50,10 @@ __all__ = [
     "stone_weierstrass",
     "sup_distance",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`strategies` loads Hypothesis, so it waits until it is asked for."""
+    if name != "strategies":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")

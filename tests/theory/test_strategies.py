@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 from hypothesis import given, settings
 
@@ -23,3 +26,8 @@ def test_smooth_formulas_have_no_kinks(text):
 @given(networks(2, neurons=4, activation="erf") | rbf_networks(2, neurons=4))
 def test_networks_have_the_shape_that_was_asked(network):
     assert (network.inputs, network.outputs) == (2, 1) and 1 <= network.neurons <= 4
+
+
+def test_the_module_is_an_attribute_of_the_package():
+    code = "import sys, constructive as cn; cn.theory; assert 'hypothesis' not in sys.modules; cn.theory.strategies"
+    subprocess.run([sys.executable, "-c", code], check=True)
