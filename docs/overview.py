@@ -18,8 +18,8 @@ def overview() -> Figure:
     values, neurons, error = cert.plot(figure.subplots(1, 3))
     figure.suptitle(f'approximate("{FORMULA}", {EPS})', family="monospace", fontsize="large")
     values.set_title("1. A formula f and an ε go in")
-    neurons.set_title(f"2. A network G of {cert.network.neurons} sigmoids comes out,")
-    error.set_title("3. with a proof that |G − f| < ε everywhere")
+    neurons.set_title(f"2. Out comes G: {cert.network.neurons} sigmoids, added up")
+    error.set_title("3. And a proof: |G − f| < ε at every x")
     return figure
 
 

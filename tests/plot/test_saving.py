@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,3 +46,9 @@ print("matplotlib.pyplot" in sys.modules)
 """
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert result.stdout.split() == ["False", "False"]
+
+
+def test_the_readmes_picture_can_be_made_again(tmp_path):
+    script = shutil.copy(Path(__file__).parents[2] / "docs" / "overview.py", tmp_path)
+    subprocess.run([sys.executable, script], check=True)
+    assert (tmp_path / "overview.png").read_bytes().startswith(b"\x89PNG")
