@@ -37,6 +37,7 @@ def test_intervals_round_outward():
         low, high = x.integers(11)
         assert low << 11 <= a and b <= high << 11
         assert contains(Interval.of(Fraction(a, 7), 6), Fraction(a, 7))
+        assert not fraction(x.width) < b - a
         assert all(contains(x | y, k) for k in (a, b, c, d))
         assert contains(x.maximum(y), max(a, c)) and contains(x.maximum(y), max(b, d))
         assert max(a, c) > min(b, d) or (contains(x.within(y), max(a, c)) and contains(x.within(y), min(b, d)))
@@ -53,6 +54,15 @@ def test_what_mpmath_gives_is_not_trusted_to_its_last_bits():
     for k in (1, -1):
         claimed = libmp.from_int(k)
         assert all(contains(intervals._widened(claimed, claimed, 53), k + e * arb(2) ** -70) for e in (1, -1))
+
+
+def test_the_series_of_erf_is_summed_outward(monkeypatch):
+    sums, honest = [], Interval.scaled
+    monkeypatch.setattr(Interval, "scaled", lambda *args: sums.append(args) or honest(*args))
+    for x in (0.5, 1.5, 3, 4):
+        intervals.FUNCTIONS["erf"](Interval.of(x, 20))
+        low, high, exponent, _ = sums.pop()
+        assert low <= arb(x).erf() * arb.pi().sqrt() / (2 * x) * arb(x * x).exp() / arb(2) ** exponent <= high
 
 
 def random_model(rng, space, size, radius, signs=(1,)):

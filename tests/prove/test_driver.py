@@ -1,6 +1,7 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from types import SimpleNamespace
 
 import examples
 import numpy as np
@@ -12,7 +13,8 @@ from constructive.errors import InputError
 from constructive.formula import parse
 from constructive.network import Network, RBFNetwork
 from constructive.problem import Problem
-from constructive.prove import allowance, certify, claim_of, maximise, prove
+from constructive.prove import allowance, certify, claim_of, driver, maximise, prove
+from constructive.prove.goal import Goal
 
 # f, its domain, its inequalities, and the exact supremum of |f|.
 KNOWN = [
@@ -27,6 +29,7 @@ KNOWN = [
     ("min(x + 2*y, 2 - x - y, 1.5 - y + x)", None, (), "1.25"),
     ("2 - (x - 0.3)^2 - (y - 0.6)^2 + abs(x - y)/5", None, (), "2.08"),
     ("2 - (x - 0.6)^2 - (y - 0.3)^2 + abs(x - y)/5", None, (), "2.08"),
+    *((f"1 - (x - 0.45)^2 - (y - 0.45)^2 + abs(x - y)/20 {s} (x - y)/25", None, (), "1.00405") for s in "+-"),
     ("x + 2*y", None, "x^2 + y^2 <= 1", "sqrt(5)"),
     ("x*y*z", None, "x + y + z <= 1", "1/27"),
     ("x + y", None, ["x <= 1/3", "y <= x^2"], "4/9"),
@@ -188,3 +191,14 @@ def test_eps_below_the_allowance_is_not_certified():
 def test_an_activation_must_be_defined_on_all_its_arguments():
     with pytest.raises(InputError, match="activation"):
         prove(Problem.of("x"), Network([[1.0]], [-1e-9], [1.0], 0.0, "sqrt(t)"), [9.0], Patience())
+
+
+def test_an_infinite_error_or_allowance_gives_no_claim():
+    problem, network = Problem.of("x"), Network([[0.1]], [0.0], [1.0])
+    assert claim_of(problem, network, (Fraction(9),), [math.inf], "exact") is None
+    assert claim_of(problem, network, (Fraction(9),), [1.0], "float32") is None
+
+
+def test_a_width_that_only_rounds_to_the_tolerance_does_not_meet_it():
+    goal, found = Goal(np.ones(1), np.ones(1), -1, (0.0, 1.0)), SimpleNamespace(lower=np.array([-1e-17]), stuck=0)
+    assert driver._verdict(goal, found, np.ones(1), Patience())[0] == "undecided"

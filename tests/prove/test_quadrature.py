@@ -1,12 +1,18 @@
+from types import SimpleNamespace
+
+import numpy as np
 import oracle
 import pytest
 from examples import Patience
+from flint import arb
 
+from constructive.enclose.rounding import ieee
 from constructive.errors import InputError, NotReached
 from constructive.formula import parse
 from constructive.network import Network
 from constructive.problem import Problem
-from constructive.prove import mean_square
+from constructive.prove import mean_square, quadrature
+from constructive.prove.error import Error
 
 # f, its domain, and the exact mean of f².
 KNOWN = [
@@ -54,3 +60,42 @@ def test_what_cannot_be_reached_is_refused():
         mean_square(Problem.of("sin(x)"), None, 1e-18, 0, Patience())
     with pytest.raises(InputError):
         mean_square(Problem.of("x", None, "x <= 0.5"), None, 0.1, 0, Patience())
+
+
+@pytest.mark.parametrize("ends", [(0, 1), ("0.1", "0.1")])
+@pytest.mark.parametrize(("size", "remainder"), [(1, 0), (1, 0.1), (0, 1), (1e-170, 0), (0, 1e-170)])
+def test_the_part_of_a_cell_has_every_term_of_the_lemma(ends, size, remainder, monkeypatch):
+    rng, error, held = np.random.default_rng(58), Error(Problem.of("x", {"x": ends}), None), ends[0] == ends[1]
+    for _ in range(10):
+        p, blame = np.zeros(error.terms.size), rng.random((2, 1, 1)) * remainder
+        p[0], p[2] = size * rng.uniform(0.5, 1, 2) * [1, 1e-3 if held else -3]
+        models = SimpleNamespace(coefficients=p[:, None, None], blame=blame)
+        monkeypatch.setattr(error, "models", lambda *_, models=models: models)
+        with ieee():
+            lower, upper = quadrature._integrals(error, error.whole(), Patience())[0, :2]
+        a, b = arb(p[0]), arb(p[2])
+        mean, r = a * a + 2 * a * b / 3 + b * b / 5, oracle.total(blame.flat) + 2 * abs(b) * held
+        spread = oracle.gamma(2 * len(p) + 1) * (abs(a) + abs(b)) ** 2 + 2 * r * mean.sqrt()
+        assert lower <= (mean - spread).max(0) and mean + spread + r * r <= upper
+
+
+def test_the_parts_are_summed_outward(monkeypatch):
+    rng, given = np.random.default_rng(59), []
+
+    def exactly(error, cells, deadline):
+        given[:] = rng.random(len(cells)).tolist()
+        return np.column_stack([given, given, np.zeros(len(cells))])
+
+    monkeypatch.setattr(quadrature, "_integrals", exactly)
+    for _ in range(10):
+        lower, upper = mean_square(Problem.of("x"), None, 0.1, 0, Patience())
+        assert lower <= oracle.total(given) <= upper
+
+
+def test_a_width_that_only_rounds_to_the_tolerance_does_not_meet_it(monkeypatch):
+    def parts(error, cells, deadline):
+        return np.outer(np.arange(len(cells)) == 0, [0.9 * 2.0**-52, 1.0, 0.0])
+
+    monkeypatch.setattr(quadrature, "_integrals", parts)
+    with pytest.raises(NotReached):
+        mean_square(Problem.of("x"), None, 0, 1.0, Patience())
