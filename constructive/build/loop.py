@@ -160,5 +160,6 @@ def _last_resort(
     if found:
         bound, network = min(found, key=lambda pair: (pair[0] / goal.scale).max())
         bounds = tuple(bound.tolist())
-        reason += f". The best bound proved is {', '.join(map(text_above, bounds))}, with {network.neurons:,} neurons"
+        shown = ", ".join(map(text_above, bounds[:8])) + (", …" if len(bounds) > 8 else "")
+        reason += f". The best bound proved is {shown}, with {network.neurons:,} neurons"
     raise (OutOfTime if late else NotReached)(f"{reason}. Raise eps{' or the timeout' if late else ''}", bounds)

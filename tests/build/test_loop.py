@@ -8,7 +8,8 @@ import pytest
 
 from constructive import budget
 from constructive.budget import Deadline, listening
-from constructive.build import build, loop
+from constructive.build import build, compact, loop
+from constructive.build.search import Search
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.network import RBFNetwork
 from constructive.problem import Problem
@@ -121,6 +122,11 @@ def test_float32_networks_hold_only_float32(method, eps):
     assert all((array.astype(np.float32) == array).all() for array in arrays)
 
 
+@pytest.mark.parametrize(("f", "eps", "most"), [("sin(4*pi*x)", 1e-4, 12), ("sqrt(2*x)", 5e-4, 14)])
+def test_few_neurons_suffice_when_rounding_takes_much_of_eps(f, eps, most):
+    assert built(f, eps, precision="float32", timeout=30).neurons <= most
+
+
 def test_the_seed_decides_the_network_and_the_clock_does_not(counted_clock):
     first = built("sin(3*x*y)", 1e-2, seed=5)
     with np.errstate(all="raise"):
@@ -133,9 +139,12 @@ def test_smallest_stops_by_itself_when_fewer_neurons_are_hopeless():
     assert built("sin(2*pi*x)", 1e-3, smallest=True).neurons == 3
 
 
-def test_smallest_returns_its_best_at_the_timeout(counted_clock):
-    f = "sin(20*x^2)*exp(-x)"
-    assert built(f, 1e-5, smallest=True, timeout=25).neurons < built(f, 1e-5).neurons
+def test_smallest_returns_its_best_at_the_timeout(counted_clock, monkeypatch):
+    monkeypatch.setattr(compact, "_PRUNING_WORK", (0, 0))  # leaves neurons that are sure to be spare
+    f, deadline = "1/(1 + 25*x^2)", Deadline.after(10)
+    network = build(Problem.of(f, LINE), (Fraction("1e-6"),), smallest=True, deadline=deadline).claim.network
+    assert deadline.passed
+    assert network.neurons < built(f, 1e-6, LINE).neurons
 
 
 def test_an_interrupt_keeps_a_proved_network_but_is_passed_on_before_there_is_one():
@@ -156,6 +165,15 @@ def test_out_of_time_gives_a_proved_bound(counted_clock):
     with pytest.raises(OutOfTime, match=r"time ran out.*best bound proved") as caught:
         built("sin(9*x*y)", 1e-6, timeout=0.4)
     assert 1e-6 < caught.value.bound[0] < 1
+
+
+def test_a_timeout_while_pruning_keeps_the_network(monkeypatch):
+    def late(*arguments):
+        raise OutOfTime("the time ran out")
+
+    pruned = built("abs(x - 0.3)", 1e-3).neurons
+    monkeypatch.setattr(Search, "_without", late)
+    assert pruned <= built("abs(x - 0.3)", 1e-3).neurons < 30
 
 
 def test_the_staircase_is_the_fallback(monkeypatch):
@@ -197,7 +215,7 @@ def test_eps_below_rounding_is_refused_with_one_that_is_not(precision, eps):
     with pytest.raises(NotReached, match=f"below the rounding of a network in {precision}") as caught:
         built("exp(x)", eps, precision=precision)
     suggested = float(re.search(r"about (\S+)\. ", str(caught.value))[1])
-    assert built("exp(x)", 3 * suggested, precision=precision).neurons <= 40
+    assert built("exp(x)", suggested, precision=precision).neurons <= 40
 
 
 @pytest.mark.parametrize(
