@@ -1,6 +1,6 @@
-"""A Python function as a formula: it is called once, on stand-ins that record NumPy's operations.
+"""A Python function as a formula: it is called on stand-ins that record NumPy's operations.
 
-Nothing is sampled. Whatever would need a stand-in's value is refused by name.
+Whatever would need a stand-in's value is refused by name. A few calls on numbers then test the record.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from constructive.adapters.agreement import first_difference
 from constructive.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
 from constructive.adapters.steps import Value, choose, combine, continuous, step
 from constructive.decimals import as_typed
@@ -76,18 +77,8 @@ def trace(function: Callable[..., Any], domain: Domain) -> Formula | list[Formul
     to a function of one parameter. A float means the decimal that Python prints; np.pi and np.e mean π and e.
     """
     tracer = _Tracer(domain)
-    inputs = {name: _Traced(variable(name), tracer) for name in domain}
-    required, signature = parameters(function), _signature(function)
-    named = {}
-    if signature and {*required} <= {*domain} and not isinstance(function, np.ufunc):
-        arguments: list[Any] = [inputs[name] for name in required]
-        named = {p.name: inputs[p.name] for p in signature if p.name in domain and p.name not in required}
-    elif len(signature) == 1 < len(domain) and not isinstance(function, np.ufunc):
-        arguments = [np.array(list(inputs.values()), object).view(_Vector)]
-    else:
-        arguments = list(inputs.values())
     try:
-        result = function(*arguments, **named)
+        result = _called(function, {name: _Traced(variable(name), tracer) for name in domain})
     except Exception as error:
         if isinstance(error, InputError) and not tracer.refusal:
             raise
@@ -96,7 +87,24 @@ def trace(function: Callable[..., Any], domain: Domain) -> Formula | list[Formul
     if tracer.refusal:  # the function caught it, and went on along a path that numbers would not take
         raise InputError(f"cannot trace {_name(function)}: {tracer.refusal}")
     values = np.asarray(result, object)
-    return [_formula(value) for value in values.flat] if values.ndim else _formula(values[()])
+    formulas = [_formula(value) for value in values.flat]
+    if difference := first_difference(functools.partial(_called, function), formulas, domain):
+        raise InputError(
+            f"cannot trace {_name(function)}: {difference}. It must not depend on the type of its arguments,"
+            " on chance or on earlier calls"
+        )
+    return formulas if values.ndim else formulas[0]
+
+
+def _called(function: Callable[..., Any], inputs: dict[str, Any]) -> Any:
+    required, signature = parameters(function), _signature(function)
+    if signature and {*required} <= {*inputs} and not isinstance(function, np.ufunc):
+        named = {p.name: inputs[p.name] for p in signature if p.name in inputs and p.name not in required}
+        return function(*(inputs[name] for name in required), **named)
+    if len(signature) == 1 < len(inputs) and not isinstance(function, np.ufunc):
+        vector = np.array(list(inputs.values()))
+        return function(vector.view(_Vector) if vector.dtype == object else vector)
+    return function(*inputs.values())
 
 
 def _name(function: object) -> str:

@@ -13,6 +13,7 @@ from constructive.enclose import Interval, evaluate
 from constructive.prove import require_defined
 
 LINE, PLANE = {"x": (-2, 2)}, {"x": (-2, 2), "y": (-1, 1)}
+DRAWS = np.random.default_rng(0)
 
 
 def accumulating(x):
@@ -73,6 +74,19 @@ def test_a_piece_that_ends_at_a_limit_is_defined():
     problem = problem_of(lambda x: np.where(x > 0, np.sin(x) / x, 1), LINE)
     require_defined(problem, Deadline())
     assert problem.sample(np.array([[-1], [0], [1e-9]])).tolist() == [[1], [1], [1]]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x + 1e17) - 1e17,
+        lambda x: np.float32(0.1) * np.sin(x),
+        lambda x: np.log(np.exp(1e4 * x) + 1),
+        lambda x: scipy.special.erfc(x + 20),
+    ],
+)
+def test_rounding_in_the_function_is_not_taken_for_a_wrong_trace(function):
+    assert problem_of(function, LINE).formulas[0].variables == {"x"}
 
 
 def test_constants_mean_what_was_typed():
@@ -172,6 +186,8 @@ def iterated(x):
         (forgiving, r"math\.exp"),
         (iterated, "limit"),
         (overwritten, "used again"),
+        (lambda x: np.exp(x) if isinstance(x, float) else x, "at x = .* it returns"),
+        (lambda x: x + DRAWS.random(), "chance"),
         (aliased, "used again"),
         (lambda x: x * ((x >= 0) + (x >= -1)), r"True \+ True"),
         (lambda x: x * ((x >= 0) * (x < 3) + (x >= -1)), r"True \+ True"),
