@@ -392,7 +392,7 @@ def main():
     global clock
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=[group.__name__ for group in GROUPS])
-    parser.add_argument("--cpu", action="store_true", help="processor time, which a busy machine disturbs less")
+    parser.add_argument("--cpu", action="store_true", help="processor time, without the checker's workers")
     options = parser.parse_args()
     clock = cpu_time if options.cpu else time.perf_counter
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")  # for libraries that are yet to load

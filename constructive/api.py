@@ -18,7 +18,9 @@ from constructive.budget import Deadline
 from constructive.certificate import Certificate, require_executor
 from constructive.claim import Arithmetic, Claim, Outcome, require_fit
 from constructive.decimals import float_above, float_below, positive, text_above
-from constructive.errors import InputError, NotReached
+from constructive.errors import InputError, NotReached, OutOfTime
+from constructive.formula.printer import brief
+from constructive.formula.tree import walk
 from constructive.network import AnyNetwork
 from constructive.problem import Problem
 from constructive.verdict import Verdict, undecided
@@ -56,20 +58,34 @@ def approximate(
     deadline = Deadline.after(timeout)
     require_executor(executor)
     problem = problem_of(f, domain, where)
-    proof = build(
-        problem,
-        _tolerances(eps, problem),
-        method=method,
-        activation=activation,
-        precision=cast(Arithmetic, precision),  # the builder refuses any other
-        smallest=smallest,
-        deadline=deadline,
-        seed=seed,
-        executor=executor,
-    )
+    try:
+        proof = build(
+            problem,
+            _tolerances(eps, problem),
+            method=method,
+            activation=activation,
+            precision=cast(Arithmetic, precision),  # the builder refuses any other
+            smallest=smallest,
+            deadline=deadline,
+            seed=seed,
+            executor=executor,
+        )
+    except OutOfTime as error:
+        raise OutOfTime(f"{error}{_advice(problem)}", error.bound) from None
     if proof.claim is None:
         raise NotReached(proof.outcome.reason)
     return Certificate(proof.claim, proof.grid)
+
+
+def _advice(problem: Problem) -> str:
+    """What to change in f, if it has a kink that takes very many cells to cover."""
+    for node in walk(problem.formulas):
+        if node.op in ("abs", "min", "max") and len(node.variables) > 2:
+            return (
+                f". The kink of {brief(node)} crosses {len(node.variables)} variables, which is slow to prove:"
+                " make its argument one variable, or smooth it, as sqrt(u^2 + d^2) does abs(u)"
+            )
+    return ""
 
 
 def verify(

@@ -129,3 +129,8 @@ def test_a_network_that_does_not_fit_is_refused():
         cn.verify("x*y", RAMP, 1)
     with pytest.raises(cn.InputError, match="from_onnx"):
         cn.verify("x", "model.onnx", 1)
+
+
+def test_a_timeout_names_a_kink_in_many_variables():
+    with pytest.raises(cn.NotReached, match=r"kink of abs\(a \+ b - c - d\) crosses 4"):
+        cn.approximate("abs(a + b - c - d)", 1e-6, timeout=0.2)
