@@ -19,6 +19,7 @@ _CANDIDATES = 16  # of each kind, for a new unit
 _PARAMETERS = 1500  # the most that are moved at once
 _HANDICAP = 6  # the most by which a steep candidate must beat a gentle one
 _TRIES = 3  # units whose removal is tried before pruning stops
+_HOPS = 150, 5000  # without progress before `smaller` gives up: at least, and more the nearer it has come
 _MODEST = 30  # coefficients that sum to so many times the range of f are left as they are
 
 
@@ -163,7 +164,7 @@ class Search:
         if size < 1:
             return None
         current, score, least, idle = fit, math.inf, math.inf, 0
-        while idle < (1000 if least < 2 else 150):
+        while idle < _HOPS[0] + _HOPS[1] / max(1, least):
             report(f"proved with {len(fit)} neurons; trying {size}")
             trial, good = refiner.finish(self._hopped(current, fit, size), 80, 0.005)
             if good:
