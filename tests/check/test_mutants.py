@@ -12,11 +12,11 @@ from examples import Patience, Unreliable, cube_points, pick
 from flint import arb
 from mpmath import libmp
 
-from constructive.check import check, claims, intervals
+from constructive.check import allowance, check, claims, intervals
 from constructive.check.intervals import Interval, Unbounded, fraction
-from constructive.check.layer import Layer, economise, logistic
+from constructive.check.layer import Layer, arctangent, economise, logistic
 from constructive.check.models import FIELD, MASK, Model, Space, monomials
-from constructive.check.peaks import peak
+from constructive.check.peaks import _under, peak
 from constructive.check.taylor import Expansion, Value
 from constructive.claim import Claim
 from constructive.formula import parse
@@ -37,7 +37,7 @@ def test_intervals_round_outward():
         low, high = x.integers(11)
         assert low << 11 <= a and b <= high << 11
         assert contains(Interval.of(Fraction(a, 7), 6), Fraction(a, 7))
-        assert not fraction(x.width) < b - a
+        assert fraction(x.width().hi) >= fraction(x.hi) - fraction(x.lo)
         assert all(contains(x | y, k) for k in (a, b, c, d))
         assert contains(x.maximum(y), max(a, c)) and contains(x.maximum(y), max(b, d))
         assert max(a, c) > min(b, d) or (contains(x.within(y), max(a, c)) and contains(x.within(y), min(b, d)))
@@ -112,7 +112,7 @@ TEXTS = [f"{name}(x)" for name in FUNCTIONS] + [
     "max(x^2, 0.3)",
     "abs(x - 0.5)",
 ]
-TEXTS += ["sin(3*x - 1.5)/(x - 0.5)", "(1 - cos(4*x - 2))/(x - 0.5)^2"]
+TEXTS += ["(x - 0.5)*log(abs(x - 0.5))", "sin(3*x - 1.5)/(x - 0.5)", "(1 - cos(4*x - 2))/(x - 0.5)^2"]
 
 
 @pytest.mark.parametrize("text", TEXTS)
@@ -138,6 +138,31 @@ def test_the_series_of_the_logistic_function_is_within_its_error(degree, prec):
             assert oracle.near(true / unit, sum(a * t**k for k, a in enumerate(series)), rest)
 
 
+def test_the_series_of_the_logistic_function_pays_for_the_growth_of_its_rounding():
+    reach = 35_500  # (2·reach)⁸ is 1.9
+    assert logistic(999, reach, 0, Space(1, 8, 16), 0, 1 << 16)[1] >= 9 * 9 * 3 * (2 * reach / 2**16) ** 8
+
+
+@pytest.mark.parametrize(("degree", "prec"), [(0, 6), (1, 8), (4, 12), (6, 60)])
+def test_the_series_of_the_arctangent_is_within_its_error(degree, prec):
+    rng, unit = np.random.default_rng(60), arb(2) ** -prec
+    for _ in range(250):
+        c, reach = (int(x * 2**prec) for x in (rng.normal() * pick(rng, [0.1, 2]), 4 * rng.random() ** 3))
+        e = pick(rng, [0, 0, 1 << prec - 3])
+        series, rest = arctangent(c, reach, e, Space(1, degree, prec))
+        for t, slip in itertools.product((-1, 1), (-e, e)):
+            true = ((c + reach * t + slip) * unit).atan()
+            assert oracle.near(true / unit, sum(a * t**k for k, a in enumerate(series)), rest)
+
+
+@pytest.mark.parametrize("size", [1 << 14, 1 << 24])
+def test_a_neuron_pays_for_rounding_its_direction(size):
+    rng, layer = np.random.default_rng(61), Layer(Network([[1.0] * 3], [0.0], [1.0], 0.0, "t"), 0)
+    for v in rng.integers(1, size, (10, 3)).tolist():
+        unit = layer._unit(0, 0, v, 0, Expansion(Space(3, 2, 16), {}, Patience()), 0, 0)
+        assert abs(sum(v) - unit.series[1] * Fraction(sum(unit.direction), 1 << 16)) <= unit.rest
+
+
 def test_a_shortened_series_moves_no_further_than_it_says():
     rng = np.random.default_rng(53)
     for _ in range(30):
@@ -150,7 +175,7 @@ def test_a_shortened_series_moves_no_further_than_it_says():
 @pytest.mark.parametrize("activation", ["logistic", "tanh", "atan", "t"])
 def test_neurons_are_within_the_radius_of_their_model(activation):
     rng = np.random.default_rng(54)
-    for axes, slip, reach, _ in itertools.product((1, 2, 3), (0, 900), (0, 999, 99999), range(4)):
+    for axes, slip, reach, _ in itertools.product((1, 2, 3), (0, 900), (0, 999, 15000, 99999), range(3)):
         space = Space(axes, 2, 20)
         xs = [Model(space, {0: int(rng.integers(1 << 15)), space.key(j): reach}, slip, -16) for j in range(axes)]
         network = Network(rng.uniform(0.5, 3, (1, axes)), -rng.random(1), [1.0], 0.0, activation)
@@ -174,6 +199,26 @@ def test_a_peak_bounds_the_model_where_the_constraints_may_hold(space, count):
         for s in cube_points(rng, space.axes, 6):
             if all(edges(g, s)[1] >= 0 for g in constraints):
                 assert upper is not None and not any(abs(g) > upper * arb(2) ** f.scale for g in edges(f, s))
+
+
+def test_a_peak_at_a_corner_survives_the_change_to_chebyshev_form():
+    rng = np.random.default_rng(62)
+    for bits in range(36, 60):
+        f = random_model(rng, Space(1, 6, 60), 1 << bits, 0)
+        assert peak(f, [], (1,), 2 * f.norm, f.norm, Patience()).upper >= f.norm
+
+
+def test_a_bound_on_a_boundary_is_rounded_up():
+    assert _under(np.array([[0], [3]]), np.array([[1], [-2]]), 0, 1) >= 1.5  # 3s where s <= 1/2
+
+
+@pytest.mark.parametrize("weight", [0.0, 3.0])
+def test_the_activation_is_bounded_wherever_a_computed_argument_may_fall(weight, monkeypatch):
+    asked, honest = [], allowance.size_and_slope
+    monkeypatch.setattr(allowance, "size_and_slope", lambda *args: asked.extend(args[1:3]) or honest(*args))
+    allowance.allowance(Problem.of("x").domain, Network([[weight]], [0.0], [1.0]), "float32", Patience())
+    error = oracle.gamma(2, 2.0**-24) * weight + 2.0**-125
+    assert oracle.within(-error, *asked) and oracle.within(weight + error, *asked)
 
 
 def test_a_constraint_that_holds_at_one_point_keeps_that_point():
