@@ -70,7 +70,7 @@ ERRORS = re.compile(
 )
 CELL_CALLS = re.compile(
     r"(stack|stacks\[\w+\]|children|todo|waiting|cells|taken|uppers)\.(append|extend)$|maximum\.at$"
-    r"|^(_loosen|self\._finish|search\.establish|search\.find_point)$"
+    r"|^(_loosen|self\._finish|search\.(establish|find_point|require_order))$"
 )
 CELL_LISTS = re.compile(r"(stack|children|todo|waiting|left)$")
 CELL_STATEMENTS = re.compile(r"self\.failed\[|found\.upper|self\.upper = np\.where|\(?yield \('")

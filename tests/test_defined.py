@@ -16,6 +16,7 @@ DEFINED = [
     ("sqrt(x^2 - 2*x/3 + 1/9)", None, ()),
     ("sqrt(1 - cos(x)) + sqrt(x - sin(x))", None, ()),
     ("sqrt(1 - x^2 - y^2)", SQUARE, "x^2 + y^2 <= 1"),
+    ("x", None, "(x - 0.3)^2 + (y - 0.8)^2 <= 1e-6"),
     ("asin(x) + acos(x*y)", SQUARE, ()),
     ("1/(x - y)", None, "x >= y + 0.1"),
     ("x^x + x*log(x) + (1 - x)*log(1 - x)", None, ()),
@@ -44,6 +45,8 @@ UNDEFINED = [
     ("1/(x - 0.5)", None, "x <= 0.5"),
     ("x", None, "sqrt(x - 0.5) >= 0"),
     *((f"(1/x + 1)/((1/x)*({pole}))", None, ()) for pole in ("1/0", "1/log(1)", "sin(pi)^-1")),
+    ("x", {"x": (0, "1 + sqrt(exp(-1e-90) - 1)")}, ()),
+    ("x", {"x": (1, "exp(-1e-90)")}, ()),
     ("x", None, "x >= 2"),
     ("x", None, ["x + y >= 1.5", "x + y <= 1.4"]),
 ]

@@ -1,6 +1,7 @@
 """The checker's parts at a very low precision, where each lost unit of rounding shows (campaign/mutate.py)."""
 
 import contextlib
+import importlib
 import itertools
 import math
 from fractions import Fraction
@@ -12,7 +13,7 @@ from examples import Patience, Unreliable, cube_points, pick
 from flint import arb
 from mpmath import libmp
 
-from constructive.check import allowance, check, claims, intervals
+from constructive.check import check, claims, intervals
 from constructive.check.intervals import Interval, Unbounded, fraction
 from constructive.check.layer import Layer, arctangent, economise, logistic
 from constructive.check.models import FIELD, MASK, Model, Space, monomials
@@ -212,12 +213,15 @@ def test_a_bound_on_a_boundary_is_rounded_up():
     assert _under(np.array([[0], [3]]), np.array([[1], [-2]]), 0, 1) >= 1.5  # 3s where s <= 1/2
 
 
-@pytest.mark.parametrize("weight", [0.0, 3.0])
-def test_the_activation_is_bounded_wherever_a_computed_argument_may_fall(weight, monkeypatch):
+@pytest.mark.parametrize(
+    ("weight", "arithmetic", "u", "eta"), [(0, "float64", 2**-53, 2**-1022), (3, "float32", 2**-24, 0)]
+)
+def test_the_activation_is_bounded_wherever_a_computed_argument_may_fall(weight, arithmetic, u, eta, monkeypatch):
+    allowance = importlib.import_module("constructive.check.allowance")
     asked, honest = [], allowance.size_and_slope
     monkeypatch.setattr(allowance, "size_and_slope", lambda *args: asked.extend(args[1:3]) or honest(*args))
-    allowance.allowance(Problem.of("x").domain, Network([[weight]], [0.0], [1.0]), "float32", Patience())
-    error = oracle.gamma(2, 2.0**-24) * weight + 2.0**-125
+    allowance.allowance(Problem.of("x").domain, Network([[weight]], [0.0], [1.0]), arithmetic, Patience())
+    error = oracle.gamma(2, u) * weight + 2 * eta
     assert oracle.within(-error, *asked) and oracle.within(weight + error, *asked)
 
 
