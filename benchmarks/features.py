@@ -47,7 +47,7 @@ def cpu_time():
 
 
 def seconds(work):
-    """The best of two runs or more. The first one loads modules, so it counts only if it takes seconds."""
+    """The best of three runs or more, since the first loads modules; of fewer, once they have taken two seconds."""
     times = []
     while sum(times) < 2 and (len(times) < 3 or (sum(times[1:]) < 0.1 and len(times) < 200)):
         start = clock()
@@ -212,7 +212,7 @@ def norms():
 
 
 def polynomials():
-    for f, degree in [(CURVE, 5), (CURVE, 12), ("log(2 + x)", 25), ("exp(x)", 20), ("atan(x)", 50)]:
+    for f, degree in [(CURVE, 5), (CURVE, 12), ("log(2 + x)", 25), ("exp(x)", 20), ("exp(x)", 40)]:
         ours = functools.partial(cn.best_polynomial, f, degree, {"x": (0, 1)})
         theirs = Sollya(
             f"prec = 300!; p = remez({f}, {degree}, [0; 1], 1, 1e-6); r = supnorm(p, {f}, [0; 1], absolute, 1e-6);"
@@ -344,9 +344,10 @@ def long_sums():
         f = " + ".join(f"cos({k / terms * 5}*x + {k})/{k}" for k in range(1, terms + 1))
         k, x = np.arange(1, terms + 1), points_in({"x": (0, 1)}, 1000)
         numpy = "NumPy at 1,000 points, no proof", lambda k=k, x=x: (np.cos(k / len(k) * 5 * x + k) / k).sum(axis=1)
-        build = functools.partial(cn.approximate, f, 1e-3)
-        row(f"`approximate`, a sum of {terms:,} terms", build, *numpy)
-        row(f"`check`, a sum of {terms:,} terms", proved(build().check), *numpy)
+        built = []
+        row(f"`approximate`, a sum of {terms:,} terms", lambda f=f, b=built: b.append(cn.approximate(f, 1e-3)), *numpy)
+        if built:
+            row(f"`check`, a sum of {terms:,} terms", proved(built[0].check), *numpy)
         row(f"`sup_norm`, a sum of {terms:,} terms", functools.partial(cn.sup_norm, f), *numpy)
 
 
