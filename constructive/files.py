@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -55,7 +56,10 @@ def require_writable(path: FilePath) -> None:
 
 
 def _is_stream(path: FilePath) -> bool:
-    return Path(path).is_char_device() or Path(path).is_fifo()
+    try:
+        return stat.S_IFMT(os.stat(path).st_mode) in (stat.S_IFCHR, stat.S_IFIFO)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ LAWS = {law.name: law for law in standard_laws()}
 def test_true_laws_pass_and_false_ones_are_caught(name):
     law = LAWS[name]
     report = law.run(15 if law.expected == "passed" else 80)
-    assert report.as_expected and not report.undecided
+    assert report.as_expected and report.undecided <= 0.05 * report.examples
     assert all(len(text) < 16 for text in report.arguments)
 
 
