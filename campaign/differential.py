@@ -38,7 +38,7 @@ from constructive.prove import certify, prove
 
 CLAIMS = 12  # on one problem
 PROVER_WORK = 0.012
-CHECKER_LOOKS = 150
+CHECKER_LOOKS = 400
 WHERE = ("{0}^2 + {1}^2 <= 1", "{0} + {1} <= 1", "{0} <= {1}", "{0}*{1} >= 0.1", "abs({0} - 0.3) >= {1}/4")
 
 
@@ -190,7 +190,7 @@ def put_claims(rng, problem, counts, show):
         for point in proof.suspects[:2].tolist():
             truth.at(point)
         show(limits, proof.outcome)
-        if proof.claim or turn in (1, 2):
+        if proof.claim or turn == 1:
             claim = proof.claim or Claim(problem, network, tuple(2 * Fraction(x) for x in limits), limits, "exact")
             outcome = check(claim, proof.grid.splits() if proof.grid else (), Patience(CHECKER_LOOKS))
             outcomes.append((outcome, claim.bound, "checker"))

@@ -55,7 +55,7 @@ TESTS = {
     "check/cells": "check/test_mutants",
     "check/claims": "check/test_mutants",
     "check/allowance": "prove/test_allowance check/test_mutants",
-    "check/extremes": "check/test_extremes",
+    "check/extremes": "check/test_extremes check/test_mutants",
     "defined": "test_defined",
     "guards": "test_defined",
     "slopes": "test_slopes",
@@ -75,6 +75,7 @@ CELL_CALLS = re.compile(
 CELL_LISTS = re.compile(r"(stack|children|todo|waiting|left)$")
 CELL_STATEMENTS = re.compile(r"self\.failed\[|found\.upper|self\.upper = np\.where|\(?yield \('")
 PAIRS = re.compile(r"^\((1, -1|-1, 1|0, 1)\)$|::2|\*\*box|unfinished|running")
+ENDS = {"lo": "hi", "hi": "lo"}
 OUTWARD = {"up", "down", "above", "_sum_up"}
 OPPOSITES = {"up": "down", "UP": "DOWN", "float_above": "float_below", "least": "most"}
 OPPOSITES |= {b: a for a, b in OPPOSITES.items()}
@@ -132,6 +133,8 @@ def wrong_roundings(node, parent, text):
         yield f"unround {text}", node.args[0]
     elif text in OPPOSITES and (called or text.isupper()):
         yield f"flip {text} in {ast.unparse(parent)}", _code(OPPOSITES[text])
+    elif isinstance(node, ast.Attribute) and node.attr in ENDS:
+        yield f"take the other end for {text} in {ast.unparse(parent)}", _code(text[:-2] + ENDS[node.attr])
     elif _is_negation(node) and _is(node.operand, ast.RShift, ast.FloorDiv):  # a ceiling, as −(−x >> k)
         yield f"flip {text}", ast.BinOp(ast.UnaryOp(ast.USub(), node.operand.left), node.operand.op, node.operand.right)
     elif _is_negation(node) and text.startswith("-shifted("):

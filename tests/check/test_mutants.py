@@ -14,6 +14,7 @@ from flint import arb
 from mpmath import libmp
 
 from constructive.check import check, claims, intervals
+from constructive.check.extremes import mean
 from constructive.check.intervals import Interval, Unbounded, fraction
 from constructive.check.layer import Layer, arctangent, economise, logistic
 from constructive.check.models import FIELD, MASK, Model, Space, monomials
@@ -101,8 +102,8 @@ def test_models_hold_in_the_worst_case(space, size, radius):
             for side in (-1, 1):
                 assert all(oracle.near(g, *at(a.half(0, side), s)) for g in edges(a, [(s[0] + side) / 2, *s[1:]]))
         if space.axes == 1:
-            mean = sum(Fraction(c, (key & MASK) + 1) for key, c in a.terms.items() if not key & 1)
-            assert all(contains(a.mean(), (mean + e * a.radius) * Fraction(2) ** a.scale) for e in (-1, 1))
+            exact = sum(Fraction(c, (key & MASK) + 1) for key, c in a.terms.items() if not key & 1)
+            assert all(contains(a.mean(), (exact + e * a.radius) * Fraction(2) ** a.scale) for e in (-1, 1))
 
 
 TEXTS = [f"{name}(x)" for name in FUNCTIONS] + [
@@ -263,3 +264,29 @@ def test_the_allowance_counts_and_a_witness_is_one_for_the_network():
     network = Network([[1.0]], [0.0], [-2.0], 0.0, "ramp")
     outcome = check(Claim(problem, network, (Fraction(9),), (2.0,), "exact"), (), Patience(100_000))
     assert outcome.status == "refuted"
+
+
+def test_a_mean_keeps_the_cells_that_had_no_enclosure_at_first():
+    lower, upper = mean(Problem.of("1/(x^2 - x + 0.3)"), 1e-3, Fraction(0), Patience(100_000))
+    assert float(lower) <= oracle.value(parse("2*sqrt(20)*atan(sqrt(5))"), {}) <= float(upper)
+
+
+def test_an_interval_is_not_judged_by_one_end():
+    for x in (Interval.scaled(-1, 0, -2, 53), Interval.scaled(0, 1, -2, 53)):
+        assert not x.sign and (x.lowest().hi, x.highest().lo) == (x.lo, x.hi)
+        assert contains(intervals.cos_sin(x)[0], arb(0.25).cos())
+        assert contains(abs(x) ** Fraction(1, 3), arb(0.25).root(3))
+    assert not (Interval(libmp.fninf, libmp.fone, 53).finite or Interval(libmp.fone, libmp.finf, 53).finite)
+    assert intervals.enclose_boxes(parse("x"), [{"x": (parse("1"), parse("2"))}]) == [(1, 2)]
+
+
+def test_a_quotient_is_modelled_on_the_whole_of_a_wide_cell():
+    space = Space(1, 6, 60)
+    x = Model(space, {space.key(0): 4})
+    model = Expansion(space, {"x": Value(x, x.range())}, Patience())(Problem.of("expm1(x)/x").formulas[0]).model
+    assert oracle.near(arb(4).expm1() / 4, *at(model, [1]))
+
+
+def test_the_error_at_a_witness_is_rounded_down():
+    claim = Claim(Problem.of("1 - exp(-1000)"), Network([[0.0]], [0.0], [0.0]), (Fraction(9),), (0.5,), "exact")
+    assert 0.5 < check(claim, (), Patience(100_000)).lower[0] < 1

@@ -14,7 +14,7 @@ from constructive.enclose.formulas import Modeller, Value, kinks_of
 from constructive.enclose.model import Model
 from constructive.enclose.rounding import ieee
 from constructive.formula import number, parse
-from constructive.formula.tree import FUNCTIONS
+from constructive.formula.tree import FUNCTIONS, apply
 from constructive.problem import Problem
 
 SMOOTH = [f"{name}(0.4 + x*y/3)" for name in FUNCTIONS]
@@ -155,3 +155,7 @@ def test_an_activation_is_within_the_remainder_of_its_fit(text):
         fit = formulas.fit_formula(parse(text), np.array([0.3]), np.array([0.25]), 2)
     true = oracle.value(parse(text), {"t": arb(0.3) + 0.25})
     assert oracle.near(true, oracle.total(fit.coefficients[:, 0]), fit.shape[0] + fit.rounding[0])
+
+
+def test_the_sign_of_a_range_around_zero_is_open():
+    assert enclose_boxes(apply("sign", parse("x")), [{"x": (number(-1), number(1))}]) == [(-1, 1)]

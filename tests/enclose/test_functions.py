@@ -55,6 +55,7 @@ def test_a_range_contains_the_true_range_and_is_narrow(name):
     low = hard_floats(rng, 20)
     high = np.where(rng.random(len(low)) < 0.5, low, low + 10 ** rng.uniform(-17, 1, len(low)))
     check_ranges(name, low.tolist(), high.tolist())
+    check_ranges(name, [-5.0, -0.5], [0.5, 5.0])
 
 
 @settings(max_examples=40)

@@ -69,7 +69,7 @@ def test_the_remainder_has_every_term_of_the_lemma(slope, term, error):
     """No input makes all roundings as bad as they may be, so the sum is held to proofs/models.md itself."""
     rng, u, count, asked = np.random.default_rng(42), arb(2) ** -53, 5, {}
     radius = np.append(rng.random(30), [5e-324, 1e-310])
-    centre, values = radius * rng.choice([-1, 1, 3], 32), 1 + slope * rng.random((count, 32))
+    centre, values = radius * rng.choice([-1, 1, 1e12], 32), 1 + slope * rng.random((count, 32))
 
     def bound(reach, h, m):
         asked[m] = reach, h

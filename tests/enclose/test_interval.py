@@ -1,3 +1,4 @@
+import itertools
 import math
 import operator
 from fractions import Fraction
@@ -33,7 +34,7 @@ def check_operation(operation, exact, x, y):
     corners = [exact(Fraction(a), Fraction(b)) for a in x for b in y]
     least, most = min(corners), max(corners)
     assert lo <= least and most <= hi
-    assert lo >= 0 or least < 0
+    assert lo >= 0 or least < 0 or most == 0
     if max(-least, most) < 1e308:
         assert math.nextafter(math.nextafter(lo, math.inf), math.inf) >= least
         assert math.nextafter(math.nextafter(hi, -math.inf), -math.inf) <= most
@@ -100,3 +101,15 @@ def test_the_constants_cover_what_they_claim():
 @given(st.floats(0.5, 2), st.integers(1, 200))
 def test_an_integer_power_is_within_its_roundings(x, k):
     assert abs(Fraction(integer_power(x, k)) / Fraction(x) ** k - 1) <= gamma(k)
+
+
+def test_a_product_that_underflows_keeps_its_sign_open():
+    ends = list(itertools.combinations_with_replacement([-1.0, -1e-200, 0.0, 1e-200, 1.0], 2))
+    for x, y in itertools.product(ends, ends):
+        check_operation(operator.mul, operator.mul, x, y)
+
+
+def test_a_centre_that_rounds_up_and_a_clamp_keep_both_ends():
+    centre, radius = Interval(1.0, 1 + 3 * 2.0**-52).ball()
+    clamped = Interval(-1.0, 0.5).clamped(0, 1)
+    assert centre - radius <= 1 and (clamped.lo, clamped.hi) == (0, 0.5)

@@ -85,15 +85,21 @@ def test_an_argument_is_within_its_error_and_its_range(activation, middle, width
     name, rng, inputs = activation or "gaussian", np.random.default_rng(45), 4 if activation else 1
     monkeypatch.setitem(TABLE, name, replace(TABLE[name], range=lambda x: x))
     w, units = rng.uniform(0.5, 1, (1, inputs)), np.zeros((60, 1), int)
-    layer = layer_of(Network(w, [0.0], [1.0]) if activation else RBFNetwork(w * middle / 9, w, [1.0]))
+    layer = layer_of(Network(w, [0.0], [1.0]) if activation else RBFNetwork(w * middle / 1e9, w, [1.0]))
     centre, radius = rng.random((inputs, 60)) * middle, rng.random((inputs, 60)) * width
+    centre[:, :20] = radius[:, :20]  # where an end cancels, its own rounding hides nothing
     with ieee():
-        (level, steps, error, *_), ranges = layer._arguments(centre, radius, units), layer.ranges(centre, radius, units)
+        (level, steps, error, *reach), ranges = (
+            layer._arguments(centre, radius, units),
+            layer.ranges(centre, radius, units),
+        )
     for cell, u in itertools.product(range(60), (-1, 1)):
         x = [arb(c) + u * r for c, r in zip(centre[:, cell], radius[:, cell], strict=True)]
-        true = oracle.dot(w[0], x) if activation else (x[0] - (w * middle / 9).item()) / w.item()
+        true = oracle.dot(w[0], x) if activation else (x[0] - (w * middle / 1e9).item()) / w.item()
         assert oracle.near(true, level.flat[cell] + u * oracle.total(steps[:, cell, 0]), error.flat[cell])
-        assert oracle.within(true, ranges.lo[cell, 0], ranges.hi[cell, 0])
+        most = oracle.total(steps[:, cell, 0]) + error.flat[cell]
+        assert oracle.within(level.flat[cell] + u * most, ranges.lo[cell, 0], ranges.hi[cell, 0])
+        assert not reach or most <= reach[0].flat[cell]
 
 
 @pytest.mark.parametrize("width", [0.1, 1e-4])

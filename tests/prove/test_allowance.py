@@ -14,6 +14,7 @@ from constructive.check.allowance import allowance as checkers_allowance
 from constructive.domain import Domain
 from constructive.enclose import hidden
 from constructive.enclose.rounding import U
+from constructive.errors import InputError
 from constructive.evaluate import evaluate
 from constructive.network import Network, RBFNetwork
 from constructive.prove import allowance
@@ -144,3 +145,17 @@ def test_underflow_counts_where_a_unit_is_steep_enough_to_show_it(ends, network,
     true = by_the_page(domain, network, arithmetic)
     assert not oracle.ball(checkers_allowance(domain, network, arithmetic, Patience())[0]) < true
     assert allowance(domain, network, arithmetic).item() >= true
+
+
+@pytest.mark.parametrize("sign", "+-")
+def test_an_irrational_end_counts_in_full(sign):
+    def up_to(end):
+        return Domain({"x": (0, end) if sign == "+" else (f"-({end})", 0)})
+
+    network = Network([[1.0]], [0.0], [[1.0]])
+    assert allowance(up_to("pi"), network, "float64").item() >= by_the_page(up_to("pi"), network, "float64")
+    # These sums cancel, so that the enclosure of the end is wide.
+    assert oracle.within(arb.pi() * int(sign + "1"), *argument_range(up_to("1e9 + pi - 1e9"), network))
+    with pytest.raises(InputError):
+        partial = replace(network, activation=f"sqrt(3.13 - {sign}t)")
+        checkers_allowance(up_to("2^252 + pi - 2^252"), partial, "exact", Patience())

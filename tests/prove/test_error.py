@@ -163,3 +163,9 @@ def test_the_level_of_a_cell_takes_in_units_with_all_their_error(level, spread, 
             found = error._total(cells, units, heights[None, :, None])
         true = oracle.dot(heights, map(arb, units.hi[0]))
         assert oracle.near(true + level + spread, found[0].item(), found[1].item())
+
+
+def test_the_error_on_a_range_between_two_floats_is_that_at_its_exact_end():
+    with ieee():
+        found = Error(Problem.of("(x - 0.25)*2^60", {"x": ("0.25 + 2^-60",) * 2}), None).at(np.zeros((1, 1)))[1]
+    assert found.lo <= -1 <= found.hi

@@ -99,3 +99,10 @@ def test_a_width_that_only_rounds_to_the_tolerance_does_not_meet_it(monkeypatch)
     monkeypatch.setattr(quadrature, "_integrals", parts)
     with pytest.raises(NotReached):
         mean_square(Problem.of("x"), None, 0, 1.0, Patience())
+
+
+@pytest.mark.parametrize("ends", [(0, "1e13 + pi - 1e13"), ("1e13 - pi - 1e13", 0)])
+@pytest.mark.parametrize("text", ["x", "pi - abs(x)"])
+def test_an_end_that_is_known_only_roughly_is_allowed_for(text, ends):
+    lower, upper = mean_square(Problem.of(text, {"x": ends}), None, 0.02, 0, Patience())
+    assert lower <= arb.pi() ** 2 / 3 <= upper

@@ -127,7 +127,18 @@ def test_what_is_not_finite_is_never_settled(bad):
 
 def test_a_constraint_keeps_a_point_that_a_rounded_sum_would_lose(exact_conversion):
     constraint = np.array([-1 - 2.0**-50, 1.0] + [2.0**-53] * 8)
-    assert settle(basis(1, 9), np.eye(10)[0], 0.0, [constraint], math.inf)[0] >= 1
+    assert settle(basis(1, 9), np.eye(10)[0], 0.0, [constraint] * 2, math.inf)[0] >= 1
+
+
+def test_small_terms_that_a_sum_absorbs_stay_in_a_constrained_bound(exact_conversion):
+    terms = basis(3, 8)
+    polynomial = np.append([0.0, 1.0], np.full(terms.size - 2, 1e-16))
+    assert oracle.total(polynomial) <= settle(terms, polynomial, 0.0, [terms.degrees < 2], math.inf, 1)[0]
+
+
+def test_two_constraints_that_cancel_each_other_do_not_absorb_the_polynomial(exact_conversion):
+    constraints = [[0, -1, 0, 1, 1e9, -1e9], [0, 0, -1, 1, -1e9, 1e9]]
+    assert settle(basis(2, 2), np.array([0, 1, 1, -2, 1e-9, 0]), 0.0, constraints, math.inf, 1)[0] >= 1e-9
 
 
 @pytest.mark.parametrize(("level", "rest"), [(0.0, 0.0), (1e6, 1e-12), (0.0, 1e3)])
@@ -161,6 +172,9 @@ def test_a_bound_holds_if_the_maps_err_by_all_that_they_admit(sloppy, count, mon
     polynomial += count * 1e-5 * np.array([0.125, -0.75, 1.5, -1])
     for limit in 1 + np.array([-1e-9, 1e-7, 1e-5, 1e-4, 1e-3, 0.01, 0.03, 0.1]):
         assert settle(basis(1, 3), polynomial, 0.0, [[0.5, -1, 0, 0]] * count, limit, 1)[0] >= 1
+    # The boundary of (0.7 − u)³ >= 0 moves far when the constraint is a little off.
+    for limit in (0.05, 0.1, 0.3) * count:
+        assert settle(basis(1, 3), np.array([-0.7, 1, 0, 0]), 0.0, [[0.343, -1.47, 2.1, -1]], limit, 1)[0] > -1e-4
 
 
 @pytest.mark.parametrize(("level", "error"), [(1.0, 1e-17), (0.0, 1.0), (0.0, 0.0)])
