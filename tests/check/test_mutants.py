@@ -276,6 +276,7 @@ def test_an_interval_is_not_judged_by_one_end():
         assert not x.sign and (x.lowest().hi, x.highest().lo) == (x.lo, x.hi)
         assert contains(intervals.cos_sin(x)[0], arb(0.25).cos())
         assert contains(abs(x) ** Fraction(1, 3), arb(0.25).root(3))
+    assert contains(intervals.cos_sin(Interval.scaled(-4, 0, 0, 53))[1], arb(-4).sin())
     assert not (Interval(libmp.fninf, libmp.fone, 53).finite or Interval(libmp.fone, libmp.finf, 53).finite)
     assert intervals.enclose_boxes(parse("x"), [{"x": (parse("1"), parse("2"))}]) == [(1, 2)]
 
@@ -283,8 +284,8 @@ def test_an_interval_is_not_judged_by_one_end():
 def test_a_quotient_is_modelled_on_the_whole_of_a_wide_cell():
     space = Space(1, 6, 60)
     x = Model(space, {space.key(0): 4})
-    model = Expansion(space, {"x": Value(x, x.range())}, Patience())(Problem.of("expm1(x)/x").formulas[0]).model
-    assert oracle.near(arb(4).expm1() / 4, *at(model, [1]))
+    model = Expansion(space, {"x": Value(x, x.range())}, Patience())(Problem.of("(x + x^9)/x").formulas[0]).model
+    assert oracle.near(arb(1 + 4**8), *at(model, [1]))
 
 
 def test_the_error_at_a_witness_is_rounded_down():
