@@ -47,6 +47,7 @@ UNDEFINED = [
     *((f"(1/x + 1)/((1/x)*({pole}))", None, ()) for pole in ("1/0", "1/log(1)", "sin(pi)^-1")),
     ("x", {"x": (0, "1 + sqrt(exp(-1e-90) - 1)")}, ()),
     ("x", {"x": (1, "exp(-1e-90)")}, ()),
+    *((text, None, ()) for text in ("1/x + 1/x", "1/tanh(x) - 2/x", "(sin(x)/x - 1)/x^3")),
     ("x", None, "x >= 2"),
     ("x", None, ["x + y >= 1.5", "x + y <= 1.4"]),
 ]

@@ -37,6 +37,8 @@ def check_ranges(name, low, high):
                 values.append(true(t))
             except oracle.Undefined:
                 pole |= name.startswith("log") or (name.startswith("^-") and t == 0)
+        if name in ("sin", "cos", "tan"):  # a multiple of π/2 is inexact, but the zero there is exact
+            values = [arb(0) if value.is_finite() and value.contains(0) else value for value in values]
         if pole or not all(value.is_finite() for value in values):
             assert math.isnan(lo) or math.isnan(hi), (name, a, b)
         elif values and not (name == "tan" and max(-a, b) > 1 and math.isnan(lo)) and not (a < 0 and name == "^-1/2"):

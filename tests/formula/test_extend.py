@@ -15,7 +15,7 @@ CONTINUED = [
     *[(text, 0) for text in ("sin(x)/x", "(1 - cos(x))/x^2", "(x - sin(x))/x^3", "y*expm1(2*x)/tan(x)", "x^2/x")],
     *[(text, 0) for text in ("x*log(x)", "x^x", "sqrt(x)*log2(x^3)", "x^2*y*log10(x*(2 + y))", "x*log(sqrt(x))")],
     *[(text, 0) for text in ("(sin(x)/x)^2/(2 + x)", "-x*log(abs(x)/3)", "x*abs(x)/x", "sin(x)/x*sin(2*x)/x")],
-    *[(text, 0) for text in ("1/tanh(x) - 1/x", "1/x - 1/(exp(x) - 1)", "sin(x)/x^2 - cos(x)/x")],
+    *[(text, 0) for text in ("1/tanh(x) - 1/x", "1/x - 1/(exp(x) - 1)", "sin(x)/x^2 - cos(x)/x", "(sin(x)/x - 1)/x^2")],
     ("sin(pi*x)/(x*(1 - x))", 1),
     ("log(2*x)/(x - 0.5)", 0.5),
     ("(x - 0.5)*log((0.5 - x)^2)", 0.5),
