@@ -10,7 +10,7 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -19,7 +19,7 @@ from constructive.domain import Domain, approximate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number
 from constructive.formula.derivative import derivative
-from constructive.formula.exact import Singular, collect, expand, simplify
+from constructive.formula.exact import Singular, collect, expand, is_sum_of_squares, simplify
 from constructive.formula.printer import brief
 from constructive.formula.tree import PI, ZERO
 from constructive.guards import Guard, guards, place, refusal
@@ -45,7 +45,11 @@ def require_defined(problem: Problem, enclose: Enclose, deadline: Deadline) -> N
     """
     domain = problem.domain
     search = _Search(domain, problem.formulas, enclose, deadline)
-    for guard in guards([*itertools.chain(*domain.ends), *domain.constraints], whole_box=True):
+    for guard in guards(itertools.chain(*domain.ends)):
+        search.establish(replace(guard, whole_box=True))
+    for name, (low, high) in zip(domain, domain.ends, strict=True):
+        search.require_order(name, low, high)
+    for guard in guards(domain.constraints, whole_box=True):
         search.establish(guard)
     if domain.constraints:
         search.find_point()
@@ -75,6 +79,13 @@ class _Search:
 
     def at(self, formula: Formula, point: Point) -> tuple[Any, Any]:
         return self.enclose(formula, [{name: (value, value) for name, value in point.items()}])[0]
+
+    def require_order(self, name: str, low: Formula, high: Formula) -> None:
+        if low.op == high.op == "number" or self.nonnegative(high - low, self.whole, (), 1):
+            return  # `Domain` compares rational ends exactly
+        if self.at(high - low, {})[1] < 0:
+            raise InputError(f"the range of {name} is reversed: its lower end {low} is above {high}")
+        raise NotReached(f"cannot tell whether the lower end of {name}, {brief(low)}, is below {brief(high)}")
 
     def find_point(self) -> None:
         constraints = self.domain.constraints
@@ -140,10 +151,12 @@ class _Search:
             return False
 
     def follows_from(self, u: Formula, box: Box, constraints: Sequence[Formula], depth: int) -> bool:
-        """u = λg + rest, with λ > 0, a constraint g >= 0 and rest >= 0."""
+        """u is a sum of squares, or λg + rest with λ > 0, a constraint g >= 0 and rest >= 0."""
         terms = expand(u)
         if collect(terms).op == "number":
             return collect(terms).value >= 0
+        if is_sum_of_squares(terms):
+            return True
         for g in constraints:
             ratios = {terms[term] / c for term, c in expand(g).items() if term and term in terms}
             others = [other for other in constraints if other is not g]

@@ -12,7 +12,7 @@ from constructive.domain import Domain, approximate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
 from constructive.formula.printer import brief, number_text
-from constructive.formula.tree import apply, walk
+from constructive.formula.tree import apply, number, substitute, walk
 
 Kind = Literal["nonnegative", "nonzero", "finite"]
 
@@ -36,9 +36,19 @@ def guards(formulas: Iterable[Formula], whole_box: bool = False) -> Iterator[Gua
     for node in walk(formulas):
         if node.op == "limit":
             yield from guards([node.value.numerator, node.value.denominator], whole_box=True)
+            yield from _no_jumps(node)
         for kind, subject, failure in _conditions(node):
             for part in _vanishing_parts(subject) if kind == "nonzero" else [subject]:
                 yield Guard(kind, part, node, failure, whole_box)
+
+
+def _no_jumps(limit: Formula) -> Iterator[Guard]:
+    """The limit exists if the derivatives that it is made of are continuous at its point."""
+    for zero in limit.value.zeros:
+        for node in walk([zero.numerator, zero.denominator]):
+            if node.op == "sign":
+                switch = substitute(node.args[0], {limit.value.variable: number(zero.at)})
+                yield Guard("nonzero", switch, limit, f"a jump at {number_text(zero.at)}", whole_box=True)
 
 
 def _conditions(node: Formula) -> Iterator[tuple[Kind, Formula, str]]:

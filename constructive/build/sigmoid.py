@@ -79,9 +79,7 @@ class Profile:
         """The network base + Σᵢ heightsᵢ · step(weightsᵢ·x + biasesᵢ), with arrays shaped as in `Network`."""
         coefficients = heights / self.rise
         offset = base - self.left * coefficients.sum(axis=-1)
-        return Network(
-            self.width * weights, self.centre + self.width * biases, coefficients, offset, self.activation
-        )
+        return Network(self.width * weights, self.centre + self.width * biases, coefficients, offset, self.activation)
 
 
 @functools.lru_cache(maxsize=64)

@@ -6,8 +6,9 @@ that is not a plain number proves nothing.
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
 
@@ -19,7 +20,7 @@ Polynomial = dict[Term, Fraction]
 _CONSTANT: Term = frozenset()
 _PI: Term = frozenset([(PI, 1)])
 # Larger products and powers stay unexpanded, which costs only completeness.
-_MOST_TERMS, _MOST_BITS = 2_000, 100_000
+_MOST_TERMS, _MOST_BITS, _MOST_PARTS = 2_000, 100_000, 40
 
 _ZERO_AT_ZERO = ("sin", "tan", "asin", "atan", "sinh", "tanh", "erf", "expm1", "log1p", "xlogx")
 _KNOWN = {(name, ZERO): ZERO for name in _ZERO_AT_ZERO}
@@ -62,6 +63,28 @@ def collect(polynomial: Polynomial) -> Formula:
         terms.append((sorted((id(part), power) for part, power in term), product))
     first, *others = [product for _, product in sorted(terms, key=lambda pair: pair[0])] or [ZERO]
     return sum(others, first)
+
+
+def is_sum_of_squares(polynomial: Polynomial) -> bool:
+    """Whether it is a quadratic in its parts that is never negative, as completing the squares shows."""
+    matrix: dict[tuple[Formula, Formula], Fraction] = defaultdict(Fraction)
+    for term, coefficient in polynomial.items():
+        if any(power < 0 for _, power in term) or sum(power for _, power in term) > 2:
+            return False
+        a, b, *_ = [part for part, power in term for _ in range(power)] + [ONE, ONE]
+        matrix[a, b] += coefficient
+        matrix[b, a] += coefficient
+    parts = list({a: None for a, _ in matrix})
+    if len(parts) > _MOST_PARTS:
+        return False
+    while parts:
+        pivot = parts.pop()
+        square = matrix[pivot, pivot]
+        if square < 0 or (not square and any(matrix[pivot, a] for a in parts)):
+            return False
+        for a, b in itertools.product(parts, repeat=2) if square else ():
+            matrix[a, b] -= matrix[pivot, a] * matrix[pivot, b] / square
+    return True
 
 
 def _constant(value: Fraction | int) -> Polynomial:

@@ -17,7 +17,7 @@ from constructive.errors import NotReached
 from constructive.formula.derivative import derivative
 from constructive.formula.exact import Singular, expand
 from constructive.formula.sample import sample
-from constructive.formula.tree import ONE, Formula, apply, fold, number, rebuild, walk
+from constructive.formula.tree import ARITHMETIC, ONE, Formula, apply, fold, number, rebuild, walk
 
 _HIGHEST_ORDER = 8
 _MOST_FACTORS = 64  # of a product that is searched
@@ -30,7 +30,7 @@ Factors = list[tuple[Formula, int]]  # a product of integer powers
 class Zero:
     """At `at`, both parts of a quotient and their derivatives below `order` are exactly 0.
 
-    `numerator` and `denominator` are the derivatives of that order, and are continuous at `at`.
+    `numerator` and `denominator` are the derivatives of that order; `guards` asks that they do not jump at `at`.
     """
 
     at: Fraction
@@ -66,10 +66,11 @@ def extend(formula: Formula, ranges: Mapping[str, tuple[Fraction, Fraction]]) ->
         if node.op == "pow" and args[0].variables & args[1].variables:
             exponent = _through_log(_factors(args[1] * apply("log", args[0])), logs)
             return node if exponent is None else apply("exp", exponent)
-        if node.op not in ("mul", "div") or not node.variables:
-            return node
-        factors = _factors(node)
-        return _through_log(factors, logs) or _through_zero(factors, ranges) or node
+        if node.op in ("mul", "div") and node.variables:
+            factors = _factors(node)
+            if extended := _through_log(factors, logs) or _through_zero(factors, ranges):
+                return extended
+        return _over_one_denominator(node, ranges) or node
 
     return Extension(fold([formula], rule)[0], tuple(logs))
 
@@ -166,6 +167,50 @@ def _through_zero(factors: Factors, ranges: Mapping[str, tuple[Fraction, Fractio
             limit = Formula("limit", (Formula("variable", (), name),), Quotient(top, bottom, name, tuple(zeros)))
             return _product([*((node, power) for node, power in factors if node.variables != {name}), (limit, 1)])
     return None
+
+
+def _over_one_denominator(node: Formula, ranges: Mapping[str, tuple[Fraction, Fraction]]) -> Formula | None:
+    """Continue a sum whose poles cancel, such as coth(x) − 1/x, or a quotient of quotients."""
+    if node.op not in ("add", "sub", "div") or len(node.variables) != 1 or not _is_small(node):
+        return None
+    divisors = [[p for p in walk([a]) if p.op == "limit" or _divides(p)] for a in node.args]
+    if node.op == "div":
+        worthwhile = bool(divisors[0] and node.args[1].variables)
+    else:
+        worthwhile = all(any(map(_divides, found)) for found in divisors)
+    if not worthwhile:
+        return None
+    top, bottom = fold([node], _fraction)[0]
+    return _through_zero(_factors(top / bottom), ranges)
+
+
+def _is_small(formula: Formula) -> bool:
+    todo = [formula]
+    for _ in range(_MOST_FACTORS):
+        todo += todo.pop().args if todo else ()
+    return not todo
+
+
+def _divides(node: Formula) -> bool:
+    return (node.op == "div" or (node.op == "power" and node.value < 0)) and bool(node.args[-1].variables)
+
+
+def _fraction(node: Formula, *args: tuple[Formula, Formula]) -> tuple[Formula, Formula]:
+    """A numerator and a denominator; the denominator is zero wherever the node divides by zero."""
+    if node.op == "limit":
+        return node.value.numerator, node.value.denominator
+    whole_power = node.op == "power" and node.value.denominator == 1 and node.value != 0
+    if not (whole_power or node.op in ARITHMETIC) or not node.variables:
+        return node, ONE
+    (a, b), (c, d) = args[0], args[-1]
+    if node.op == "neg":
+        return -a, b
+    if whole_power:
+        k = abs(node.value)
+        return (a**k, b**k) if node.value > 0 else (b ** (k + 1), a**k * b)
+    if node.op in ("add", "sub"):
+        return apply(node.op, a * d, c * b), b * d
+    return (a * c, b * d) if node.op == "mul" else (a * d * d, b * c * d)
 
 
 @functools.lru_cache(maxsize=256)

@@ -68,7 +68,7 @@ def maximise(
     problem: Problem,
     network: AnyNetwork | None,
     rtol: float,
-    atol: float,
+    atol: Array | float,
     deadline: Deadline,
     *,
     signed: bool = False,
@@ -100,6 +100,9 @@ def certify(
         outcome = Outcome("undecided", (0.0,) * len(eps), (math.inf,) * len(eps), reason=reason)
         return Proof(outcome, np.empty((0, network.inputs)), 0.0)
     proof = prove(problem, network, limits, deadline, executor=executor, most_work=most_work)
+    if proof.outcome.status == "refuted":
+        reason = "the error at the witness leaves no room under eps for rounding"
+        return replace(proof, outcome=replace(proof.outcome, reason=reason))
     if proof.outcome.status != "proved":
         return proof
     return replace(proof, claim=claim_of(problem, network, eps, proof.outcome.upper, arithmetic))

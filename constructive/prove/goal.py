@@ -21,7 +21,7 @@ class Goal:
     limits: Array
     highest: Array
     sign: int = 0
-    tolerance: tuple[float, float] | None = None
+    tolerance: tuple[float, Array | float] | None = None
 
     @property
     def floor(self) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from constructive.budget import Deadline
+from constructive.domain import Domain
 from constructive.enclose.rounding import PAD, Array, ieee
 from constructive.errors import OutOfTime
 from constructive.prove.cells import Cells, bisected
@@ -48,7 +49,10 @@ class Findings:
 
     def suspect(self, rows: Array) -> None:
         rows = np.concatenate([self.suspects, rows])
-        self.suspects = rows[np.argsort(-rows[:, 0], kind="stable")[:_SUSPECTS]]
+        rows = rows[np.lexsort((-rows[:, 0], rows[:, 1]))]
+        # Each output's worst point comes before any output's second worst.
+        places = np.arange(len(rows)) - np.searchsorted(rows[:, 1], rows[:, 1])
+        self.suspects = rows[np.lexsort((-rows[:, 0], places))[: _SUSPECTS + len(self.lower)]]
 
     def reach(self, lower: Array, worst: Array) -> None:
         higher = (lower > self.lower) | (np.isnan(self.worst[:, 0]) & (lower >= self.lower))
@@ -167,27 +171,29 @@ class Search:
         self, cells: Cells, peaks: Array, remainder: Array, where: Array, goal: Goal, found: Findings
     ) -> None:
         """Keep the worst-looking points, and try at once those that may break a limit."""
-        badness = np.fmax(
-            (peaks - np.fmin(remainder, goal.precision / 2) - goal.limits) / goal.precision, -1e300
-        ).ravel()
-        columns = np.argsort(-badness, kind="stable")[: _SUSPECTS // 4]
+        # First the peaks that are surely high, then those that may be.
+        surely, count = goal.rank(peaks - remainder), self.error.outputs
+        leaders = np.argsort(-np.array([surely, peaks]), axis=1, kind="stable")[:, : -(-_SUSPECTS // 8 // count)]
+        columns = np.array(list(dict.fromkeys((leaders * count + np.arange(count)).ravel().tolist())))
         columns = columns[peaks.ravel()[columns] > -np.inf]
-        rows, outputs = np.divmod(columns, self.error.outputs)
+        rows, outputs = np.divmod(columns, count)
         low, high = cells.low[rows], cells.high[rows]
         points = low + (high - low) * (0.5 + 0.5 * where.T[columns])
         points = np.where(where.T[columns] == 1, high, points)
-        found.suspect(np.column_stack([goal.rank(peaks - remainder).ravel()[columns], outputs, points]))
+        found.suspect(np.column_stack([surely.ravel()[columns], outputs, points]))
         # A point costs as much as all the units, so with many of them only a trustworthy peak is tried.
         doubt = remainder if self.error.neurons > _FEW_UNITS else 0.0
-        promising = (peaks - doubt >= (goal.highest - goal.precision if goal.tolerance else goal.limits)).ravel()[
-            columns
-        ]
+        threshold = goal.highest - goal.precision / 8 if goal.tolerance else goal.limits
+        promising = (peaks - doubt >= threshold).ravel()[columns]
         if promising.any():
             self.try_points(points[promising], goal, found)
 
     def try_points(self, points: Array, goal: Goal, found: Findings) -> None:
         """Raise the proved lower bounds by the error at these points."""
-        points, error = self.error.at(points[: max(1, 100_000 // (1 + self.error.neurons))])
+        points = points[: max(self.error.outputs, 100_000 // (1 + self.error.neurons))]
+        if self.error.problem.domain.constraints:
+            points = np.vstack([points, _pulled_inside(self.error.problem.domain, points)])
+        points, error = self.error.at(points)
         scores = error.lo if goal.sign > 0 else -error.hi if goal.sign < 0 else error.least_size
         scores = np.fmax(scores, -np.inf)
         found.reach(scores.max(axis=0), points[scores.argmax(axis=0)])
@@ -219,6 +225,22 @@ class Search:
         spare = int(math.log2(1 + self.overhead / (len(cells) * self.cost(cells)))) if alone else 0
         least = min(max(1, spare), 4)
         return bisected(cells, blame, self.error.degree + 1, room / 3, least, max(least, min(self.error.inputs + 1, 4)))
+
+
+def _pulled_inside(domain: Domain, points: Array) -> Array:
+    """The points after a few Newton steps toward just inside the inequalities, where an error often peaks."""
+    size = domain.high - domain.low
+    nudges = np.vstack([np.zeros_like(size), np.diag(1e-7 * size)])
+    for constraint in domain.constraints * 3:
+        values = domain.sample(constraint, (points + nudges[:, None]).reshape(-1, len(size))).reshape(len(nudges), -1)
+        slopes = (values[1:] - values[0]).T * 1e7
+        slopes *= np.where(slopes > 0, points < domain.high, points > domain.low)
+        square = (slopes * slopes).sum(axis=1)
+        steps = np.fmax(1e-13 * np.sqrt(square) - values[0], 0.0) / square
+        points = np.clip(
+            points + np.nan_to_num(steps[:, None] * slopes, posinf=0, neginf=0) * size, domain.low, domain.high
+        )
+    return points
 
 
 def _both_sides(cells: Cells, kinks: NDArray[np.intp]) -> list[Cells]:

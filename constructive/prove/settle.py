@@ -137,7 +137,7 @@ class Settlement:
 
     def _step(self, terms: Basis, pieces: _Pieces) -> list[tuple[int, _Pieces]]:
         """Record the pieces that are settled, and return the halves of the others, each with its degree."""
-        self.work += pieces.coefficients.size + 20_000
+        self.work += (pieces.coefficients.size + 20_000) * (3 if pieces.coefficients.shape[1] > 1 else 1)
         sums = _summaries(terms) @ np.abs(pieces.coefficients[:, 0])
         bounds, limits = self._bounds(pieces, sums[0]), self._limits(pieces.owner)
         settled = bounds < limits
