@@ -16,17 +16,18 @@ from constructive.check.allowance import allowance
 from constructive.check.cells import Cell, Target, View
 from constructive.check.intervals import Interval, enclose_boxes, fraction, magnitude
 from constructive.check.peaks import peak
-from constructive.check.pool import run
 from constructive.claim import Claim, Outcome
 from constructive.decimals import float_above, float_below
 from constructive.defined import require_defined
 from constructive.errors import NotReached, OutOfTime
 from constructive.network import AnyNetwork
+from constructive.pool import run
 from constructive.problem import Problem
 from constructive.workers import Frontier
 
 # Work is counted in steps of very roughly a microsecond.
 _TASK_WORK, _MOST_WORK = 400_000, 2**37
+_ALONE = 2  # tasks before other cores are asked to help
 _HINTED_LEVELS, _HINTS_READ = 3, 1_000_000
 _LAST_TRIES = 17
 _NO_ERROR = Interval.of(0, 64)
@@ -93,7 +94,9 @@ def _search(goal: _Goal, splits: Sequence[int], deadline: Deadline, executor: Ex
     roots = [Cell.whole(goal.problem.domain, i) for i in range(len(goal.limits))]
     frontier = Frontier([hinted(root, splits)[::-1] for root in roots[::-1]])
     done, work = 0.0, 0
-    with contextlib.closing(run(frontier, functools.partial(_work, goal, deadline), deadline, executor)) as results:
+    with contextlib.closing(
+        run(frontier, functools.partial(_work, goal, deadline), deadline, executor, _ALONE)
+    ) as results:
         for progress in results:
             if progress.witness or progress.reason:
                 return progress

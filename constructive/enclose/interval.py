@@ -14,7 +14,7 @@ from constructive.enclose.rounding import Array, down, up
 class Interval:
     """The reals from `lo` to `hi`, where an infinite end is no bound. NaN means that the value may be undefined.
 
-    A result that cannot be negative has `lo >= 0`, so that a square root can follow.
+    Sums, products and quotients of intervals with `lo >= 0` have `lo >= 0` too, so that a square root can follow.
     """
 
     __slots__ = ("hi", "lo")

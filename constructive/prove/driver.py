@@ -18,6 +18,7 @@ from constructive.decimals import float_above, float_below, text_above, text_bel
 from constructive.enclose import enclose_boxes
 from constructive.enclose.rounding import Array, ieee
 from constructive.network import AnyNetwork, Network
+from constructive.pool import run
 from constructive.problem import Problem
 from constructive.prove.allowance import allowance, argument_range
 from constructive.prove.cells import Cells
@@ -27,7 +28,8 @@ from constructive.prove.grid import Grid
 from constructive.prove.search import Findings, Search, Task, is_refuted
 from constructive.workers import Frontier
 
-_QUOTA = 0.05  # of work in one task
+_QUOTA = 0.25  # of work in one task
+_ALONE = 4  # tasks before other cores are asked to help
 _MOST_STUCK = 200
 
 
@@ -156,11 +158,11 @@ def _conclude(
         search = Search(Error(problem, network), deadline, min(_QUOTA, most_work))
         found = Findings.none(search.error, goal)
         frontier = Frontier([Task([search.start()], goal)])
-        with contextlib.closing(frontier.results(search, deadline, executor, 32)) as results:
+        with contextlib.closing(run(frontier, search, deadline, executor, _ALONE)) as results:
             for findings, rest in results:
                 found.absorb(findings)
                 goal.observe(np.arange(len(goal.limits)), rest.goal.highest)
-                frontier.waiting += [Task([cells], replace(goal)) for cells in _shared_out(rest, executor)]
+                frontier.waiting += [Task([cells], replace(goal)) for cells in _shared_out(rest)]
                 if is_refuted(goal, found) or found.stuck > _MOST_STUCK or found.work > most_work:
                     break
                 report("proving", found.volume)
@@ -180,9 +182,8 @@ def _conclude(
     return Proof(outcome, np.clip(suspects, problem.domain.low, problem.domain.high), found.work, grid)
 
 
-def _shared_out(task: Task, executor: Executor | None) -> list[Cells]:
-    if executor is None:
-        return task.stack
+def _shared_out(task: Task) -> list[Cells]:
+    """Each batch in two, so that there is work for more workers."""
     return [part for cells in task.stack for part in (cells[::2], cells[1::2]) if len(part)]
 
 

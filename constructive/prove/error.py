@@ -27,7 +27,7 @@ from constructive.prove.cells import Cells
 # Tuned. These affect speed, never the truth of a verdict.
 _DEGREES = {1: 12, 2: 10, 3: 8, 4: 7, 5: 6, 6: 6}
 _MOST_TERMS = 1400
-_MOST_ENTRIES = 1 << 20
+_MOST_ENTRIES = 1 << 17
 _MANY_UNITS = 48  # from here on, units that are flat on a cell are set aside
 _MOST_SIDES = 3  # of kinks assumed at once on a cell
 

@@ -11,8 +11,9 @@ from checking import FOREVER
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from constructive import pool
 from constructive.budget import Deadline, listening
-from constructive.check import allowance, check, claims, pool
+from constructive.check import allowance, check, claims
 from constructive.check.cells import Cell
 from constructive.claim import Claim
 from constructive.errors import InputError
@@ -97,7 +98,7 @@ def staircase(steps):
 @pytest.mark.parametrize("centre", ["0", "0.25", "0.61803", "0.9", "1"])
 def test_a_thin_spike_is_found_wherever_it_lies(centre, monkeypatch):
     monkeypatch.setattr(claims, "_TASK_WORK", 3000)  # many tasks, none of which may be lost
-    monkeypatch.setattr(pool, "_ALONE", math.inf)
+    monkeypatch.setattr(claims, "_ALONE", 10**9)
     assert status("x", 0.002, network=staircase(30)) == "proved"
     assert status(f"x + 0.005*exp(-1e14*(x-{centre})^2)", 0.002, network=staircase(30)) == "refuted"
 
@@ -179,7 +180,7 @@ class Failing(Executor):
 @pytest.mark.parametrize("executor", [ThreadPoolExecutor, Failing, None])
 def test_workers_agree_and_report_progress(executor, monkeypatch):
     monkeypatch.setattr(claims, "_TASK_WORK", 3000)
-    monkeypatch.setattr(pool, "_ALONE", 0)
+    monkeypatch.setattr(claims, "_ALONE", 0)
     monkeypatch.setattr(pool, "cores", lambda: 2)
     heard, workers = [], executor and executor()
     with listening(lambda stage, done: heard.append(done)):
