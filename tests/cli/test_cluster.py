@@ -82,7 +82,8 @@ def test_a_pool_gives_the_same_verdicts(kind):
         assert claim(wave(3) + SPIKE).check(executor=pool).status == "refuted"
 
 
-def test_a_worker_killed_in_mid_proof_changes_neither_verdict_nor_coverage(client):
+def test_a_worker_killed_in_mid_proof_changes_neither_verdict_nor_coverage(client, monkeypatch):
+    monkeypatch.setattr("constructive.prove.driver._QUOTA", 0.01)  # many tasks, so that one is caught under way
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         calm = prove_wave(pool)
     with killing_a_busy_worker(client, killed := [], []):
