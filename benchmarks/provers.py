@@ -80,7 +80,8 @@ def main():
             print(f"skipped: {name} is not installed")
     print("| Case | Neurons | Proof | " + " | ".join(["sampling", *peers]) + " |\n" + "|---" * (4 + len(peers)) + "|")
     ratios = {name: [] for name in ["sampling", *peers]}
-    for path in sorted((HERE / "cases" / "prove").glob(f"*{options.only}*.json"), key=lambda p: p.stem[::-1][:2]):
+    paths = [path for path in (HERE / "cases" / "prove").glob("*.json") if options.only in path.stem]
+    for path in sorted(paths, key=lambda path: path.stem.split("-")[::-1]):
         case = json.loads(path.read_text())
         network = cn.Network(*(case[key] for key in ("weights", "biases", "coefficients", "offset")))
         seconds, row = ours(case, network), []
