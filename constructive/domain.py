@@ -18,11 +18,9 @@ from constructive.decimals import as_typed
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, sample
 from constructive.formula.parser import is_variable_name, parse_inequality
-from constructive.formula.sample import nearest_float
+from constructive.formula.sample import Array, nearest_float
 from constructive.formula.tokens import plain_name
 from constructive.formula.tree import ARITHMETIC, fold
-
-Array = NDArray[np.float64]
 
 
 class Domain(Mapping[str, tuple[str, str]]):

@@ -10,16 +10,15 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from constructive import limits
 from constructive.activation import activation_formula
 from constructive.display import as_html, harmless
 from constructive.errors import InputError
 from constructive.formula import Formula, number, sample, variable
+from constructive.formula.sample import Array as Array
 from constructive.formula.tree import apply, substitute
-
-Array = NDArray[np.float64]
 
 _BLOCK = 1 << 15  # hidden values evaluated at a time, so that they stay in cache
 

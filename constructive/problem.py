@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from constructive import limits
 from constructive.domain import Domain, inequalities
@@ -15,8 +14,7 @@ from constructive.errors import InputError
 from constructive.formula import Formula, parse
 from constructive.formula.extend import extend
 from constructive.formula.parser import parse_inequality
-
-Array = NDArray[np.float64]
+from constructive.formula.sample import Array
 
 
 @dataclass(frozen=True)

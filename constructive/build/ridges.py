@@ -11,16 +11,14 @@ import math
 from collections.abc import Generator, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from constructive.budget import Deadline, report
 from constructive.build import samples
 from constructive.build.sigmoid import Profile
 from constructive.errors import NotReached
+from constructive.formula.sample import Array
 from constructive.network import Network
 from constructive.problem import Problem
-
-Array = NDArray[np.float64]
 
 # These are tuned, and affect only size and speed.
 _MOST_STEPS = 3000

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from constructive.budget import Deadline
 from constructive.domain import Domain
 from constructive.errors import NotReached
+from constructive.formula.sample import Array
 from constructive.problem import Problem
-
-Array = NDArray[np.float64]
 
 _OFF_CENTRE = 0.4655712318767680  # an irrational cut, so that no period of f hides between the points
 _HALVINGS = 52

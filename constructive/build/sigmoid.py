@@ -7,15 +7,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from constructive.activation import activation_formula
 from constructive.errors import InputError
 from constructive.formula import sample
 from constructive.formula.derivative import derivative
+from constructive.formula.sample import Array
 from constructive.network import Network
-
-Array = NDArray[np.float64]
 
 # From 2^-32 to 2^32: further out, formulas such as |t + 1| − |t − 1| lose their value to cancellation.
 _RADII = 2.0 ** (np.arange(-32 * 32, 32 * 32 + 1) / 32)

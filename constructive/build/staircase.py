@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from constructive import limits
 from constructive.budget import Deadline, report
@@ -16,10 +15,9 @@ from constructive.build import samples
 from constructive.build.ridges import ridge_staircases
 from constructive.build.sigmoid import Profile, profile
 from constructive.errors import NotReached
+from constructive.formula.sample import Array
 from constructive.network import Network
 from constructive.problem import Problem
-
-Array = NDArray[np.float64]
 
 # How far f moves per step, in tolerances. The error is about half of it; the next is tried if a proof fails
 # although the samples were right.

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from constructive.decimals import float_above, float_below
+from constructive.enclose.kernels import clip
 from constructive.enclose.rounding import Array, down, up
 
 
@@ -52,7 +53,7 @@ class Interval:
 
     def clamped(self, low: float, high: float) -> Interval:
         """The image under t → min(max(t, low), high)."""
-        return Interval(*(np.minimum(np.maximum(end, low), high) for end in (self.lo, self.hi)))
+        return Interval(clip(self.lo, low, high), clip(self.hi, low, high))
 
     def __and__(self, other: Interval) -> Interval:
         """What two enclosures of the same value say together; one that is NaN says nothing."""

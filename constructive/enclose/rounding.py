@@ -7,11 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from constructive.errors import NotReached
-
-Array = NDArray[np.float64]
+from constructive.formula.sample import Array as Array
 
 U = 2.0**-53  # the unit roundoff
 PAD = 1 + 2.0**-30  # covers 2^22 roundings in sums and products of numbers >= 0

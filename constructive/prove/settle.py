@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from constructive.budget import Deadline
 from constructive.enclose.basis import Basis, Indices, basis
+from constructive.enclose.kernels import clip
 from constructive.enclose.rounding import PAD, Array, U, above, gamma, up
 from constructive.prove import chebyshev
 from constructive.prove.goal import Goal
@@ -171,7 +172,7 @@ class Settlement:
         top, n = pieces[worst], terms.variables
         c = top.coefficients[:, 0] * (self.goal.sign or np.copysign(1.0, top.coefficients[0, 0]))
         # Along each axis, the top of the parabola c₁T₁ + c₂T₂, or the end that it rises toward.
-        points = np.minimum(np.maximum(c[1 : 1 + n] / np.maximum(-4 * c[_squares(terms)], 1e-300), -1.0), 1.0)
+        points = clip(c[1 : 1 + n] / np.maximum(-4 * c[_squares(terms)], 1e-300), -1.0, 1.0)
         constrained = top.coefficients.shape[1] > 1
         if constrained:
             points = _inward(points, top.coefficients[: 1 + n, 1:])
