@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import oracle
 from flint import arb
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive.budget import Deadline
@@ -15,6 +16,22 @@ from constructive.check.taylor import Expansion, Value
 
 FOREVER = Deadline()
 COORDINATES = st.sampled_from([Fraction(-1), Fraction(1), Fraction(0)]) | st.fractions(-1, 1, max_denominator=64)
+
+
+def comparisons(trial, examples, **strategies):
+    """Run a property test whose trial returns how many comparisons it made, and return their total.
+
+    A refusal contains every value, so a containment test means something only if this total is large enough.
+    """
+    counts = []
+
+    @settings(max_examples=examples)
+    @given(st.fixed_dictionaries(strategies))
+    def run(arguments):
+        counts.append(trial(**arguments))
+
+    run()
+    return sum(counts)
 
 
 def ends(x):

@@ -4,8 +4,8 @@ from fractions import Fraction
 import mpmath
 import oracle
 import pytest
-from checking import between, ends, holds
-from hypothesis import given, settings
+from checking import between, comparisons, ends, holds
+from hypothesis import given
 from hypothesis import strategies as st
 
 from constructive.check.intervals import Interval, Unbounded, enclose_boxes, evaluate
@@ -23,33 +23,39 @@ NUMBERS = st.sampled_from([Fraction(0), Fraction(1), Fraction(-1), *SHORT]) | st
 PRECISIONS = st.sampled_from([24, 53, 113])
 
 
-def contains_the_value(formula, box, point, prec):
+def check_value(formula, box, point, prec):
+    """Hold the enclosure on the box to the value at the point. Return whether there were both to compare."""
     try:
         true = oracle.value(formula, point)
         found = evaluate(formula, box, prec)
     except (oracle.Undefined, Unbounded):
-        return True
-    return holds(found, true)
+        return False
+    assert holds(found, true), point
+    return True
 
 
 @pytest.mark.parametrize("formula", UNARY, ids=lambda f: f"{f.op}{f.value or ''}")
-@settings(max_examples=30)
-@given(numbers=st.lists(NUMBERS, min_size=3, max_size=3), prec=PRECISIONS)
-def test_a_function_contains_its_values(formula, numbers, prec):
-    box = {"x": between(min(numbers), max(numbers), prec)}
-    assert all(contains_the_value(formula, box, {"x": x}, prec) for x in numbers)
+def test_a_function_contains_its_values(formula):
+    def trial(xs, prec):
+        box = {"x": between(min(xs), max(xs), prec)}
+        return sum(check_value(formula, box, {"x": x}, prec) for x in xs)
+
+    assert comparisons(trial, 60, xs=st.lists(NUMBERS, min_size=2, max_size=3), prec=PRECISIONS) >= 20
 
 
 @pytest.mark.parametrize("formula", BINARY, ids=str)
-@settings(max_examples=40)
-@given(xs=st.lists(NUMBERS, min_size=1, max_size=3), ys=st.lists(NUMBERS, min_size=1, max_size=3), prec=PRECISIONS)
-def test_an_operation_contains_its_values(formula, xs, ys, prec):
-    box = {"x": between(min(xs), max(xs), prec), "y": between(min(ys), max(ys), prec)}
-    assert all(contains_the_value(formula, box, {"x": x, "y": y}, prec) for x in xs for y in ys)
+def test_an_operation_contains_its_values(formula):
+    def trial(xs, ys, prec):
+        box = {"x": between(min(xs), max(xs), prec), "y": between(min(ys), max(ys), prec)}
+        return sum(check_value(formula, box, {"x": x, "y": y}, prec) for x in xs for y in ys)
+
+    members = st.lists(NUMBERS, min_size=1, max_size=3)
+    assert comparisons(trial, 60, xs=members, ys=members, prec=PRECISIONS) >= 30
 
 
 @pytest.mark.parametrize("formula", UNARY, ids=lambda f: f"{f.op}{f.value or ''}")
 def test_a_value_at_a_point_is_contained_and_narrow(formula):
+    compared = 0
     for x in [*SHORT, Fraction(3.4585), Fraction(-29, 4), Fraction(31, 4), Fraction(12)]:
         for prec in (53, 113):
             x = Fraction(float(x))
@@ -60,6 +66,8 @@ def test_a_value_at_a_point_is_contained_and_narrow(formula):
             low, high = ends(evaluate(formula, {"x": Interval.of(x, prec)}, prec))
             assert oracle.within(true, low, high), x
             assert high - low <= max(-low, high) / 2 ** (prec - 9) or (formula.op, x) == ("sign", 0), x
+            compared += 1
+    assert compared >= 250
 
 
 def test_a_long_operand_of_log_is_rounded_first():

@@ -176,7 +176,7 @@ def test_a_shortened_series_moves_no_further_than_it_says():
 
 @pytest.mark.parametrize("activation", ["logistic", "tanh", "atan", "t"])
 def test_neurons_are_within_the_radius_of_their_model(activation):
-    rng = np.random.default_rng(54)
+    rng, compared = np.random.default_rng(54), 0
     for axes, slip, reach, _ in itertools.product((1, 2, 3), (0, 900), (0, 999, 15000, 99999), range(3)):
         space = Space(axes, 2, 20)
         xs = [Model(space, {0: int(rng.integers(1 << 15)), space.key(j): reach}, slip, -16) for j in range(axes)]
@@ -188,12 +188,14 @@ def test_neurons_are_within_the_radius_of_their_model(activation):
             for s, side in itertools.product(cube_points(rng, axes, 0), (0, 1)):
                 true = oracle.outputs(network, [edges(x, s)[side] for x in xs])[0]
                 assert oracle.near(true, *at(rough if left else done, s))
+                compared += 1
+    assert compared >= 500
 
 
 @pytest.mark.parametrize("count", [0, 1])
 @pytest.mark.parametrize("space", [Space(1, 1, 60), Space(1, 6, 60), Space(2, 3, 60)])
 def test_a_peak_bounds_the_model_where_the_constraints_may_hold(space, count):
-    rng = np.random.default_rng(55)
+    rng, compared = np.random.default_rng(55), 0
     for size, signs, radius, slack in itertools.product((1 << 12, 1 << 58), [(1,), (-1,), (1, -1)], (0, 1), (3, 9, 99)):
         f = random_model(rng, space, size, radius * size // 9, signs)
         constraints = [random_model(rng, space, size, radius * size, (1, -1)) for _ in range(count)]
@@ -201,6 +203,8 @@ def test_a_peak_bounds_the_model_where_the_constraints_may_hold(space, count):
         for s in cube_points(rng, space.axes, 6):
             if all(edges(g, s)[1] >= 0 for g in constraints):
                 assert upper is not None and not any(abs(g) > upper * arb(2) ** f.scale for g in edges(f, s))
+                compared += 1
+    assert compared >= 100
 
 
 def test_a_peak_at_a_corner_survives_the_change_to_chebyshev_form():
@@ -251,7 +255,8 @@ def test_no_part_of_the_domain_is_left_out(text, where, supremum, splits, monkey
         claim = Claim(problem, network, (Fraction(9),), (supremum * factor,), "exact")
         outcome = check(claim, splits, Patience(100_000), Unreliable("fails"))
         assert outcome.status == expected
-        assert not outcome.witness or abs(oracle.errors(problem, None, outcome.witness)[0]) >= outcome.lower[0]
+        if expected == "refuted":
+            assert abs(oracle.errors(problem, None, outcome.witness)[0]) >= outcome.lower[0]
 
 
 def test_the_allowance_counts_and_a_witness_is_one_for_the_network():

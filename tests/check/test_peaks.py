@@ -1,8 +1,8 @@
 from fractions import Fraction
 
 import pytest
-from checking import FOREVER, grid, models, polynomial
-from hypothesis import given, settings
+from checking import FOREVER, comparisons, grid, models, polynomial
+from hypothesis import given
 from hypothesis import strategies as st
 
 from constructive.check import peaks
@@ -14,13 +14,17 @@ X, Y = SPACE.key(0), SPACE.key(1)
 SIGNS = st.sampled_from([(1,), (-1,), (-1, 1)])
 
 
-@settings(max_examples=100)
-@given(models(SPACE, 70), st.lists(models(SPACE), max_size=2), SIGNS, st.sampled_from([2, 6, 12]))
-def test_the_bound_holds_wherever_the_constraints_may(f, constraints, signs, digits):
-    found = peak(f, constraints, signs, -(2**80), (f.norm + f.radius >> digits) + 1, FOREVER)
-    for s in grid(2, 6):
-        if all(polynomial(g, s) + g.radius >= 0 for g in constraints):
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_the_bound_holds_wherever_the_constraints_may(count):
+    def trial(f, constraints, signs, digits):
+        found = peak(f, constraints, signs, -(2**80), (f.norm + f.radius >> digits) + 1, FOREVER)
+        inside = [s for s in grid(2, 6) if all(polynomial(g, s) + g.radius >= 0 for g in constraints)]
+        for s in inside:
             assert max(sign * polynomial(f, s) for sign in signs) + f.radius <= found.upper
+        return len(inside)
+
+    constraints, digits = st.lists(models(SPACE), min_size=count, max_size=count), st.sampled_from([2, 6, 12])
+    assert comparisons(trial, 35, f=models(SPACE, 70), constraints=constraints, signs=SIGNS, digits=digits) >= 250
 
 
 @given(st.integers(2**69, 2**70), st.integers(2**69, 2**70), st.sampled_from([8, 30, 60]))

@@ -3,9 +3,9 @@ import contextlib
 import numpy as np
 import oracle
 import pytest
+from checking import comparisons
 from examples import cube_points, formula_text
 from flint import arb
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive.enclose import Interval, enclose_boxes, evaluate, formulas
@@ -39,7 +39,7 @@ def model_of(formula, centre, radius, degree, sides=None):
 
 
 def check_model(rng, text, centre, radius, degree, side=0):
-    """Hold the model and the plain range to the formula as typed. Return the number of points compared."""
+    """Hold the model and the plain range to the formula as typed. Return at how many points both were."""
     formula, typed, compared = formula_of(text), parse(text), 0
     kink = kinks_of([formula])[0] if side else None
     sides = {kink: np.full(centre.shape[1], side, np.int8)} if side else None
@@ -60,7 +60,7 @@ def check_model(rng, text, centre, radius, degree, side=0):
                         text,
                         point,
                     )
-                    compared += 1
+                    compared += bool(np.isfinite(hi - lo))
     return compared
 
 
@@ -79,12 +79,13 @@ def test_a_formula_is_within_the_remainder_of_its_model(text):
         assert check_model(rng, text, centre, radius, degree) > 20
 
 
-@settings(max_examples=60)
-@given(st.integers(0), st.integers(1, 3), st.integers(2, 6))
-def test_a_random_formula_is_within_the_remainder_of_its_model(seed, depth, degree):
-    rng = np.random.default_rng(seed)
-    text = formula_text(rng, "xy", depth)
-    check_model(rng, text, rng.uniform(-1, 1, (2, 5)), 10 ** -rng.exponential(3, (2, 5)), degree)
+def test_a_random_formula_is_within_the_remainder_of_its_model():
+    def trial(seed, depth, degree):
+        rng = np.random.default_rng(seed)
+        text = formula_text(rng, "xy", depth)
+        return check_model(rng, text, rng.uniform(-1, 1, (2, 5)), 10 ** -rng.exponential(3, (2, 5)), degree)
+
+    assert comparisons(trial, 60, seed=st.integers(0), depth=st.integers(1, 3), degree=st.integers(2, 6)) >= 800
 
 
 @pytest.mark.parametrize("text", SMOOTH + LIMITS)

@@ -5,9 +5,10 @@ from fractions import Fraction
 import numpy as np
 import oracle
 import pytest
+from checking import comparisons
 from examples import floats, hard_floats
 from flint import arb, arb_series, ctx
-from hypothesis import given, settings
+from hypothesis import given
 
 from constructive.enclose import Interval, functions
 from constructive.enclose.rounding import ieee
@@ -27,7 +28,8 @@ def extremes(lo, hi):
 
 
 def check_ranges(name, low, high):
-    enclose, true = RANGES[name]
+    """Return how many of the intervals had a finite enclosure that was held to true values."""
+    (enclose, true), compared = RANGES[name], 0
     with ieee():
         result = enclose(Interval(np.array(low), np.array(high)))
     for a, b, lo, hi in zip(low, high, result.lo.tolist(), result.hi.tolist(), strict=True):
@@ -43,12 +45,14 @@ def check_ranges(name, low, high):
             assert math.isnan(lo) or math.isnan(hi), (name, a, b)
         elif values and not (name == "tan" and max(-a, b) > 1 and math.isnan(lo)) and not (a < 0 and name == "^-1/2"):
             assert all(oracle.within(value, lo, hi) for value in values), (name, a, b)
+            compared += math.isfinite(hi - lo)
             least, most = functools.reduce(arb.min, values), functools.reduce(arb.max, values)
             size = abs(least).max(abs(most))
             if size < 1e300 and (max(-a, b) < 1e6 or name not in ("sin", "cos", "tan")) and len(values) > 1:
                 clamped = not CASES.get(name, CASES["exp"])[0].domain[0] <= a or (name[1:] in "cossin" and b > 1)
                 slack = size * 1e-11 + (1e-15 if name in ("sin", "cos", "tan", "xlogx") else 1e-300)
                 assert clamped or (lo >= least - slack and hi <= most + slack), (name, a, b)
+    return compared
 
 
 @pytest.mark.parametrize("name", RANGES)
@@ -56,15 +60,15 @@ def test_a_range_contains_the_true_range_and_is_narrow(name):
     rng = np.random.default_rng(4)
     low = hard_floats(rng, 20)
     high = np.where(rng.random(len(low)) < 0.5, low, low + 10 ** rng.uniform(-17, 1, len(low)))
-    check_ranges(name, low.tolist(), high.tolist())
+    assert check_ranges(name, low.tolist(), high.tolist()) >= 120
     check_ranges(name, [-5.0, -0.5], [0.5, 5.0])
 
 
-@settings(max_examples=40)
-@given(floats, floats)
-def test_every_range_contains_the_true_range_of_any_interval(a, b):
-    for name in RANGES:
-        check_ranges(name, [min(a, b)], [max(a, b)])
+def test_every_range_contains_the_true_range_of_any_interval():
+    def trial(a, b):
+        return sum(check_ranges(name, [min(a, b)], [max(a, b)]) for name in RANGES)
+
+    assert comparisons(trial, 40, a=floats, b=floats) >= 400
 
 
 @pytest.mark.parametrize("name", ["sin", "cos", "tan"])
@@ -72,9 +76,9 @@ def test_no_turn_is_missed_between_neighbouring_floats(name):
     turns = np.rint(2 ** np.random.default_rng(5).uniform(0, 50, 300))
     nearest = np.array([float(k * arb.pi() / 2) for k in (*turns, *-turns)])
     for low, high in ((np.nextafter(nearest, -np.inf), nearest), (nearest, np.nextafter(nearest, np.inf))):
-        check_ranges(name, low.tolist(), high.tolist())
+        assert check_ranges(name, low.tolist(), high.tolist()) >= 300
     # With an end far from the turn, only the test of the phase can find it.
-    check_ranges(name, (nearest - 1).tolist(), np.nextafter(nearest, np.inf).tolist())
+    assert check_ranges(name, (nearest - 1).tolist(), np.nextafter(nearest, np.inf).tolist()) >= 200
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -84,6 +88,7 @@ def test_values_are_within_the_error_that_comes_with_them(name):
     points = points[(function.domain[0] <= points) & (points <= function.domain[1])]
     with ieee():
         values, errors = function.values(points)
+        assert np.isfinite(values + errors).sum() >= 150
     for x, y, error in zip(points.tolist(), values.tolist(), errors.tolist(), strict=True):
         if math.isfinite(y + error):
             assert oracle.near(true(arb(x)), y, arb(error) + 2.0**-1012), x
@@ -160,6 +165,7 @@ def test_the_term_of_a_power_survives_underflow_and_a_long_exponential(exponent,
     a, x = Fraction(exponent), np.append(10 ** np.random.default_rng(19).uniform(-200, 200, 40), [1e-110, 1e-300])
     with ieee():
         bounds = functions.power(a).term(Interval(x, x), np.ones(len(x)), m)
+    assert np.isfinite(bounds).sum() >= 20
     for t, bound in zip(x.tolist(), bounds.tolist(), strict=True):
         true = abs(oracle.ball(a if m == 1 else a * (a - 1) / 2)) * oracle.power(arb(t), a - m)
         assert not true > arb(bound) * (1 + 2e-15) + 2.0**-1060

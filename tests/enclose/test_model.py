@@ -37,12 +37,16 @@ def at(model, cell, u):
 
 
 def check(rng, result, exact, *operands):
+    compared = 0
     for cell, u in itertools.product(range(CELLS), cube_points(rng, result.support.basis.variables, 1)):
         edges = [(p - r, p + r) for p, r in (at(operand, cell, u) for operand in operands)]
         found = at(result, cell, u)
         for values in itertools.product(*edges):
             true = exact(cell, *values)
-            assert true is None or oracle.near(true, *found)
+            if true is not None:
+                assert oracle.near(true, *found)
+                compared += 1
+    assert compared >= CELLS
 
 
 def check_arithmetic(rng, terms, scales):

@@ -64,6 +64,7 @@ def test_a_bound_holds_at_the_peak_and_a_limit_with_room_is_met(shape, count):
         constraints = rng.normal(size=(count, terms.size)) * 0.3**terms.degrees
         constraints[:, 0] = 0.05
         peak = largest(terms, polynomial, constraints, worst_points(rng, terms, polynomial, constraints, sign), sign)
+        assert math.isfinite(peak), "no point was found within the constraints"
         for room in (-1e-9, 1e-6, 0.02, 0.3):
             limit = float(peak) + remainder + room
             upper, failed = settle(terms, polynomial, remainder, constraints, limit, sign)
