@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent import futures
@@ -15,11 +14,6 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _PATIENCE = 0.05  # seconds between looks at the deadline
-
-
-def cores() -> int:
-    """The processor cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Frontier(Generic[Task]):

@@ -20,8 +20,8 @@ from constructive import prove
 from constructive.budget import Deadline, listening
 from constructive.claim import Claim
 from constructive.cli import main, options
+from constructive.pool import cores
 from constructive.problem import Problem
-from constructive.workers import cores
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
