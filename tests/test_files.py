@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from constructive import InputError, limits
+from constructive import InputError, files, limits
 from constructive.files import read_limited, require_writable, write_atomically
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
@@ -94,3 +94,61 @@ def test_reading_stops_at_the_limit(old, monkeypatch):
 def test_a_number_is_not_taken_for_a_file_descriptor():
     with pytest.raises(InputError, match="path"):
         read_limited(0)
+
+
+@posix
+@pytest.mark.parametrize("mode", ["ab", "r+b"])
+@pytest.mark.parametrize("folder", ["/dev/fd", "/proc/self/fd", "/proc/thread-self/fd", "/dev/fd/../fd/"])
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_open_file_is_continued_where_it_stands(old, folder, mode, linked):
+    if not os.path.isdir(folder):
+        pytest.skip(f"needs {folder}")
+    with open(old, mode, buffering=0) as log:
+        log.seek(0, os.SEEK_END)
+        path = f"{folder}/{log.fileno()}"
+        if linked:
+            old.with_name("link.svg").symlink_to(path)
+            path = old.with_name("link.svg")
+        require_writable(path)
+        write_atomically(path, b" new")
+        log.write(b" last")
+    assert old.read_bytes() == b"old new last"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_file_that_another_process_has_open_is_added_to(old):
+    with open(old, "ab") as log, subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log) as other:
+        write_atomically(f"/proc/{other.pid}/fd/1", b" new")
+    assert old.read_bytes() == b"old new"
+
+
+@posix
+def test_a_descriptor_that_is_not_open_for_writing_is_refused(old):
+    with open(old, "rb") as file:
+        for path in (f"/dev/fd/{file.fileno()}", "/dev/fd/987654"):
+            with pytest.raises(InputError, match="cannot write"):
+                require_writable(path)
+            with pytest.raises(InputError, match="cannot write"):
+                write_atomically(path, b"new")
+    assert old.read_bytes() == b"old"
+
+
+@posix
+@pytest.mark.parametrize("path", ["/dev/stdout", "out.json"])
+def test_data_sent_to_standard_output_keeps_its_place_among_what_is_printed(old, path):
+    script = f"from constructive import files; print(1); files.write_atomically({path!r}, b'2'); print(3)"
+    with open(old, "ab") as log:
+        subprocess.run([sys.executable, "-c", script], stdout=log, cwd=old.parent, check=True)
+    assert old.read_bytes() == b"old1\n23\n"
+
+
+def test_no_name_of_an_export_a_picture_or_a_model_is_taken_for_a_certificate():
+    from constructive import exchange, plot
+
+    assert (set(files.EXPORTS), set(files.MODELS)) == (set(exchange.SUFFIXES), set(exchange.MODEL_SUFFIXES))
+    assert all(plot.require_format(f"a{suffix}") for suffix in files.PICTURES)
+    for suffix in (*files.EXPORTS, *files.PICTURES, *files.MODELS, ".C"):
+        with pytest.raises(InputError, match=r"\.json"):
+            files.require_certificate_name(f"sine{suffix}")
+    for name in ("sine.json", "sine.c.json", "sine", "/dev/stdout"):
+        files.require_certificate_name(name)
