@@ -1,83 +1,19 @@
 """The command line. Its modules import the library only inside a command, so that --help is quick."""
 
-from __future__ import annotations
-
-import io
-import json
+# Nothing more may be imported here: until `main` is running, Ctrl-C prints a traceback.
 import sys
-import traceback
-from collections.abc import Sequence
-from itertools import pairwise
-
-import typer
-
-from constructive import __version__
-from constructive.cli import commands, laws
-from constructive.cli.console import BAD_INPUT, BUG
-
-_TAKE_FORMULAS = ("build", "verify", "norm")
-_TAKE_PATHS = ("-o", "--output", "--network", "--plot")
-
-app = typer.Typer(
-    help="Approximate a formula by a neural network, with a proof of the error.",
-    epilog="Exit codes: 0 proved, 1 refuted, 2 bad input, 3 undecided or not reached.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in (
-    commands.build,
-    commands.check,
-    commands.verify,
-    commands.norm,
-    commands.export,
-    commands.plot,
-    laws.laws,
-):
-    app.command()(_command)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"constructive {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: bool = typer.Option(False, "--version", callback=_show_version, help="Print the version."),
-) -> None:
-    """The options before a command."""
-
-
-def main(words: Sequence[str] | None = None) -> None:
-    """Run one command and exit."""
-    words = list(sys.argv[1:] if words is None else words)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+def main(words: list[str] | tuple[str, ...] | None = None) -> None:
+    """Run one command and exit. Without `words`, be the program: take over its arguments, streams and Ctrl-C."""
     try:
-        app(_shielded(words), prog_name="constructive")
-    except SystemExit as stop:
-        usage = getattr(stop.__context__, "format_message", None)
-        if usage and stop.code == BAD_INPUT and "--json" in words:
-            print(json.dumps({"status": "error", "reason": usage()}))
-        raise
-    except Exception:  # Python's own exit code for this, 1, would read as "refuted"
-        traceback.print_exc()
-        print("This is a bug in constructive: please report it.", file=sys.stderr)
-        sys.exit(BUG)
+        from constructive.cli import process
 
+        def command() -> int:
+            from constructive.cli.app import run
 
-def _shielded(words: list[str]) -> list[str]:
-    """Put a space before a formula such as -cos(x), which would read as the options -c and -o."""
-    if not words or words[0] not in _TAKE_FORMULAS:
-        return words
+            return run(list(sys.argv[1:] if words is None else words))
 
-    shielded = words[:1]
-    for before, word in pairwise(words):
-        is_option = word.startswith("--") or word in ("-o", "-h")
-        is_formula = word.startswith("-") and not is_option and before not in _TAKE_PATHS
-        shielded.append(f" {word}" if is_formula else word)
-    return shielded
+        sys.exit(process.as_program(command) if words is None else process.exit_code(command))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -10,11 +10,11 @@ from typing import Any
 import typer
 
 from constructive.budget import listening
+from constructive.cli.process import BAD_INPUT
 from constructive.display import Facts, harmless
 from constructive.errors import InputError, NotReached
 from constructive.extras import MissingExtra
 
-BAD_INPUT, BUG = 2, 70
 EXIT_CODES = {"proved": 0, "done": 0, "refuted": 1, "error": BAD_INPUT, "undecided": 3}
 
 
@@ -23,6 +23,7 @@ class Report:
 
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
+        self.to_stderr = False  # which leaves standard output to a file that is written there
         self.fields: dict[str, Any] = {"status": "done"}
 
     def add(self, facts: Facts = (), **fields: Any) -> None:
@@ -30,7 +31,7 @@ class Report:
             self.fields[key] = value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
         if not self.as_json:
             for label, value in facts:
-                print(f"{label:<9} {harmless(value)}", flush=True)
+                print(f"{label:<9} {harmless(value)}", file=sys.stderr if self.to_stderr else sys.stdout, flush=True)
 
     def fail(self, status: str, reason: str) -> None:
         self.add(status=status, reason=reason)
@@ -56,11 +57,13 @@ def reporting(as_json: bool) -> Iterator[Report]:
             report.add(best_bound=best[0] if len(best) == 1 else best)
     except MemoryError:
         report.fail("undecided", "the memory ran out")
+    except (BrokenPipeError, EOFError) as error:  # Typer would exit with 1, which reads as "refuted".
+        raise RuntimeError("a pipe or a file ended unexpectedly") from error
     if as_json:
         import msgspec
 
         encoder = msgspec.json.Encoder(enc_hook=lambda array: array.tolist())
-        typer.echo(encoder.encode(report.fields))
+        typer.echo(encoder.encode(report.fields), err=report.to_stderr)
     raise typer.Exit(EXIT_CODES[report.fields["status"]])
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from constructive.budget import Deadline
 from constructive.cli.console import note
 from constructive.errors import InputError
 from constructive.extras import require
@@ -30,7 +31,12 @@ Where = Annotated[
     Option("--where", metavar="INEQUALITY", help='Cuts the domain, as in "x^2 + y^2 <= 1". May be repeated.'),
 ]
 Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", help="The time for the whole command.")]
-Output = Annotated[str | None, Option("--output", "-o", metavar="FILE", help="Save the certificate here.")]
+Output = Annotated[
+    str | None,
+    Option(
+        "--output", "-o", metavar="FILE", help="Save the certificate here; or an export or a picture, by the suffix."
+    ),
+]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Share the work among this Dask cluster.")
 ]
@@ -39,6 +45,11 @@ AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON obj
 
 def one_or_all(texts: list[str]) -> str | list[str]:
     return texts[0].strip() if len(texts) == 1 else [text.strip() for text in texts]
+
+
+def time_left(deadline: Deadline) -> float:
+    """The timeout for a call of the library, which takes only a positive one."""
+    return max(deadline.left, 1e-9)
 
 
 def domain_of(ranges: list[str] | None) -> dict[str, tuple[str, str]] | None:

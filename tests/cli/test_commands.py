@@ -7,6 +7,7 @@ import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import pytest
 import constructive as cn
 from constructive.claim import Outcome
 from constructive.cli import main
+from constructive.cli.console import Report
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BUILD = ("build", "x^2", "--eps", "0.05", "-o", "out.json")
@@ -176,3 +178,69 @@ def test_a_terminal_gets_a_bar_and_a_narrow_encoding_does_no_harm(tmp_path):
     os.close(ours)
     assert process.returncode == 0 and b"checking" in shown
     assert out.startswith(b"function  cos(\\u03b8)\n")
+
+
+VERIFY = ("verify", "sin(2*pi*x)", "--network", "sine.json", "--eps", "0.02")
+MARKS = {".c": b"void network(", ".py": b"def network(", ".tex": b"\\", ".v": b"Require", ".C": b"void network("}
+MARKS |= {".onnx": b"\x12\x0cconstructive", ".png": b"\x89PNG", ".svg": b"<svg", ".pdf": b"%PDF"}
+
+
+@pytest.mark.parametrize("command", [BUILD[:4], VERIFY], ids=["build", "verify"])
+@pytest.mark.parametrize("suffix", MARKS)
+def test_the_suffix_of_the_output_chooses_what_is_written(run, command, suffix):
+    if suffix == ".onnx":
+        pytest.importorskip("onnx")
+    path = Path(f"result{suffix}")
+    path.write_text("older")
+    code, out, _ = run(*command, "-o", str(path), "--json")
+    assert (code, json.loads(out)["saved"]) == (0, str(path))
+    assert MARKS[suffix] in path.read_bytes() and not path.read_bytes().startswith(b"{")
+    assert sorted(os.listdir()) == ["out.json", str(path), "sine.json"]
+
+
+@pytest.mark.parametrize("command", [BUILD[:4], VERIFY], ids=["build", "verify"])
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [(cn.NotReached("late"), 3), (cn.InputError("full"), 2), (KeyboardInterrupt(), 130), (EOFError(), 70)],
+    ids=repr,
+)
+def test_an_export_that_fails_loses_neither_the_old_file_nor_the_proof(run, monkeypatch, command, error, code):
+    monkeypatch.setattr(cn.Certificate, "export", Mock(side_effect=error))
+    Path("sine.c").write_text("older")
+    before = Path("sine.json").read_bytes()
+    found, _, err = run(*command, "-o", "sine.c")
+    (spare,) = Path().glob("sine-*.json")
+    assert (found, Path("sine.c").read_text(), Path("sine.json").read_bytes()) == (code, "older", before)
+    assert spare.name in err and cn.load(spare).check().status == "proved"
+
+
+def test_a_proof_outlasts_the_loss_of_its_folder(run, monkeypatch, tmp_path):
+    os.mkdir("gone")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("constructive.cli.building._recheck", lambda *_: os.rmdir("gone") or "")
+    code, out, _ = run(*BUILD[:4], "-o", "gone/out.json", "--json")
+    assert (code, cn.load(json.loads(out)["spare"]).function) == (2, "x^2")
+
+
+def test_an_export_whose_check_did_not_finish_has_a_certificate_beside_it(run, monkeypatch):
+    checker_says(monkeypatch, "undecided", "the time ran out")
+    code, out, err = run(*BUILD[:4], "-o", "square.c", "--json")
+    spare = json.loads(out)["spare"]
+    assert (code, cn.load(spare).function) == (0, "x^2")
+    assert f"constructive check {spare}" in err and Path("square.c").exists()
+
+
+@pytest.mark.parametrize(("name", "said"), [("model.npz", ".json"), ("model.onnx", "[onnx]")])
+def test_a_format_that_cannot_be_written_is_refused_before_the_work(run, monkeypatch, name, said):
+    monkeypatch.setattr(cn, "approximate", None)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    code, _, err = run(*BUILD[:4], "-o", name)
+    assert code == 2 and said in err
+
+
+@pytest.mark.parametrize("command", [BUILD[:4], VERIFY], ids=["build", "verify"])
+def test_the_certificate_is_saved_before_anything_is_printed(run, monkeypatch, command):
+    seen = []
+    monkeypatch.setattr(Report, "add", lambda *_, **__: seen.append(Path("out.json").read_text()))
+    run(*command, "-o", "out.json")
+    assert seen[0].startswith("{")

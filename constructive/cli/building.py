@@ -1,0 +1,128 @@
+"""The command that builds a network."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import constructive as cn
+from constructive.budget import Deadline
+from constructive.cli.console import Report, note, progress, reporting
+from constructive.cli.facts import add_claim
+from constructive.cli.options import (
+    AsJson,
+    Formulas,
+    Output,
+    Ranges,
+    Scheduler,
+    Timeout,
+    Where,
+    cluster,
+    domain_of,
+    one_or_all,
+    time_left,
+)
+from constructive.cli.outputs import deliver, draw, keep_spare, require_outputs, require_result_name
+from constructive.errors import InputError, NotReached
+from constructive.files import EXPORTS, PICTURES, is_stream, suffix_of
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+_SEARCHING = 0.75  # of the time goes to --smallest, which would otherwise leave none for the check or the export
+_CHECKING = 0.5  # of the time after that goes to the check, if an export follows
+
+
+def build(
+    formulas: Formulas,
+    eps: Annotated[list[str], Option(metavar="E", help="The error to stay under; or once for each formula.")],
+    ranges: Ranges = None,
+    where: Where = None,
+    method: Annotated[str, Option(metavar="M", help="compact, staircase or rbf.")] = "compact",
+    activation: Annotated[
+        str, Option(metavar="A", help="logistic, tanh, atan, erf, ramp or a formula in t.")
+    ] = "logistic",
+    precision: Annotated[
+        str, Option(metavar="P", help="The bound covers evaluation in this: float64 or float32.")
+    ] = "float64",
+    smallest: Annotated[bool, Option("--smallest", help="Spend the time on fewer neurons.")] = False,
+    seed: Annotated[int, Option(metavar="N", help="Of the search's random choices.")] = 0,
+    timeout: Timeout = 60,
+    output: Output = None,
+    picture: Annotated[str | None, Option("--plot", metavar="FILE", help="Draw the result here.")] = None,
+    no_check: Annotated[bool, Option("--no-check", help="Skip the second proof, in mpmath.")] = False,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build a network within eps of a formula, and prove it."""
+    with reporting(as_json) as report:
+        deadline = Deadline.after(timeout)
+        require_outputs(report, output, picture)
+        require_result_name(output)
+        if picture is not None:
+            from constructive.plot import require_format
+
+            require_format(picture)
+        exporting = suffix_of(output or "") in EXPORTS
+        searching = _SEARCHING if smallest and (exporting or not no_check) else 1
+        with cluster(scheduler) as executor:
+            with progress("building"):
+                certificate = cn.approximate(
+                    one_or_all(formulas),
+                    one_or_all(eps),
+                    domain_of(ranges),
+                    method=method,
+                    activation=activation.strip(),
+                    where=where,
+                    precision=precision,
+                    smallest=smallest,
+                    timeout=time_left(deadline) * searching,
+                    seed=seed,
+                    executor=executor,
+                )
+            checking = deadline.within(deadline.left * _CHECKING) if exporting else deadline
+            unfinished = "" if no_check else _recheck(certificate, checking, executor)
+
+        if output is not None:  # The file comes first, since printing can block or fail.
+            deliver(report, certificate, output, deadline)
+        add_claim(report, certificate)
+        check = f"not finished: {unfinished}" if unfinished else "proved again in mpmath"
+        report.add([("check", "skipped" if no_check else check)], checked=not (no_check or unfinished))
+        if output is None:
+            note("Nothing was saved: add -o FILE to keep the certificate.")
+        else:
+            report.add([("saved", output)], saved=output)
+            if unfinished:
+                _advise_check(report, certificate, output)
+        if picture is not None:
+            draw(certificate, picture)
+            report.add([("picture", picture)], picture=picture)
+        report.add([("status", "proved")], status="proved")
+
+
+def _advise_check(report: Report, certificate: cn.Certificate, output: str) -> None:
+    """Name the command that finishes the check. It needs a certificate, which an export or a picture is not."""
+    file = keep_spare(report, certificate, output) if suffix_of(output) in EXPORTS + PICTURES else output
+    if file is not None:
+        file = "FILE" if is_stream(file) else shlex.quote(file)
+        note(f"The proof stands. To finish its check, run: constructive check {file}")
+
+
+def _recheck(certificate: cn.Certificate, deadline: Deadline, executor: Executor | None) -> str:
+    """Why the check did not finish, or "" if it proved the claim."""
+    try:
+        with progress("checking"):
+            verdict = certificate.check(time_left(deadline), executor)
+    except InputError as error:
+        objection = str(error)
+    else:
+        if verdict.status != "refuted":
+            return "" if verdict.status == "proved" else verdict.reason or "undecided"
+        objection = repr(verdict)
+    raise NotReached(
+        f"the checker disagrees with the prover, so nothing is saved: {objection}\n"
+        "This is a bug in constructive: please report it, with the command."
+    )
