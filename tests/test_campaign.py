@@ -1,8 +1,14 @@
+import ast
 import runpy
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
 
 from constructive import prove
 
@@ -25,3 +31,171 @@ def test_the_differential_run_notices_a_bound_that_is_slightly_too_low(monkeypat
     monkeypatch.setattr(prove, "prove", boastful)
     trial = runpy.run_path(str(CAMPAIGN / "differential.py"))["trial"]
     assert any("false upper bound" in (trial(0, number)[1] or "") for number in range(20))
+
+
+@pytest.fixture(scope="module")
+def tools():
+    """The campaign's modules, which import one another as a script's neighbours do."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(CAMPAIGN)
+        return SimpleNamespace(inventory=import_module("inventory"), mutations=import_module("mutations"))
+
+
+@pytest.fixture(scope="module")
+def inventory(tools):
+    return tools.inventory.Inventory(CAMPAIGN.parent)
+
+
+def test_no_mutant_is_lost_and_the_records_name_only_what_exists(inventory):
+    assert list(inventory.complaints()) == []
+    keys = [mutant.key for found in inventory.mutants.values() for mutant in found]
+    assert len(set(keys)) == len(keys) >= 699
+
+
+def renamed(text):
+    """The module with new names for all its locals, parameters and private things."""
+    tree, names = ast.parse(text), {}
+
+    def rename(node, local):
+        if not local and isinstance(node, ast.FunctionDef | ast.Lambda):
+            local = {part.arg for part in ast.walk(node) if isinstance(part, ast.arg)}
+            local |= {part.id for part in ast.walk(node) if isinstance(part, ast.Name) and type(part.ctx) is ast.Store}
+        for field in ("id", "arg", "attr", "name"):
+            name = getattr(node, field, None) or ""
+            if (name.startswith("_") and not name.endswith("__")) or (field in ("id", "arg") and name in local):
+                setattr(node, field, names.setdefault(name, f"v{len(names)}"))
+        for child in ast.iter_child_nodes(node):
+            rename(child, local)
+
+    rename(tree, set())
+    return ast.unparse(tree)
+
+
+def test_renaming_changes_neither_the_number_of_mutants_nor_their_tags(tools, inventory):
+    for module, found in inventory.mutants.items():
+        text = ast.unparse(ast.parse(inventory.path(module).read_text("utf-8")))
+        assert renamed(text) != text or not found
+        before, after = (
+            [(mutant.position, mutant.tag) for mutant in tools.mutations.mutants(module, t, inventory.primitives)]
+            for t in (text, renamed(text))
+        )
+        assert before == after, module
+
+
+@pytest.mark.parametrize(
+    ("statement", "faults"),
+    [
+        ("return a + b - c", ["return a + b", "return a - c", "return b - c"]),
+        ("return a[b + c]", []),
+        ("return a * K", ["return a", "return 0 * (a * K)"]),
+        ("return up(a)", ["return a", "return down(a)"]),
+        ("return a.lo", ["return a.hi"]),
+        ("return -(-a >> b)", ["return --a >> b"]),
+        ("return (a >> b) + 1", ["return a >> b", "return 1"]),
+        ("return K.make(a, b, c, a.d)", ["return K.make(a, b, c, 0.0)"]),
+        ("return [a, b]", ["return [b]", "return [a]"]),
+        ("a += b", ["pass"]),
+        ("a.append(b)", ["pass"]),
+        ("a[b] = c", ["pass"]),
+        ("a = b", []),
+    ],
+)
+def test_each_kind_of_fault_is_made(tools, statement, faults):
+    primitives = tools.mutations.Primitives(["rounding.up"], [["rounding.down", "rounding.up"]], ["lo", "hi"])
+    text = f"from constructive.rounding import K, up\ndef f(a, b, c):\n    {statement}"
+    made = [tools.mutations.mutated(text, mutant) for mutant in tools.mutations.mutants("m", text, primitives)]
+    assert [program.splitlines()[-1].strip() for program in made] == faults
+    # A mutant that lacked a name would be caught for the wrong reason.
+    assert all("import down" in program for program in made if "down(" in program)
+
+
+TOY = {
+    "constructive/__init__.py": "",
+    "constructive/rounding.py": "def up(x):\n    return x\ndef down(x):\n    return x\n",
+    "constructive/core/sums.py": (
+        "import functools\n"
+        "@functools.cache\n"
+        "def top(x, error):\n    return x + error\n"
+        "def low(x):\n    return x.lo, x.hi\n"
+        "def wait(todo):\n    while todo:\n        todo.pop()\n"
+        "def guess(a, b):\n    return a + b\n"
+    ),
+    "tests/core/test_sums.py": (
+        "from constructive.core.sums import top, wait\n"
+        "def test_that_fills_the_cache():\n    top(5, 1)\n"
+        "def test_top():\n    assert top(5, 1) >= 5\n"
+        "def test_wait():\n    wait([1])\n"
+    ),
+    "pyproject.toml": "",
+    "campaign/trusted.toml": (
+        'trusted = ["core"]\n[exempt]\n"core/sums.guess" = "It steers."\n[tests]\n[primitives]\n'
+        'outward = ["rounding.up"]\nopposites = [["rounding.down", "rounding.up"]]\nends = ["lo", "hi"]\n'
+    ),
+    "campaign/counts.toml": '"core/sums" = 5\n',
+    "campaign/survivors.toml": "open = []\nsound = []\n",
+}
+
+
+def edit(path, old, new):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(path.read_text().replace(old, new) if old else new)
+
+
+def excuse(toy, mutant):
+    edit(toy / "campaign/survivors.toml", "", f'open = []\n[[sound]]\nreason = ""\nmutants = ["{mutant.name}"]\n')
+
+
+@pytest.fixture
+def toy(tmp_path):
+    for name, text in TOY.items():
+        edit(tmp_path / name, "", text)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "complaint"),
+    [
+        ("constructive/core/sums.py", "todo.pop()", "break", "fell from 5 to 4"),
+        ("constructive/core/sums.py", "guess", "estimate", "core/sums.guess, which does not exist"),
+        ("constructive/core/sums.py", "x + error", "2 * x + error", "which is not a mutant"),
+        ("constructive/core/sums.py", ".lo", ".inf", "the attribute lo"),
+        ("constructive/rounding.py", "up", "ceiling", "rounding.up, which does not exist"),
+        ("constructive/core/inner/new.py", "", "x = 1", "core/inner/new is trusted, but missing"),
+        ("constructive/core/new.py", "", "print()", "core/new has no tests"),
+        ("campaign/trusted.toml", '["core"]', '["kernel"]', "kernel, which is neither"),
+        ("campaign/trusted.toml", '["core"]', '["rounding"]', "core/sums, which is not a trusted module"),
+        ("campaign/trusted.toml", "[tests]", '[tests]\ncore = ["test_gone"]', "test_gone.py, which does not exist"),
+    ],
+)
+def test_a_record_that_no_longer_fits_the_code_is_a_failure(tools, toy, file, old, new, complaint):
+    excuse(toy, tools.inventory.Inventory(toy).mutants["core/sums"][0])
+    assert list(tools.inventory.Inventory(toy).complaints()) == []
+    edit(toy / file, old, new)
+    assert any(complaint in line for line in tools.inventory.Inventory(toy).complaints())
+
+
+def test_a_survivor_keeps_its_entry_when_a_variable_is_renamed(tools, toy):
+    excuse(toy, tools.inventory.Inventory(toy).mutants["core/sums"][0])
+    edit(toy / "constructive/core/sums.py", "error", "remainder")
+    inventory = tools.inventory.Inventory(toy)
+    assert list(inventory.complaints()) == []
+    inventory.record()
+    assert "drop remainder after x" in (toy / "campaign/survivors.toml").read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the trials fork, and limit their memory")
+def test_a_run_tells_the_fates_of_mutants_apart(tools, toy):
+    for script in CAMPAIGN.glob("*.py"):
+        shutil.copy(script, toy / "campaign")
+
+    def run(part):
+        command = [sys.executable, toy / "campaign/mutate.py", "--jobs", "1", part]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert not result.stderr
+        return result.returncode, [line.split()[0] for line in result.stdout.splitlines()[:-1]]
+
+    survivor, victim, *_ = tools.inventory.Inventory(toy).mutants["core/sums"]
+    excuse(toy, victim)
+    assert run("sums") == (1, ["UNEXPLAINED", "OUTDATED", "UNEXPLAINED", "UNEXPLAINED", "stalled"])
+    excuse(toy, survivor)
+    assert run("top") == (0, ["sound", "caught"])
