@@ -22,12 +22,22 @@ _MOST_BITS = limits.DIGITS * 10 // 3
 
 
 def as_typed(value: Any, what: str) -> str:
-    """The text of a number as its user typed it: the float 0.1 is one tenth. An mpmath number is exact."""
+    """The text of a number as its user typed it: the float 0.1 is one tenth.
+
+    A binary number of any other precision, such as a float32 or an mpmath number, means its exact value.
+    """
+    if hasattr(value, "requires_grad") and not value.ndim:  # a tensor; a float32 holds every shorter float
+        value = np.float32(value.item()) if value.is_floating_point() and value.element_size() < 8 else value.item()
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
+    from_sympy = getattr(value, "is_Float", False)
+    if from_sympy and value._prec == 53 and 1e-300 < abs(value) < 1e300:
+        value = float(value)
     if isinstance(value, float):
         return repr(float(value))
-    if hasattr(value, "man_exp") and abs(value) < math.inf:
+    if isinstance(value, np.floating) and np.isfinite(value):
+        value = Fraction(*value.as_integer_ratio())
+    if (from_sympy or hasattr(value, "man_exp")) and abs(value) < math.inf:
         mantissa, exponent = _binary(value)
         # An exponent that is cut short here is refused below.
         value = mantissa * Fraction(2) ** max(-_MOST_BITS - 1, min(exponent, _MOST_BITS + 1))

@@ -14,11 +14,16 @@ from constructive.decimals import float_above, float_below, positive, text_above
 
 @pytest.mark.parametrize(
     "value",
-    [0.1, "0.1", " 1e-1 ", "1/10", Fraction(1, 10), decimal.Decimal("0.1"), np.float32(0.1), np.array(0.1)],
+    [0.1, "0.1", " 1e-1 ", "1/10", Fraction(1, 10), decimal.Decimal("0.1"), np.float64(0.1), np.array(0.1)],
     ids=repr,
 )
 def test_a_tenth_is_one_tenth(value):
     assert positive(value, "eps") == Fraction(1, 10)
+
+
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.longdouble])
+def test_a_float_of_another_precision_is_its_binary_value(kind):
+    assert positive(kind(0.1), "eps") == Fraction(float(kind(0.1)))
 
 
 def test_an_mpmath_number_is_its_binary_value_at_any_precision():
