@@ -14,6 +14,7 @@ import numpy as np
 
 from constructive.budget import Deadline, report
 from constructive.build import samples
+from constructive.build.cholesky import PivotedCholesky
 from constructive.build.sigmoid import Profile
 from constructive.errors import NotReached
 from constructive.formula.sample import Array
@@ -117,10 +118,7 @@ class _Fit:
         return np.vstack([np.column_stack([weights, biases + side]) for side in (-1, 1)])
 
     def extend(self, offered: Array, count: int) -> None:
-        """Add the `count` offered steps that lower the squared error most, one by one, and solve for heights.
-
-        That is a Cholesky factorisation of the normal equations with the pivots chosen greedily.
-        """
+        """Add the `count` offered steps that lower the squared error most, one by one, and solve for heights."""
         steps = np.vstack([self.steps, offered])
         gram, pull = np.zeros((len(steps) + 1,) * 2), np.zeros((len(steps) + 1, self.y.shape[1]))
         for rows, block in self.blocks(self.x, steps):
@@ -132,30 +130,22 @@ class _Fit:
         old = len(self.steps) + 1
         solved = np.linalg.solve(gram[:old, :old], np.hstack([gram[:old, old:], pull[:old]]))
         rest = np.hstack([gram[old:, old:], pull[old:]]) - gram[old:, :old] @ solved
-        size, unexplained = rest.diagonal().copy(), rest[:, len(offered) :].copy()
+        square, cross = np.hsplit(rest, [len(offered)])
+        greedy = PivotedCholesky(square, cross, square.diagonal(), penalty, count)
         # Steep steps are dear to prove, the more so in many variables.
         cost = (4 + np.linalg.norm(offered[:, :-1], axis=1)) ** min(len(self.axes) / 3, 2)
         cost = np.minimum(cost, 20 * cost.min())
         partner = np.roll(np.arange(len(offered)), len(offered) // 2)
         overlap = rest[np.arange(len(offered)), partner]
-        factor = np.zeros((count, len(offered)))
-        chosen: list[int] = []
-        for k in range(count):
-            size = np.maximum(size, penalty)
-            gain = np.square(unexplained).sum(axis=1) / size
+        for _ in range(count):
+            size, gain = greedy.lengths, greedy.gains()
             # No single step resembles a spike, but a step and its partner do.
             share = overlap / size
-            then = np.square(unexplained[partner] - share[:, None] * unexplained).sum(axis=1)
+            then = np.square(greedy.cross[partner] - share[:, None] * greedy.cross).sum(axis=1)
             then /= np.maximum(size[partner] - share * overlap, penalty)
-            gain = np.maximum(gain, (gain + then) / 2) / cost
-            gain[chosen] = -1
-            chosen.append(best := int(gain.argmax()))
-            pivot = math.sqrt(size[best])
-            factor[k] = (rest[best, : len(offered)] - factor[:k, best] @ factor[:k]) / pivot
-            unexplained -= np.outer(factor[k], unexplained[best] / pivot)
-            size -= np.square(factor[k])
-            overlap -= factor[k] * factor[k, partner]
-        kept = np.append(np.arange(old), old + np.array(chosen))
+            row = greedy.pivot(np.maximum(gain, (gain + then) / 2) / cost)
+            overlap -= row * row[partner]
+        kept = np.append(np.arange(old), old + np.array(greedy.chosen))
         self.steps = steps[kept[1:] - 1]
         self.heights = np.linalg.solve(gram[np.ix_(kept, kept)], pull[kept])
 

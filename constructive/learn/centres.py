@@ -6,6 +6,7 @@ from collections import deque
 
 import numpy as np
 
+from constructive.build.cholesky import PivotedCholesky
 from constructive.learn.gaussians import Scatter, Units
 from constructive.learn.kmeans import kmeans_steps
 from constructive.learn.widths import spread
@@ -22,23 +23,10 @@ def random_subset(points: Array, count: int, random: np.random.RandomState) -> A
 
 
 def orthogonal_least_squares(candidates: Units, count: int, points: Array, targets: Array, ridge: float) -> Array:
-    """Centres in the order chosen: each time, the candidate that lowers the penalised squared error most.
-
-    This is a Cholesky factorisation of the scatter matrix that pivots on the gain, which is Gram–Schmidt on
-    the columns of hidden values without ever holding them.
-    """
+    """Centres in the order chosen: each time, the candidate that lowers the penalised squared error most."""
     size = len(candidates.centres)
     matrix = Scatter.of(candidates, points, targets).matrix
-    lengths, cross = matrix.diagonal()[:size] + ridge, matrix[:size, size:].copy()
-    factor = np.zeros((count, size))
-    chosen: list[int] = []
-    for step in range(count):
-        gains = np.square(cross).sum(axis=1) / lengths
-        gains[chosen] = -1
-        best = int(np.argmax(gains))
-        chosen.append(best)
-        norm = np.sqrt(lengths[best])
-        factor[step] = (matrix[best, :size] - factor[:step, best] @ factor[:step]) / norm
-        cross -= np.outer(factor[step], cross[best] / norm)
-        lengths = np.maximum(lengths - factor[step] ** 2, ridge)  # only rounding can go below the ridge
-    return candidates.centres[chosen]
+    greedy = PivotedCholesky(matrix[:size, :size], matrix[:size, size:], matrix.diagonal()[:size] + ridge, ridge, count)
+    for _ in range(count):
+        greedy.pivot(greedy.gains())
+    return candidates.centres[greedy.chosen]
