@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from constructive.api import approximate, verify
     from constructive.certificate import Certificate, load
     from constructive.domain import Domain
+    from constructive.enclosure import Enclosure
     from constructive.errors import InputError, NotReached
     from constructive.learn import RBFClassifier as RBFClassifier
     from constructive.learn import RBFRegressor as RBFRegressor
@@ -21,6 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Certificate",
     "Domain",
+    "Enclosure",
     "InputError",
     "Network",
     "NotReached",
@@ -40,6 +42,7 @@ _HOMES = {
     "api": ("approximate", "verify"),
     "certificate": ("Certificate", "load"),
     "domain": ("Domain",),
+    "enclosure": ("Enclosure",),
     "errors": ("InputError", "NotReached"),
     "exchange": (),
     "learn": ("RBFClassifier", "RBFRegressor"),

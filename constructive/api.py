@@ -13,7 +13,7 @@ from typing import Any, cast
 import numpy as np
 
 from constructive import prove
-from constructive.adapters import problem_of
+from constructive.adapters import domain_of, outputs_of, problem_of
 from constructive.budget import Deadline
 from constructive.certificate import Certificate, require_executor
 from constructive.claim import Arithmetic, Claim, Outcome, require_fit
@@ -57,7 +57,7 @@ def approximate(
 
     deadline = Deadline.after(timeout)
     require_executor(executor)
-    problem = problem_of(f, domain, where)
+    problem = problem_of(f, domain, where, deadline)
     try:
         proof = build(
             problem,
@@ -101,7 +101,7 @@ def verify(
     """Prove or refute |network − f| < eps at every point of the domain, in exact arithmetic.
 
     Without eps, enclose the largest error to about 0.1% and certify a number just above it.
-    A certificate stands for its network, and its domain is the default.
+    A certificate stands for its network, and its domain is the default. Inputs that have names go by name.
     The verdict on an imported model covers the model as it was before its scalers were folded in.
     """
     deadline = Deadline.after(timeout)
@@ -114,7 +114,8 @@ def verify(
             f"the network must be a Network, an RBFNetwork or a Certificate, not {type(network).__name__};"
             " Network.from_onnx, from_torch, from_sklearn and from_npz import one"
         )
-    problem = problem_of(f, domain, where)
+    domain = domain_of([*outputs_of(f), network], domain, where, compared=True)
+    problem, network = problem_of(f, domain, (), deadline), network.bound_to(domain.names)
     require_fit(problem, network)
     exact = None if eps is None else _tolerances(eps, problem)
     try:

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike
-
 from constructive.budget import Deadline
 from constructive.claim import Arithmetic, Claim
 from constructive.decimals import text_above
@@ -59,9 +57,10 @@ class Certificate:
     def domain(self) -> Domain:
         return self.problem.domain
 
-    @property
+    @functools.cached_property
     def network(self) -> AnyNetwork:
-        return self.claim.network
+        """Its inputs keep the names of the domain's variables, wherever it is passed."""
+        return self.claim.network.named(self.domain.names)
 
     @property
     def eps(self) -> Any:
@@ -81,16 +80,15 @@ class Certificate:
         """Where the function stands for its limit, and the value there."""
         return limits_of(self.problem)
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: Any) -> Array:
         """The network at each point: within `bound` of the function, unless `arithmetic` is "exact".
 
-        Raise InputError for a point outside the domain. One within rounding of the boundary of an inequality is
-        evaluated, but the bound is promised only on the set itself.
+        Labelled points are read by name. Raise InputError for a point outside the domain: see `membership.admitted`.
         """
         from constructive.evaluate import evaluate
 
         points, shape = self.network.points(x)
-        return evaluate(self.network, self.domain, points).reshape(shape)[()]
+        return evaluate(self.network, self.domain, points, self.arithmetic).reshape(shape)[()]
 
     def check(self, timeout: float | None = None, executor: Executor | None = None) -> Verdict:
         """Prove the whole claim again, in mpmath alone."""
@@ -125,7 +123,7 @@ class Certificate:
 
     def to_sympy(self) -> Any:
         """The network as an exact SymPy expression in the domain's variables, or a list of them."""
-        return self.network.to_sympy(self.domain.names)
+        return self.network.to_sympy()
 
     def __eq__(self, other: object) -> bool:
         return self.claim == other.claim if isinstance(other, Certificate) else NotImplemented

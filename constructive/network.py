@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import importlib
 from abc import ABC, abstractmethod
@@ -19,26 +20,22 @@ from constructive.errors import InputError
 from constructive.formula import Formula, number, sample, variable
 from constructive.formula.sample import Array as Array
 from constructive.formula.tree import apply, substitute
+from constructive.inputs import in_order, input_order, plain_label
+from constructive.inputs import real_array as real_array
 
 _BLOCK = 1 << 15  # hidden values evaluated at a time, so that they stay in cache
 
 
-def real_array(value: ArrayLike, what: str) -> Array:
-    """The value as an array of float64, without a copy where it is one."""
-    try:
-        array = np.asarray(value)
-        if array.dtype.kind not in "fiubO":
-            raise TypeError
-        return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{what} must be a rectangular array of real numbers") from None
-
-
 class _OneLayer(ABC):
-    """offset + Σᵢ coefficientsᵢ · unitᵢ(x), with one row of coefficients for each output."""
+    """offset + Σᵢ coefficientsᵢ · unitᵢ(x), with one row of coefficients for each output.
+
+    `names` are those of the inputs, if the network comes from a certificate or from labelled data. They bind
+    the inputs to variables and to labelled points, and take no part in equality.
+    """
 
     coefficients: Array
     offset: Array
+    names: tuple[str, ...] | None = None
 
     @property
     @abstractmethod
@@ -51,6 +48,36 @@ class _OneLayer(ABC):
 
     @abstractmethod
     def _units(self, x: list[Formula]) -> list[Formula]: ...
+
+    @abstractmethod
+    def _reordered(self, order: list[int]) -> Self:
+        """The network whose input j is this one's input order[j]."""
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names of the inputs; if they have none, x, or x1, x2, … for several."""
+        return self.names or (("x",) if self.inputs == 1 else tuple(f"x{j + 1}" for j in range(self.inputs)))
+
+    def named(self, names: Iterable[Any] | None) -> Self:
+        """The same weights, with these names for the inputs."""
+        if names is not None:
+            names = tuple(map(plain_label, [names] if isinstance(names, str) else names))
+            if not len(names) == len(set(names)) == self.inputs:
+                raise InputError(f"the network needs {self.inputs} different names, not {', '.join(names)}")
+        network = copy.copy(self)
+        vars(network)["names"] = names
+        return network
+
+    def bound_to(self, variables: Sequence[str]) -> Self:
+        """The same function with its inputs in the order of these variables: by name, or else by position."""
+        if len(variables) != self.inputs:
+            raise InputError(
+                f"the network has {self.inputs} inputs, but there are {len(variables)} variables:"
+                f" {', '.join(variables)}"
+            )
+        if self.names is None or self.names == tuple(variables):
+            return self
+        return self._reordered(input_order(self.names, variables, "the network's inputs")).named(variables)
 
     @property
     def neurons(self) -> int:
@@ -93,7 +120,7 @@ class _OneLayer(ABC):
                 raise InputError(f"the network has {count:,} {what}, more than the limit of {most:,}")
 
     def _fields(self) -> list[Any]:
-        return list(vars(self).values())
+        return [value for name, value in vars(self).items() if name != "names"]
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self) or not isinstance(other, _OneLayer):
@@ -104,11 +131,11 @@ class _OneLayer(ABC):
         return hash((self.coefficients + 0.0).tobytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self._fields())
+        return type(self), tuple(self._fields()), {"names": self.names} if self.names else None
 
-    def points(self, x: ArrayLike) -> tuple[Array, tuple[int, ...]]:
-        """x as rows of points, and the shape that the values at them have."""
-        array = real_array(x, "the points")
+    def points(self, x: Any) -> tuple[Array, tuple[int, ...]]:
+        """x as rows of points, and the shape that the values at them have. Labelled points are read by name."""
+        array = in_order(x, self.names)
         if self.inputs == 1 and array.ndim < 2:
             array = array[..., None]
         if array.ndim == 0 or array.shape[-1] != self.inputs:
@@ -125,27 +152,25 @@ class _OneLayer(ABC):
                 result[start : start + step] = (coefficients @ hidden(points[start : start + step])).T + offset
         return result
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: Any) -> Array:
         """Evaluate anywhere, in plain floating point. Call the certificate for values with a guarantee."""
         points, shape = self.points(x)
         return self.combine(points, self.hidden).reshape(shape)[()]
 
     def formulas(self, names: Sequence[str]) -> list[Formula]:
         """Each output as an exact formula in the named inputs."""
-        if len(names) != self.inputs:
-            raise InputError(f"the network has {self.inputs} inputs, but {len(names)} are named")
-        units = self._units([variable(name) for name in names])
+        units = self.bound_to(names)._units([variable(name) for name in names])
         return [_affine(row, units, offset) for row, offset in zip(*self.rows, strict=True)]
 
     def to_sympy(self, names: Any = None) -> Any:
         """The network as an exact SymPy expression, or a list of them, in the given names or symbols.
 
-        They are x by default, or x1, x2, … for several inputs.
+        They are `variables` by default.
         """
         from constructive.adapters.to_sympy import to_sympy
 
         if names is None:
-            names = ["x"] if self.inputs == 1 else [f"x{j + 1}" for j in range(self.inputs)]
+            names = self.variables
         elif isinstance(names, str) or not isinstance(names, Iterable):
             names = [names]
         expressions = to_sympy(self.formulas([str(name) for name in names]), names)
@@ -241,6 +266,9 @@ class Network(_OneLayer):
         sigma = activation_formula(self.activation)
         return [substitute(sigma, {"t": _affine(w, x, b)}) for w, b in zip(self.weights, self.biases, strict=True)]
 
+    def _reordered(self, order: list[int]) -> Self:
+        return dataclasses.replace(self, weights=self.weights[:, order])
+
     def without_offset(self) -> Self:
         """The theorem's exact form: one more neuron, with zero weights, stands for the offset.
 
@@ -260,7 +288,7 @@ class Network(_OneLayer):
             biases=np.append(self.biases, biases[usable[0]]),
             coefficients=np.concatenate([self.coefficients, self.offset[..., None] / values[usable[0]]], axis=-1),
             offset=np.zeros_like(self.offset),
-        )
+        ).named(self.names)
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -304,6 +332,9 @@ class RBFNetwork(_OneLayer):
             first, *others = (((v - number(c)) / number(s)) ** 2 for v, c, s in zip(x, centre, width, strict=True))
             units.append(apply("exp", sum(others, first) / -2))
         return units
+
+    def _reordered(self, order: list[int]) -> Self:
+        return dataclasses.replace(self, centres=self.centres[:, order], widths=self.widths[:, order])
 
 
 AnyNetwork = Network | RBFNetwork

@@ -16,12 +16,15 @@ import numpy as np
 
 from constructive import check, enclose, prove
 from constructive.adapters import problem_of
+from constructive.adapters.operands import common_domain, network_of
 from constructive.budget import Deadline
+from constructive.certificate import Certificate
 from constructive.check.intervals import Interval, enclose_boxes, sqrt, to_mpf
 from constructive.claim import require_fit
-from constructive.decimals import float_below, text_above, text_below
+from constructive.decimals import float_below
 from constructive.defined import require_defined
 from constructive.domain import approximate
+from constructive.enclosure import Enclosure
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import Formula, number, variable
 from constructive.formula.exact import Singular, expand
@@ -37,30 +40,6 @@ _FLOAT64_RTOL = 2.0**-50  # below this, float64 is not tried
 _ROUGH = 2.0**-26
 
 
-@dataclass(frozen=True, repr=False)
-class Enclosure:
-    """lower <= the value <= upper. Both are mpmath numbers that keep all their bits, whatever `mp.prec` is."""
-
-    lower: Any
-    upper: Any
-
-    def __post_init__(self) -> None:
-        for name, end in vars(self).items():
-            vars(self)[name] = mpmath.mpmathify(end)  # exact for a float or an integer
-        if not self.lower <= self.upper:
-            raise InputError(f"an enclosure needs lower <= upper, not {self.lower} and {self.upper}")
-
-    def __str__(self) -> str:
-        """Both ends rounded outward, with enough digits to show where they part."""
-        gap = mpmath.fsub(self.upper, self.lower, prec=53)
-        bits = mpmath.mag(self.upper) - mpmath.mag(gap) if gap and self.upper else 50
-        digits = 3 + max(0, int(bits * math.log10(2)))
-        return f"[{text_below(self.lower, digits)}, {text_above(self.upper, digits)}]"
-
-    def __repr__(self) -> str:
-        return f"<Enclosure {self}>"
-
-
 def sup_norm(
     f: Any,
     domain: Ranges = None,
@@ -70,9 +49,12 @@ def sup_norm(
     atol: float = 0,
     timeout: float | None = 60,
 ) -> Enclosure:
-    """Enclose the largest value of |f| on the domain, to a width of max(rtol·upper, atol); or raise NotReached."""
+    """Enclose the largest value of |f| on the domain, to a width of max(rtol·upper, atol); or raise NotReached.
+
+    f may also be a network, or a certificate, which stands for its network and brings its domain.
+    """
     deadline = Deadline.after(timeout)
-    return enclose_norm("sup", problem_of(f, domain, where), None, rtol, atol, deadline)
+    return enclose_norm("sup", *_subject(f, domain, where, deadline), rtol, atol, deadline)
 
 
 def inf_norm(
@@ -86,7 +68,7 @@ def inf_norm(
 ) -> Enclosure:
     """As `sup_norm`, for the least value of |f|. It is exactly 0 if f is proved to change sign on a box."""
     deadline = Deadline.after(timeout)
-    return enclose_norm("inf", problem_of(f, domain, where), None, rtol, atol, deadline)
+    return enclose_norm("inf", *_subject(f, domain, where, deadline), rtol, atol, deadline)
 
 
 def rms_norm(
@@ -94,7 +76,15 @@ def rms_norm(
 ) -> Enclosure:
     """As `sup_norm`, for the root of the mean of f² over a box."""
     deadline = Deadline.after(timeout)
-    return enclose_norm("rms", problem_of(f, domain, ()), None, rtol, atol, deadline)
+    return enclose_norm("rms", *_subject(f, domain, (), deadline), rtol, atol, deadline)
+
+
+def _subject(f: Any, domain: Ranges, where: Any, deadline: Deadline) -> tuple[Problem, AnyNetwork | None]:
+    """f as `enclose_norm` takes it. The norm of a network is its distance from 0."""
+    if not isinstance(f, AnyNetwork | Certificate):
+        return problem_of(f, domain, where, deadline), None
+    common = common_domain([f], domain, where)
+    return problem_of("0", common), network_of(f, common)
 
 
 def require_tolerances(rtol: Any, atol: Any) -> tuple[float, float]:

@@ -6,11 +6,12 @@ import mpmath
 import oracle
 import pytest
 
-from constructive import InputError, Network, NotReached, inf_norm, rms_norm, sup_norm
+from constructive import InputError, Network, NotReached, inf_norm, rms_norm, sup_norm, verify
 from constructive.budget import Deadline
 from constructive.check.intervals import fraction
+from constructive.enclosure import Enclosure
 from constructive.formula import parse
-from constructive.norms import Enclosure, enclose_norm
+from constructive.norms import enclose_norm
 from constructive.problem import Problem
 
 
@@ -63,6 +64,22 @@ def test_the_distance_to_a_network(kind, value, rtol):
     network = Network([[1.0]], [0.0], [1.0], 3.0, "tanh")
     for f in ("1", "5"):
         require_tight(enclose_norm(kind, Problem.of(f, {"x": (-1, 1)}), network, rtol, 0, Deadline()), value, rtol)
+
+
+@pytest.mark.parametrize(
+    ("norm", "value"), [(sup_norm, "2 + tanh(1)"), (inf_norm, "2 - tanh(1)"), (rms_norm, "sqrt(5 - tanh(1))")]
+)
+def test_the_norm_of_a_network_or_a_certificate(norm, value):
+    network = Network([[1.0]], [0.0], [1.0], 2.0, "tanh")
+    require_tight(norm(network, {"x": (-1, 1)}), value, 1e-6)
+    require_tight(norm(verify("2", network, 1, {"t": (-1, 1)}).certificate), value, 1e-6)
+    with pytest.raises(InputError, match="one output"):
+        norm(Network([[1.0]], [0.0], [[1.0], [2.0]]))
+
+
+def test_a_network_takes_the_default_domain_and_inequalities():
+    require_tight(sup_norm(Network([[1, 1]], [0], [1], 0, "tanh")), "tanh(2)", 1e-6)
+    require_tight(sup_norm(Network([[1]], [0], [1], 0, "tanh"), where="t <= 1/2"), "tanh(1/2)", 1e-6)
 
 
 def test_an_absolute_tolerance_reaches_zero():

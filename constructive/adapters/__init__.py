@@ -10,46 +10,54 @@ from typing import Any
 import numpy as np
 
 from constructive import limits
+from constructive.adapters.signatures import default_domain, is_function, is_sympy
+from constructive.budget import NEVER, Deadline
 from constructive.decimals import as_typed
 from constructive.domain import Domain
 from constructive.errors import InputError
-from constructive.formula import Formula, parse
-from constructive.formula.parser import parse_inequality
+from constructive.formula import Formula
 from constructive.formula.printer import to_text
 from constructive.problem import Problem
 
-__all__ = ["problem_of"]
+__all__ = ["domain_of", "outputs_of", "problem_of"]
 
 
-def problem_of(f: Any, domain: Mapping[Any, Any] | None = None, where: Any = ()) -> Problem:
+def problem_of(f: Any, domain: Mapping[Any, Any] | None = None, where: Any = (), deadline: Deadline = NEVER) -> Problem:
     """Everything becomes text and is parsed, so that what is proved is what a certificate says."""
-    several = isinstance(f, list | tuple | np.ndarray) or getattr(f, "is_Matrix", False)
-    given = list(f.flat if isinstance(f, np.ndarray) else f) if several else [f]
-    inequalities = _inequalities(where)
-    if domain is None:
-        domain = _default_domain(given, inequalities)
-    elif not isinstance(domain, Domain) or inequalities:
-        domain = Domain(_ranges(domain), [*getattr(domain, "where", ()), *inequalities])
-    results = [_text(item, domain) for item in given]
-    if not several:
+    given = outputs_of(f)
+    domain = domain_of(given, domain, where)
+    results = [_text(item, domain, deadline) for item in given]
+    if not _is_several(f):
         return Problem.of(results[0], domain)
     return Problem.of([text for r in results for text in ([r] if isinstance(r, str) else r)], domain)
 
 
-def _is_sympy(value: object) -> bool:
-    """Nobody can hold a SymPy object without having imported SymPy."""
-    return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
+def domain_of(
+    functions: Iterable[Any], domain: Mapping[Any, Any] | None, where: Any = (), *, compared: bool = False
+) -> Domain:
+    """The given domain with these further inequalities, or the functions' `signatures.default_domain`."""
+    inequalities = _inequalities(where)
+    if domain is None:
+        return default_domain(functions, inequalities, compared=compared)
+    if isinstance(domain, Domain) and not inequalities:
+        return domain
+    return Domain(_ranges(domain), [*getattr(domain, "where", ()), *inequalities])
 
 
-def _is_function(value: object) -> bool:
-    return callable(value) and not _is_sympy(value)
+def outputs_of(f: Any) -> list[Any]:
+    """The members of a list, an array or a matrix; else f alone."""
+    return list(f.flat if isinstance(f, np.ndarray) else f) if _is_several(f) else [f]
+
+
+def _is_several(f: Any) -> bool:
+    return isinstance(f, list | tuple | np.ndarray) or getattr(f, "is_Matrix", False)
 
 
 def _inequalities(where: Any) -> list[str]:
     single = isinstance(where, str) or not isinstance(where, Iterable)
     texts = []
     for item in () if where is None else [where] if single else where:
-        if _is_sympy(item):
+        if is_sympy(item):
             from constructive.adapters.from_sympy import inequalities
 
             texts += inequalities(item)
@@ -66,33 +74,14 @@ def _ranges(domain: Any) -> Any:
         return domain
     ranges = {}
     for name, pair in domain.items():
-        ends = pair.args[:2] if _is_sympy(pair) and pair.is_Interval else pair
+        ends = pair.args[:2] if is_sympy(pair) and pair.is_Interval else pair
         if isinstance(ends, list | tuple):
-            ends = tuple(_text(end, None) if _is_sympy(end) else end for end in ends)
+            ends = tuple(_text(end, None) if is_sympy(end) else end for end in ends)
         ranges[name] = ends
     return ranges
 
 
-def _default_domain(given: list[Any], inequalities: list[str]) -> Domain:
-    """[0, 1] for each variable: a function's parameters as they stand, the rest in natural order."""
-    first: list[str] = []
-    names = {name for text in inequalities for g in parse_inequality(text) for name in g.variables}
-    for item in given:
-        if _is_function(item):
-            from constructive.adapters.tracing import parameters
-
-            first += parameters(item)
-        elif _is_sympy(item):
-            first += map(str, item.variables if item.is_Function and callable(item) else ())  # a Lambda
-            names |= {str(symbol) for symbol in item.free_symbols}
-        elif isinstance(item, str | Formula):
-            names |= (parse(item) if isinstance(item, str) else item).variables
-    if not first:
-        return Domain.unit(names, inequalities)
-    return Domain(dict.fromkeys([*first, *(Domain.unit(names) if names else ())], (0, 1)), inequalities)
-
-
-def _text(item: Any, domain: Domain | None) -> str | list[str]:
+def _text(item: Any, domain: Domain | None, deadline: Deadline = NEVER) -> str | list[str]:
     """A list if the item is a function that returns several values."""
     if isinstance(item, str):
         return item
@@ -101,12 +90,16 @@ def _text(item: Any, domain: Domain | None) -> str | list[str]:
         if len(text) > limits.FORMULA_LENGTH:
             raise InputError(f"written out, f is longer than the limit of {limits.FORMULA_LENGTH:,} characters")
         return text
-    if _is_function(item) and domain is not None:
-        from constructive.adapters.tracing import trace
+    if is_function(item) and domain is not None:
+        from constructive.adapters.tracing import require_agreement, trace
 
-        traced = trace(item, domain)
-        return [str(_text(f, domain)) for f in traced] if isinstance(traced, list) else _text(traced, domain)
-    if _is_sympy(item):
+        traced = trace(item, domain, deadline)
+        formulas = traced if isinstance(traced, list) else [traced]
+        # The text comes first, since it refuses at once a record that is too long to test.
+        texts = [str(_text(formula, domain)) for formula in formulas]
+        require_agreement(item, formulas, domain, deadline)
+        return texts if isinstance(traced, list) else texts[0]
+    if is_sympy(item):
         from constructive.adapters.from_sympy import to_formula
 
         return _text(to_formula(item, domain), domain)

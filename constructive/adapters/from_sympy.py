@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 import sympy
-from mpmath import libmp
+from mpmath.libmp import libmpf
 from sympy.core.function import AppliedUndef
 
 from constructive.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
@@ -22,7 +22,9 @@ from constructive.errors import InputError
 from constructive.formula import Formula, parse, variable
 from constructive.formula.names import CALLABLE, call
 from constructive.formula.tree import ONE, PI, E, apply
+from constructive.inputs import input_order
 
+_FLOAT64_BITS = 53
 _CONSTANTS = {sympy.pi: PI, sympy.E: E, sympy.GoldenRatio: (1 + apply("sqrt", 5)) / 2}
 _REWRITTEN: dict[Any, Callable[..., Formula]] = {
     sympy.sinc: lambda u: apply("sin", u) / u,
@@ -35,7 +37,12 @@ _JUNCTIONS = {sympy.And: "and", sympy.Or: "or", sympy.Not: "nor"}
 
 
 def to_formula(expression: Any, domain: Domain | None) -> Formula:
-    """A Float means the shortest decimal that gives it. A Piecewise must be continuous on the domain."""
+    """A Float means the shortest decimal that gives it, or its value if it is shorter than a float64.
+
+    A Piecewise must be continuous on the domain, whose variables go to a Lambda as they do to a Python function.
+    """
+    if isinstance(expression, sympy.Lambda) and domain is not None:
+        expression = _applied(expression, domain)
     try:
         try:
             return _Reader(domain).formula(expression)
@@ -50,6 +57,18 @@ def to_formula(expression: Any, domain: Domain | None) -> Formula:
         return _Reader(domain).formula(expression)
     except RecursionError:
         raise InputError("the SymPy expression is nested too deeply") from None
+
+
+def _applied(function: Any, domain: Domain) -> Any:
+    """The body of a Lambda, in the domain's variables."""
+    names = [variable_name(symbol) for symbol in function.variables]
+    if set(names) <= set(domain) or len(names) != len(domain):
+        return function.expr
+    if free := function.free_symbols:
+        raise InputError(f"the Lambda has the free symbol {min(map(str, free))}: give the domain a range for each name")
+    input_order(names, domain.names, "the parameters of the Lambda")  # refuses a name in another's place
+    renamed = [sympy.Symbol(name, **old.assumptions0) for name, old in zip(domain, function.variables, strict=True)]
+    return function.expr.xreplace(dict(zip(function.variables, renamed, strict=True)))
 
 
 def _step(u: Any, below: Any, at_zero: Any) -> Any:
@@ -81,7 +100,7 @@ class _Reader:
         if node.is_Rational:
             return parse(as_typed(Fraction(int(node.p), int(node.q)), "a number"), ())
         if node.is_Float:
-            return parse(_decimal(node), ())
+            return parse(_decimal(node) if node._prec >= _FLOAT64_BITS else as_typed(node, "a number"), ())
         if node in _CONSTANTS:
             return _CONSTANTS[node]
         if node.is_Add:
@@ -156,6 +175,6 @@ def _power(base: Formula, exponent: Formula) -> Formula:
 def _decimal(value: Any) -> str:
     """The digits that SymPy shows, or as many more as it takes to give the same Float."""
     binary, precision = value._mpf_, value._prec
-    counts = range(libmp.prec_to_dps(precision), libmp.repr_dps(precision) + 3)
-    texts = [libmp.to_str(binary, digits) for digits in counts]
-    return next((text for text in texts if libmp.from_str(text, precision, "n") == binary), texts[-1])
+    counts = range(libmpf.prec_to_dps(precision), libmpf.repr_dps(precision) + 3)
+    texts = [libmpf.to_str(binary, digits) for digits in counts]
+    return next((text for text in texts if libmpf.from_str(text, precision, "n") == binary), texts[-1])

@@ -11,7 +11,7 @@ import math
 import numbers
 import operator
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -20,14 +20,17 @@ import numpy as np
 
 from constructive.adapters.agreement import first_difference
 from constructive.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
+from constructive.adapters.signatures import is_sympy, parameters
 from constructive.adapters.steps import Value, choose, combine, continuous, step
+from constructive.budget import Deadline
 from constructive.decimals import as_typed
 from constructive.display import shortened
 from constructive.domain import Domain, approximate
-from constructive.errors import InputError
+from constructive.errors import InputError, OutOfTime
 from constructive.formula import Formula, parse, variable
 from constructive.formula.names import CALLABLE, call
 from constructive.formula.tree import ONE, PI, ZERO, E, apply
+from constructive.inputs import input_order, untracked
 
 _ARITHMETIC: dict[str, Callable[..., Formula]] = {
     "add": operator.add,
@@ -53,58 +56,70 @@ _LOGIC = {"logical_and": "and", "bitwise_and": "and", "logical_or": "or", "bitwi
 _LOGIC |= {"logical_not": "nor", "invert": "nor"}
 _ON_TRUTH = {"multiply": "and", "minimum": "and", "maximum": "or", "absolute": "or"}  # NumPy's result is a bool
 _CONSTANTS = {math.pi: PI, -math.pi: -PI, math.e: E}
-_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-def parameters(function: Callable[..., Any]) -> list[str]:
-    """The names of the arguments that the function must be given; x, y if it does not say."""
-    if isinstance(function, np.ufunc):
-        return ["x", "y", "z"][: function.nin]
-    return [p.name for p in _signature(function) if p.default is p.empty] or ["x"]
-
-
-def _signature(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    try:
-        return [p for p in inspect.signature(function).parameters.values() if p.kind in _POSITIONAL]
-    except (TypeError, ValueError):
-        return []
-
-
-def trace(function: Callable[..., Any], domain: Domain) -> Formula | list[Formula]:
+def trace(function: Callable[..., Any], domain: Domain, deadline: Deadline) -> Formula | list[Formula]:
     """The formula that the function computes, or a list of them if it returns a sequence.
 
     Variables go to the parameters of their names. Failing that they go in the domain's order, or as one array
-    to a function of one parameter. A float means the decimal that Python prints; np.pi and np.e mean π and e.
+    to a function of one parameter. A Python float means the decimal that Python prints, and np.pi and np.e mean
+    π and e. A number of any other precision means its value.
     """
-    tracer = _Tracer(domain)
+    call, tracer = _caller(function, domain.names), _Tracer(domain, deadline)
     try:
-        result = _called(function, {name: _Traced(variable(name), tracer) for name in domain})
+        result = call({name: _Traced(variable(name), tracer) for name in domain})
     except Exception as error:
+        tracer.enforce_deadline()
         if isinstance(error, InputError) and not tracer.refusal:
             raise
         reason = tracer.refusal or f"{type(error).__name__}: {error}{_place(error)}"
         raise InputError(f"cannot trace {_name(function)}: {reason}") from error
-    if tracer.refusal:  # the function caught it, and went on along a path that numbers would not take
+    # The function may have caught either error, and gone on along a path that numbers would not take.
+    tracer.enforce_deadline()
+    if tracer.refusal:
         raise InputError(f"cannot trace {_name(function)}: {tracer.refusal}")
-    values = np.asarray(result, object)
+    values = _objects(result)
     formulas = [_formula(value) for value in values.flat]
-    if difference := first_difference(functools.partial(_called, function), formulas, domain):
+    return formulas if values.ndim else formulas[0]
+
+
+def require_agreement(
+    function: Callable[..., Any], formulas: Sequence[Formula], domain: Domain, deadline: Deadline
+) -> None:
+    """Raise InputError if the function, called on numbers, does not have the values of its record."""
+    if difference := first_difference(_caller(function, domain.names), formulas, domain, deadline):
         raise InputError(
             f"cannot trace {_name(function)}: {difference}. It must not depend on the type of its arguments,"
             " on chance or on earlier calls"
         )
-    return formulas if values.ndim else formulas[0]
 
 
-def _called(function: Callable[..., Any], inputs: dict[str, Any]) -> Any:
-    required, signature = parameters(function), _signature(function)
-    if signature and {*required} <= {*inputs} and not isinstance(function, np.ufunc):
-        named = {p.name: inputs[p.name] for p in signature if p.name in inputs and p.name not in required}
-        return function(*(inputs[name] for name in required), **named)
-    if len(signature) == 1 < len(inputs) and not isinstance(function, np.ufunc):
+def _caller(function: Callable[..., Any], variables: Sequence[str]) -> Callable[[dict[str, Any]], Any]:
+    """The function, made to take a value for each variable by name."""
+    signature = parameters(function)
+    names = [p.name for p in signature]
+    required = [p.name for p in signature if p.default is p.empty]
+    optional = [name for name in names if name in variables and name not in required]
+
+    def by_name(inputs: dict[str, Any]) -> Any:
+        return function(*(inputs[name] for name in required), **{name: inputs[name] for name in optional})
+
+    def as_one_array(inputs: dict[str, Any]) -> Any:
         vector = np.array(list(inputs.values()))
         return function(vector.view(_Vector) if vector.dtype == object else vector)
-    return function(*inputs.values())
+
+    if (required or optional) and set(required) <= set(variables):
+        return by_name
+    if len(signature) == 1 < len(variables):
+        return as_one_array
+    if isinstance(function, np.ufunc) and function.nin != len(variables):
+        # NumPy would take a further variable as the place for its result.
+        raise InputError(
+            f"{_name(function)} takes {function.nin} of the variables {', '.join(variables)}:"
+            f" say which, as in lambda {variables[0]}: …"
+        )
+    input_order(names, variables, f"the parameters of {_name(function)}")  # refuses a name in another's place
+    return lambda inputs: function(*inputs.values())
 
 
 def _name(function: object) -> str:
@@ -120,7 +135,23 @@ def _formula(value: object) -> Formula:
     return continuous(_value(value))
 
 
+def _objects(operand: Any) -> Any:
+    return np.asarray(_keeping_precision(operand), object)
+
+
+def _keeping_precision(operand: Any) -> Any:
+    """A float32 array, or the like, as an array of objects that keep their type; any other operand as it is.
+
+    NumPy's own cast to objects would make each a Python float, which means its shortest decimal.
+    """
+    operand = untracked(operand)
+    if isinstance(operand, np.ndarray | np.floating) and operand.dtype.kind == "f" and operand.dtype != np.float64:
+        return np.fromiter(operand.flat, object, operand.size).reshape(operand.shape)
+    return operand
+
+
 def _value(value: object) -> Value:
+    value = untracked(value)
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
     if isinstance(value, _Traced):
@@ -128,7 +159,7 @@ def _value(value: object) -> Value:
         return content if isinstance(content, Value) else choose([(ONE, content)], ZERO, value.tracer.domain)
     if isinstance(value, float) and value in _CONSTANTS:
         return _CONSTANTS[value]
-    if not isinstance(value, numbers.Real | Decimal) or isinstance(value, bool):
+    if not (isinstance(value, numbers.Real | Decimal) or is_sympy(value)) or isinstance(value, bool):
         raise InputError(f"a traced function must work with real numbers, not {value!r}")
     return parse(as_typed(value, "a constant"), ())
 
@@ -148,9 +179,13 @@ def _condition(value: object) -> Condition:
 class _Tracer:
     """The state of one call, and NumPy's operations on scalars."""
 
-    def __init__(self, domain: Domain) -> None:
-        self.domain = domain
+    def __init__(self, domain: Domain, deadline: Deadline) -> None:
+        self.domain, self.deadline = domain, deadline
         self.refusal = ""
+
+    def enforce_deadline(self) -> None:
+        if self.deadline.passed:
+            raise OutOfTime("the time ran out while the operations of f were being recorded") from None
 
     def refuse(self, reason: str) -> NoReturn:
         self.refusal = self.refusal or reason
@@ -158,9 +193,10 @@ class _Tracer:
 
     def each(self, operation: Callable[..., Value | Condition], *operands: Any) -> Any:
         """The operation on each element, with NumPy's broadcasting."""
-        arrays = np.broadcast_arrays(*(np.asarray(operand, object) for operand in operands))
+        arrays = np.broadcast_arrays(*map(_objects, operands))
         result = np.empty(arrays[0].shape, object)
         for index in np.ndindex(result.shape):
+            self.enforce_deadline()
             result[index] = _Traced(operation(*(array[index] for array in arrays)), self)
         return result.view(_Vector)[()]
 
@@ -205,7 +241,7 @@ def _interpolated(x: Any, xp: Any, fp: Any) -> Any:
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     for limit, unbounded, ends in ((np.maximum, -math.inf, (a_min, min)), (np.minimum, math.inf, (a_max, max))):
         for end in ends:
-            if end is not None and not (isinstance(end, float) and end == unbounded):
+            if end is not None and not (isinstance(end, float | np.floating) and end == unbounded):
                 a = limit(a, end)
     return a
 
@@ -229,12 +265,14 @@ class _Vector(np.ndarray):
             ufunc = np.frompyfunc(ufunc, 2, 1, identity=None)
         if "out" in options:
             options["out"] = tuple(map(np.asarray, options["out"]))
-        result = getattr(ufunc, method)(*(np.asarray(a) if isinstance(a, _Vector) else a for a in inputs), **options)
+        operands = (np.asarray(a) if isinstance(a, _Vector) else _keeping_precision(a) for a in inputs)
+        result = getattr(ufunc, method)(*operands, **options)
         return result.view(_Vector) if isinstance(result, np.ndarray) else result
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         if function in (np.where, np.select, np.clip, np.sinc) and (traced := _first_traced(args)) is not None:
             return traced.__array_function__(function, types, args, options)
+        args = tuple(map(_keeping_precision, args))
         result = super().__array_function__(function, (np.ndarray,), args, options)
         return result.view(_Vector) if isinstance(result, np.ndarray) and result.dtype == object else result
 

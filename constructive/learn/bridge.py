@@ -77,8 +77,9 @@ def study(
     check_scalar(noise, "noise", Real, min_val=0, max_val=math.inf, include_boundaries="left")
     if not isinstance(estimator, RBFRegressor | None):
         raise InputError(f"estimator must be an RBFRegressor, so that its network takes f's inputs, not {estimator!r}")
-    problem, random = problem_of(f, domain, where), check_random_state(random_state)
-    require_defined(problem, Deadline.after(timeout))
+    deadline = Deadline.after(timeout)
+    problem, random = problem_of(f, domain, where, deadline), check_random_state(random_state)
+    require_defined(problem, deadline)
     X, y = evaluated(problem, _uniform(problem.domain, samples, random))
     y = (y + noise * random.standard_normal(y.shape))[:, 0 if isinstance(problem.function, str) else slice(None)]
     selection = select(X, y, estimator=estimator, random_state=random_state, **options)

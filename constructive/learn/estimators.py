@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from constructive import limits
 from constructive.errors import InputError
+from constructive.inputs import untracked
 from constructive.learn.training import Recipe, Training, predict
 from constructive.network import Array, RBFNetwork
 
@@ -73,7 +74,8 @@ class _RBF(BaseEstimator):
             training.recipe = recipe
         with np.errstate(all="ignore"):
             training.add(X, targets)
-            self.network_, self.ridge_ = training.result(flat=y.ndim == 1)
+            network, self.ridge_ = training.result(flat=y.ndim == 1)
+        self.network_ = network.named(getattr(self, "feature_names_in_", None))
         self._training: Training = training
         self.n_samples_seen_ = training.seen
         return self
@@ -88,7 +90,7 @@ class _RBF(BaseEstimator):
     def _values(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         with np.errstate(all="ignore"):
-            return predict(self.network_, validate_data(self, X, dtype=np.float64, reset=False))
+            return predict(self.network_, validate_data(self, untracked(X), dtype=np.float64, reset=False))
 
 
 def _one_of(value: Any, name: str, options: tuple[str | None, ...]) -> Any:
@@ -128,13 +130,15 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, _RBF):
     Attributes
     ----------
     network_ : RBFNetwork
-        The fitted network, in the units of X and y.
+        The fitted network, in the units of X and y. Its inputs have the names of X's columns, if they had any.
     ridge_ : float
     n_samples_seen_ : int
     """
 
     def _checked(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[Array, Array]:
-        points, values = validate_data(self, X, y, dtype=np.float64, multi_output=True, reset=reset)
+        points, values = validate_data(
+            self, untracked(X), untracked(y), dtype=np.float64, multi_output=True, reset=reset
+        )
         return points, check_array(values, dtype=np.float64, ensure_2d=False, input_name="y")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -163,7 +167,7 @@ class RBFClassifier(ClassifierMixin, _RBF):
     """
 
     def _checked(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[Array, NDArray[Any]]:
-        points, labels = validate_data(self, X, y, dtype=np.float64, reset=reset)
+        points, labels = validate_data(self, untracked(X), untracked(y), dtype=np.float64, reset=reset)
         check_classification_targets(labels)
         return points, labels
 

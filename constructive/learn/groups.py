@@ -150,10 +150,10 @@ def symmetrise(network: AnyNetwork, group: Group) -> AnyNetwork:
     if isinstance(network, RBFNetwork):
         # The unit composed with the inverse of g has its centre at g(c), and the inverses are the group again.
         centres, widths = [g(network.centres) for g in group], [_carried(network.widths, g.matrix) for g in group]
-        return RBFNetwork(np.vstack(centres), np.vstack(widths), coefficients, network.offset)
+        return RBFNetwork(np.vstack(centres), np.vstack(widths), coefficients, network.offset).named(network.names)
     weights = np.vstack([network.weights @ g.matrix for g in group])
     biases = np.concatenate([network.biases + network.weights @ g.shift for g in group])
-    return Network(weights, biases, coefficients, network.offset, network.activation)
+    return Network(weights, biases, coefficients, network.offset, network.activation).named(network.names)
 
 
 def _carried(widths: Array, matrix: csr_array) -> Array:

@@ -8,7 +8,6 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from constructive import limits
 from constructive.adapters import problem_of
@@ -17,14 +16,16 @@ from constructive.build.samples import around
 from constructive.decimals import float_above
 from constructive.describe import problem_facts
 from constructive.display import Facts
+from constructive.enclosure import Enclosure, exact
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, variable
 from constructive.formula.exact import expand
-from constructive.network import Array, real_array
+from constructive.inputs import in_order, is_labelled
+from constructive.network import Array
 from constructive.norms import Ranges, enclose_norm
 from constructive.problem import Problem
 from constructive.prove import maximise, require_defined
-from constructive.theory.bounds import Bounds, exact, tolerances
+from constructive.theory.bounds import tolerances
 from constructive.theory.polynomial import Polynomial
 from constructive.theory.remez import FLOAT, Remez
 from constructive.theory.tables import Described
@@ -36,15 +37,22 @@ _MOST_BITS = 2048
 class BestPolynomial(Described):
     """No polynomial of this degree errs by less than `lower`, and this one errs by at most `upper`.
 
-    Both are mpmath numbers, and speak of exact arithmetic. Unless `lower` is 0, the error alternates in sign at
-    `points` and is at least `lower` in size there.
+    They are the ends of `error`, and speak of exact arithmetic. Unless `lower` is 0, the error alternates in sign
+    at `points` and is at least `lower` in size there.
     """
 
-    lower: Any
-    upper: Any
+    error: Enclosure
     points: tuple[Fraction, ...]
     problem: Problem
     _polynomial: Polynomial = field(repr=False)
+
+    @property
+    def lower(self) -> Any:
+        return self.error.lower
+
+    @property
+    def upper(self) -> Any:
+        return self.error.upper
 
     @property
     def degree(self) -> int:
@@ -60,14 +68,14 @@ class BestPolynomial(Described):
         """Exactly this polynomial, for `approximate`, the distances and the norms."""
         return self._polynomial.formula(variable(self.problem.domain.names[0]))
 
-    def __call__(self, x: ArrayLike) -> Array:
+    def __call__(self, x: Any) -> Array:
         """Evaluate in plain floating point."""
+        points = in_order(x, self.problem.domain.names)
         with np.errstate(all="ignore"):
-            return self._polynomial.sample(real_array(x, "the points"))[()]
+            return self._polynomial.sample(points[..., 0] if is_labelled(x, self.problem.domain.names) else points)[()]
 
     def facts(self) -> Facts:
-        error = Bounds.of(self)
-        return [*problem_facts(self.problem), ("degree", str(self.degree)), ("least error", str(error))]
+        return [*problem_facts(self.problem), ("degree", str(self.degree)), ("least error", str(self.error))]
 
 
 def best_polynomial(
@@ -80,18 +88,19 @@ def best_polynomial(
     if isinstance(degree, bool) or not isinstance(degree, numbers.Integral) or not 0 <= degree <= limits.DEGREE:
         raise InputError(f"degree must be a whole number from 0 to {limits.DEGREE} (the limit), not {degree!r}")
     rtol, atol = tolerances(rtol, atol)
-    deadline, problem = Deadline.after(timeout), problem_of(f, domain)
+    deadline = Deadline.after(timeout)
+    problem = problem_of(f, domain, (), deadline)
     box = problem.domain
     if len(box) > 1 or len(problem.formulas) > 1 or box.constraints or len(set(box.ranges[box.names[0]])) < 2:
         raise InputError(f"best_polynomial takes one formula in one variable, on a range of some length, not {box}")
     require_defined(problem, deadline)
     remez = Remez(problem, int(degree), rtol, atol, deadline)
     if powers := _as_polynomial(problem, int(degree)):
-        polynomial = Polynomial.of_powers(powers, remez.polynomial.middle, remez.polynomial.radius)
-        return BestPolynomial(*Bounds.of(0).outward(), (), problem, polynomial)
+        polynomial = Polynomial.of_powers(powers, remez.polynomial.middle, remez.polynomial.radius, deadline)
+        return BestPolynomial(Enclosure(0, 0), (), problem, polynomial)
     with np.errstate(all="ignore"):
         error = _least_error(remez)
-    return BestPolynomial(*error.outward(), tuple(map(remez.place, remez.reference)), problem, remez.polynomial)
+    return BestPolynomial(error, tuple(map(remez.place, remez.reference)), problem, remez.polynomial)
 
 
 def _as_polynomial(problem: Problem, degree: int) -> list[Fraction] | None:
@@ -102,7 +111,7 @@ def _as_polynomial(problem: Problem, degree: int) -> list[Fraction] | None:
     return [terms.get(term, Fraction(0)) for term in places] if terms.keys() <= places.keys() else None
 
 
-def _least_error(remez: Remez) -> Bounds:
+def _least_error(remez: Remez) -> Enclosure:
     problem, deadline = remez.problem, remez.deadline
     while remez.precision <= _MOST_BITS:
         report(f"exchanging points at {remez.precision} bits")
@@ -121,15 +130,15 @@ def _least_error(remez: Remez) -> Bounds:
             remez.witnesses = np.append(remez.witnesses, around(problem.domain, proof.suspects[:1], 52))
             continue
         if proof.outcome.upper[0] < np.inf and _is_narrow(remez, lower, upper := exact(proof.outcome.upper[0])):
-            return Bounds(lower, upper)
+            return Enclosure(lower, upper)
         if not _is_narrow(remez, lower, remez.top, share=Fraction(1, 2)):
             remez.sharpen()
             continue
         upper = exact(enclose_norm("sup", error, None, rtol * 0.9, atol * 0.9, deadline).upper)
         if _is_narrow(remez, lower, upper):
-            return Bounds(lower, upper)
+            return Enclosure(lower, upper)
         raise NotReached(
-            f"the least error is in {Bounds(lower, upper)}: f has a feature that the exchange missed",
+            f"the least error is in {Enclosure(lower, upper)}: f has a feature that the exchange missed",
             (float_above(upper),),
         )
     hint = "choose a larger rtol or atol" if remez.atol else "if it may be zero, give atol"
@@ -145,6 +154,6 @@ def _alternation(remez: Remez) -> Fraction:
     places = [remez.place(x) for x in remez.reference]
     if places != sorted(set(places)):
         return Fraction(0)
-    errors = [remez.enclose(x, remez.precision + 64) for x in remez.reference]
-    sizes = (min(e.lower if (k + first) % 2 else -e.upper for k, e in enumerate(errors)) for first in (0, 1))
+    errors = [remez.enclose(x, remez.precision + 64).ends for x in remez.reference]
+    sizes = (min(low if (k + first) % 2 else -high for k, (low, high) in enumerate(errors)) for first in (0, 1))
     return max(Fraction(0), *sizes)

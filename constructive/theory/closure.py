@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from constructive.adapters.operands import common_domain, require_exact, same_set
 from constructive.api import approximate
+from constructive.budget import Deadline
 from constructive.certificate import Certificate
 from constructive.claim import Arithmetic, Claim
 from constructive.decimals import as_typed, float_above, text_above
@@ -21,9 +23,9 @@ from constructive.network import AnyNetwork, Array, Network
 from constructive.norms import Ranges
 from constructive.problem import Problem
 from constructive.prove.allowance import activation_range, allowance
-from constructive.theory.bounds import Bounds
-from constructive.theory.distances import as_problem, common_domain
-from constructive.theory.networks import joined, require_exact, same_units
+from constructive.theory.bounds import enclose_constant
+from constructive.theory.distances import as_problem
+from constructive.theory.networks import aligned, joined, same_units
 
 _ROOM = 2  # on the rounding terms, which the checker bounds in its own way
 
@@ -42,14 +44,15 @@ def combine(*terms: tuple[Any, Any]) -> Any:
     if all(isinstance(item, Certificate) for item in items):
         return _certificate(factors, items)
     if all(isinstance(item, AnyNetwork) for item in items):
-        return _network(factors, items, np.float64)
+        return _network(factors, aligned(items), np.float64)
     raise InputError("combine takes networks alone or certificates alone")
 
 
 def approximate_product(f: Any, g: Any, eps: Any, domain: Ranges = None, **options: Any) -> Certificate:
     """A certified network within eps of f·g, for networks or formulas. The options are `approximate`'s."""
     box = common_domain([f, g], domain)
-    a, b = (as_problem(h, box) for h in (f, g))
+    deadline = Deadline.after(options.get("timeout", 60))
+    a, b = (as_problem(h, box, deadline) for h in (f, g))
     texts = [str(p.formulas[0]) if isinstance(h, AnyNetwork | Certificate) else p.texts[0] for p, h in ((a, f), (b, g))]
     return approximate("({})*({})".format(*texts), eps, box, **options)
 
@@ -57,7 +60,7 @@ def approximate_product(f: Any, g: Any, eps: Any, domain: Ranges = None, **optio
 def _factor(value: Any) -> Formula:
     factor = parse(as_typed(value, "a factor"), ())
     try:
-        Bounds.of_constant(factor)
+        enclose_constant(factor)
     except NotReached:
         raise InputError(f"the factor {factor} is not a finite number") from None
     return factor
@@ -76,18 +79,18 @@ def _network(factors: Sequence[Formula], networks: Sequence[AnyNetwork], kind: t
 def _certificate(factors: list[Formula], certificates: list[Certificate]) -> Certificate:
     claims = [certificate.claim for certificate in certificates]
     domain = claims[0].problem.domain
-    if any(claim.problem.domain != domain for claim in claims):
+    if not all(same_set(domain, claim.problem.domain) for claim in claims):
         raise InputError("certificates combine only on one domain")
     kinds = {claim.arithmetic for claim in claims}
     arithmetic: Arithmetic = "exact" if "exact" in kinds else "float64" if "float64" in kinds else "float32"
-    networks = [claim.network for claim in claims]
+    networks = aligned([certificate.network for certificate in certificates])
     network = _network(factors, networks, np.float32 if arithmetic == "float32" else np.float64)
     size = activation_range(domain, network, "float64")[2].size if isinstance(network, Network) else 1.0
     slips, offset_slips = _slips(factors, networks, network)
     evaluation = allowance(domain, network, arithmetic)
     if not all(np.isfinite(part).all() for part in (size, slips, offset_slips, evaluation)):
         raise NotReached(f"the rounding of the combined network cannot be bounded in {arithmetic}")
-    sizes = [max(map(abs, Bounds.of_constant(factor))) for factor in factors]
+    sizes = [abs(enclose_constant(factor)).ends[1] for factor in factors]
     texts, bounds, epsilons = [], [], []
     for k in range(network.outputs):
         slip = math.nextafter(math.fsum(slips[k]), math.inf)
@@ -101,7 +104,8 @@ def _certificate(factors: list[Formula], certificates: list[Certificate]) -> Cer
         texts.append(" + ".join(f"({a})*({c.problem.texts[k]})" for a, c in zip(factors, claims, strict=True)))
     problem = Problem.of(texts[0] if isinstance(claims[0].problem.function, str) else texts, domain)
     claim = Claim(problem, network, tuple(epsilons), tuple(bounds), arithmetic)
-    return Certificate(claim, max((certificate.splits for certificate in certificates), key=len))
+    # A proof's cells count the variables by position, so they are a hint only where the order is the same.
+    return Certificate(claim, max((c.splits for c in certificates if c.domain == domain), key=len))
 
 
 def _slips(factors: list[Formula], networks: list[AnyNetwork], rounded: AnyNetwork) -> tuple[Array, Array]:

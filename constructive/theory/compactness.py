@@ -12,22 +12,23 @@ import numpy as np
 
 from constructive import limits
 from constructive.adapters import problem_of
+from constructive.adapters.operands import common_domain
 from constructive.budget import Deadline, report
 from constructive.build.samples import spread
-from constructive.certificate import Certificate
 from constructive.decimals import float_below, positive, text_above
 from constructive.display import Facts
 from constructive.domain import Domain
+from constructive.enclosure import Enclosure
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number, parse
 from constructive.formula.exact import simplify
 from constructive.formula.tree import walk
 from constructive.network import Array
-from constructive.norms import Enclosure, Ranges
+from constructive.norms import Ranges
 from constructive.problem import Problem
 from constructive.prove import maximise, require_defined
-from constructive.theory.bounds import Bounds
-from constructive.theory.distances import common_domain, sup_distance
+from constructive.theory.bounds import enclose_constant
+from constructive.theory.distances import sup_distance
 from constructive.theory.families import instance
 from constructive.theory.tables import Described
 
@@ -51,8 +52,7 @@ class BoxFamily:
         if box.constraints:
             raise InputError("the parameters must range over a box, with no inequalities")
         if domain is None:
-            others = [] if isinstance(f, Certificate) else sorted(parse(template).variables - set(box))
-            space = common_domain([f, *others], None)
+            space = common_domain([f, *sorted(parse(template).variables - set(box))], None)
         else:
             space = common_domain([], domain)
         if shared := set(box) & set(space):
@@ -71,7 +71,7 @@ class BoxFamily:
         values = {}
         for name, value, (low, high) in zip(self.box, parameters.tolist(), self.box.ends, strict=True):
             typed = Fraction(repr(value))
-            above, below = typed > Bounds.of_constant(low).upper, typed < Bounds.of_constant(high).lower
+            above, below = typed > enclose_constant(low).ends[1], typed < enclose_constant(high).ends[0]
             values[name] = number(typed) if above and below else high if above else low
         return values
 

@@ -13,6 +13,7 @@ from constructive.build.samples import around, evaluated, spread
 from constructive.display import Facts
 from constructive.enclose import Interval, evaluate
 from constructive.enclose.rounding import ieee
+from constructive.enclosure import Enclosure
 from constructive.errors import NotReached
 from constructive.formula import Formula, sample
 from constructive.formula.derivative import derivative
@@ -21,7 +22,7 @@ from constructive.network import Array
 from constructive.norms import Ranges
 from constructive.prove import maximise, require_defined
 from constructive.prove.error import exact_ends
-from constructive.theory.bounds import Bounds, exact, tolerances
+from constructive.theory.bounds import tolerances
 from constructive.theory.compactness import BoxFamily
 from constructive.theory.distances import as_problem
 from constructive.theory.tables import Described
@@ -32,16 +33,23 @@ _MOST_CELLS = 1 << 20
 
 @dataclass(frozen=True, repr=False)
 class BestMember(Described):
-    """No member is nearer to the target than `lower`, and this one is within `upper`. Both are mpmath numbers."""
+    """No member is nearer to the target than `lower`, and this one is within `upper`: the ends of `distance`."""
 
-    lower: Any
-    upper: Any
+    distance: Enclosure
     parameters: dict[str, Formula]
     formula: Formula
 
+    @property
+    def lower(self) -> Any:
+        return self.distance.lower
+
+    @property
+    def upper(self) -> Any:
+        return self.distance.upper
+
     def facts(self) -> Facts:
         values = ", ".join(f"{name} = {value}" for name, value in self.parameters.items())
-        return [("member", str(self.formula)), ("parameters", values), ("least distance", str(Bounds.of(self)))]
+        return [("member", str(self.formula)), ("parameters", values), ("least distance", str(self.distance))]
 
 
 def best_member(
@@ -67,8 +75,7 @@ def best_member(
             lower = search.run()
     except NotReached as error:
         raise NotReached(str(error), (search.upper,) if search.upper < np.inf else None) from None
-    bounds = Bounds(exact(lower), exact(search.upper)).outward()
-    return BestMember(*bounds, search.best, family.member(search.best))
+    return BestMember(Enclosure(lower, search.upper), search.best, family.member(search.best))
 
 
 class _Search:
@@ -76,7 +83,7 @@ class _Search:
 
     def __init__(self, f: Any, family: BoxFamily, rtol: float, atol: float, deadline: Deadline) -> None:
         self.family, self.rtol, self.atol, self.deadline = family, rtol, atol, deadline
-        self.target = as_problem(f, family.domain)
+        self.target = as_problem(f, family.domain, deadline)
         require_defined(self.target, deadline)
         self.error = family.formula - self.target.formulas[0]
         self.slopes = [derivative(self.error, name) for name in family.box]
@@ -105,7 +112,7 @@ class _Search:
             if not order.size:
                 return float(settled)
             if order.size > _MOST_CELLS or self.deadline.passed:
-                found = Bounds(exact(bounds[order[0]]), exact(self.upper))
+                found = Enclosure(bounds[order[0]], self.upper)
                 reason = "the time ran out" if self.deadline.passed else "too many cells are open"
                 raise NotReached(f"{reason}, with the least distance in {found}: choose a larger rtol or atol")
             report("searching the parameters", max(0.0, float(bounds[order[0]] / self.upper)))

@@ -18,7 +18,7 @@ from constructive.formula.tree import ONE, ZERO, fold, rebuild, substitute
 from constructive.norms import Ranges
 from constructive.problem import Problem
 from constructive.prove import require_defined
-from constructive.theory.bounds import Bounds
+from constructive.theory.bounds import enclose_constant
 
 _HALF = Fraction(1, 2)
 # What SymPy may assume of each kind of parameter, and the values that are tried first.
@@ -113,7 +113,7 @@ class Family:
         first, second = self._point(p), self._point(q)
         for member in self.first_members:
             try:
-                if Bounds.of_constant(substitute(member, first) - substitute(member, second)).least_size:
+                if 0 not in enclose_constant(substitute(member, first) - substitute(member, second)):
                     return member
             except NotReached:
                 continue
@@ -139,7 +139,7 @@ class Family:
         if len(values) != len(self.domain):
             raise InputError(f"a point needs a value for each of {', '.join(self.domain)}, not {point!r}")
         at = {name: parse(as_typed(value, name), ()) for name, value in zip(self.domain, values, strict=True)}
-        if any(Bounds.of_constant(slack).upper < 0 for slack in self.slacks(at)):
+        if any(enclose_constant(slack).upper < 0 for slack in self.slacks(at)):
             raise InputError(f"the point {point!r} is outside the domain, {self.domain}")
         return at
 

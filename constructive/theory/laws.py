@@ -8,14 +8,16 @@ import numbers
 import random
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
 
 from constructive.budget import listening, report
 from constructive.display import Facts
+from constructive.enclosure import Enclosure
 from constructive.errors import InputError, NotReached
 from constructive.network import AnyNetwork
-from constructive.theory.bounds import Bounds
+from constructive.theory.bounds import as_enclosure
 from constructive.theory.tables import Described, Table
 
 if TYPE_CHECKING:
@@ -37,30 +39,38 @@ class Finding:
 
 def at_most(left: Any, right: Any, tolerance: float = TOLERANCE, *, names: tuple[str, str] = ("", "")) -> Finding:
     """Judge left <= right, for enclosures or numbers. `names` label the two sides in the evidence."""
-    a, b = Bounds.of(left), Bounds.of(right)
-    if a.lower > b.upper:
+    a, b = as_enclosure(left), as_enclosure(right)
+    gap = a - b
+    if gap.lower > 0:
         return Finding("violated", _apart(a, b, names))
-    return Finding("proved") if a.upper <= b.lower else _overlapping(a, b, tolerance)
+    return Finding("proved") if gap.upper <= 0 else _overlapping(a, b, tolerance)
 
 
 def equal(left: Any, right: Any, tolerance: float = TOLERANCE, *, names: tuple[str, str] = ("", "")) -> Finding:
     """Judge left = right, as `at_most` does."""
-    a, b = Bounds.of(left), Bounds.of(right)
-    if a.lower > b.upper or b.lower > a.upper:
-        return Finding("violated", _apart(a, b, names) if a.lower > b.upper else _apart(b, a, names[::-1]))
-    return Finding("proved") if len({*a, *b}) == 1 else _overlapping(a, b, tolerance)
+    a, b = as_enclosure(left), as_enclosure(right)
+    gap = a - b
+    if 0 not in gap:
+        return Finding("violated", _apart(a, b, names) if gap > 0 else _apart(b, a, names[::-1]))
+    return Finding("proved") if gap == Enclosure(0, 0) else _overlapping(a, b, tolerance)
 
 
-def _apart(large: Bounds, small: Bounds, names: tuple[str, str]) -> str:
+def _apart(large: Enclosure, small: Enclosure, names: tuple[str, str]) -> str:
     """Both, with the digits that it takes to see the gap."""
-    size = max(abs(large.lower), abs(small.upper))
-    digits = 4 + math.ceil(math.log10(math.ceil(size / (large.lower - small.upper))))
+    above, below = large.ends[0], small.ends[1]
+    digits = 4 + math.ceil(math.log10(math.ceil(max(abs(above), abs(below)) / (above - below))))
     sides = zip(names, (large, small), strict=True)
     return " > ".join(f"{name} = " * bool(name) + side.text(min(digits, 100)) for name, side in sides)
 
 
-def _overlapping(a: Bounds, b: Bounds, tolerance: float) -> Finding:
-    if a.is_narrow(tolerance) and b.is_narrow(tolerance):
+def _is_narrow(enclosure: Enclosure, tolerance: float) -> bool:
+    """The tolerance is absolute below 1 and relative above."""
+    low, high = enclosure.ends
+    return high - low <= Fraction(tolerance) * max(Fraction(1), abs(high))
+
+
+def _overlapping(a: Enclosure, b: Enclosure, tolerance: float) -> Finding:
+    if _is_narrow(a, tolerance) and _is_narrow(b, tolerance):
         return Finding("supported")
     return Finding("undecided", f"{a} and {b} overlap, but are not both narrower than {tolerance:g}")
 
@@ -89,6 +99,8 @@ class Law:
         for name, value, least in (("examples", examples, 1), ("seed", seed, 0)):
             if not isinstance(value, numbers.Integral) or value < least:
                 raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
+        if self.cases is None:
+            raise InputError(f"the law {self.name} has no cases: a copied or pickled report keeps only its wording")
         counts: Counter[str] = Counter()
         last: dict[str, tuple[tuple[Any, ...], str]] = {}
 
@@ -162,6 +174,11 @@ class LawReport(Described):
         """The counterexample as text; networks are written out as formulas."""
         return [_text(item) for item in self.counterexample or ()]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A law's strategy and judge are code that seldom pickles, and the report needs only its wording."""
+        code: dict[str, Any] = {"cases": None, "judge": None}
+        return vars(self) | {"law": replace(self.law, **code)}
+
     def __bool__(self) -> bool:
         raise TypeError("a LawReport is not true or false: compare its .status")
 
@@ -184,8 +201,7 @@ class LawReport(Described):
 
 def _text(item: Any) -> str:
     if isinstance(item, AnyNetwork):
-        names = ["x"] if item.inputs == 1 else [f"x{j + 1}" for j in range(item.inputs)]
-        return "; ".join(map(str, item.formulas(names)))
+        return "; ".join(map(str, item.formulas(item.variables)))
     return str(item)
 
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from constructive.certificate import Certificate
 from constructive.decimals import positive
+from constructive.enclosure import Enclosure
 from constructive.errors import InputError
 from constructive.formula import Formula
 from constructive.network import AnyNetwork
 from constructive.norms import Ranges
-from constructive.theory.bounds import Bounds
+from constructive.theory.bounds import as_enclosure
 from constructive.theory.distances import sup_distance
 from constructive.theory.laws import TOLERANCE, Finding, Law, at_most, equal
 from constructive.theory.tables import Table
@@ -49,8 +50,8 @@ def metric_laws(
     if not callable(distance) or not isinstance(points, st.SearchStrategy):
         raise InputError("give a function of two arguments as the distance, and a Hypothesis strategy for them")
 
-    def d(f: Any, g: Any) -> Bounds:
-        return Bounds.of(distance(f, g) if domain is None else distance(f, g, domain))
+    def d(f: Any, g: Any) -> Enclosure:
+        return as_enclosure(distance(f, g) if domain is None else distance(f, g, domain))
 
     def positivity(f: Any, g: Any) -> Finding:
         found = d(f, g)
@@ -77,7 +78,7 @@ def metric_laws(
             "triangle",
             "d(f, h) ≤ d(f, g) + d(g, h)",
             3,
-            lambda f, g, h: at_most(d(f, h), d(f, g).plus(d(g, h)), tolerance, names=("d(f, h)", "d(f, g) + d(g, h)")),
+            lambda f, g, h: at_most(d(f, h), d(f, g) + d(g, h), tolerance, names=("d(f, h)", "d(f, g) + d(g, h)")),
         ),
     ]
     name = name or getattr(distance, "__name__", "").removesuffix("_distance").replace("_", "-")

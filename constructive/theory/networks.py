@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,11 +11,15 @@ from constructive import limits
 from constructive.errors import InputError
 from constructive.network import AnyNetwork, Array, Network, RBFNetwork
 
+AnyKind = TypeVar("AnyKind", RBFNetwork, AnyNetwork)
 
-def require_exact(*functions: object) -> None:
-    """Refuse an imported model whose weights were rounded: only `verify` accounts for that."""
-    if any(hasattr(f, "drift") for f in functions):
-        raise InputError("this would lose track of the imported model: give its .folded network, or use verify")
+
+def aligned(networks: Sequence[AnyKind]) -> list[AnyKind]:
+    """The networks with their inputs in one order: that of the first whose inputs have names."""
+    names = next((network.names for network in networks if network.names), None)
+    if names is None or any(network.inputs != len(names) for network in networks):
+        return list(networks)
+    return [network.bound_to(names).named(names) for network in networks]
 
 
 def same_units(f: AnyNetwork, g: AnyNetwork) -> bool:
@@ -32,8 +37,10 @@ def joined(networks: Sequence[AnyNetwork], rows: Sequence[Array], offsets: Array
     coefficients, offset = np.hstack(rows), offsets.reshape(first.offset.shape)
     coefficients = coefficients if offset.ndim else coefficients[0]
     if isinstance(first, Network):
-        return Network(gathered("weights"), gathered("biases"), coefficients, offset, first.activation)
-    return RBFNetwork(gathered("centres"), gathered("widths"), coefficients, offset)
+        return Network(gathered("weights"), gathered("biases"), coefficients, offset, first.activation).named(
+            first.names
+        )
+    return RBFNetwork(gathered("centres"), gathered("widths"), coefficients, offset).named(first.names)
 
 
 def multiply(f: RBFNetwork, g: RBFNetwork) -> RBFNetwork:
@@ -46,6 +53,7 @@ def multiply(f: RBFNetwork, g: RBFNetwork) -> RBFNetwork:
         raise InputError(f"the networks must have the same inputs and outputs, but have {f} and {g}")
     if f.neurons * g.neurons > limits.NEURONS:
         raise InputError(f"the product has more neurons than the limit of {limits.NEURONS:,}")
+    f, g = aligned([f, g])
     (a, a0), (b, b0) = f.rows, g.rows
     s, t, gap = f.widths[:, None], g.widths[None], g.centres[None] - f.centres[:, None]
     with np.errstate(all="ignore"):
@@ -62,4 +70,4 @@ def multiply(f: RBFNetwork, g: RBFNetwork) -> RBFNetwork:
         np.vstack([network.widths for network, _ in parts]),
         coefficients if f.offset.ndim else coefficients[0],
         pairs.offset.reshape(f.offset.shape),
-    )
+    ).named(f.names)

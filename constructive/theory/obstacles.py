@@ -16,7 +16,7 @@ from constructive.formula import Formula, number, sample
 from constructive.formula.tree import PI, ZERO, apply
 from constructive.network import Array
 from constructive.theory.algebra import is_zero
-from constructive.theory.bounds import Bounds
+from constructive.theory.bounds import enclose_constant
 from constructive.theory.families import Family, instance
 
 Point = dict[str, Formula]
@@ -111,13 +111,13 @@ class Search:
             else:
                 return None
         slacks = self.family.slacks(point)
-        inside = all(Bounds.of_constant(s).lower >= 0 or is_zero(*to_sympy([s])) for s in slacks)
+        inside = all(enclose_constant(s).lower >= 0 or is_zero(*to_sympy([s])) for s in slacks)
         return point if inside else None
 
     def _confirmed(self, p: Point | None, q: Point | None) -> Obstacle | None:
         if not p or not q:
             return None
-        gap, name = max((Bounds.of_constant(p[name] - q[name]).least_size, name) for name in p)
+        gap, name = max((abs(enclose_constant(p[name] - q[name])).ends[0], name) for name in p)
         if gap and self.family.agrees_at(_texts(p), _texts(q)):
             return Obstacle((_texts(p), _texts(q)), name, float_below(gap / 2))
         return None

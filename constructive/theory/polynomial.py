@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from constructive.budget import NEVER, Deadline
 from constructive.formula import Formula, number
 from constructive.formula.sample import nearest_float
 from constructive.formula.tree import ONE
@@ -27,10 +28,13 @@ class Polynomial:
     radius: Fraction
 
     @classmethod
-    def of_powers(cls, coefficients: Sequence[Fraction], middle: Fraction, radius: Fraction) -> Polynomial:
+    def of_powers(
+        cls, coefficients: Sequence[Fraction], middle: Fraction, radius: Fraction, deadline: Deadline
+    ) -> Polynomial:
         """From the coefficients of 1, x, x², …"""
-        rest, terms = _composed(coefficients, middle, radius), []
+        rest, terms = _composed(coefficients, middle, radius, deadline), []
         for basis in _chebyshev(len(rest))[::-1]:
+            deadline.enforce()
             terms.append(rest[-1] / basis[-1])
             rest = [c - terms[-1] * b for c, b in zip(rest[:-1], basis, strict=False)]
         return cls(tuple(terms[::-1]), middle, radius)
@@ -105,10 +109,11 @@ def _horner(coefficients: Sequence[Fraction], x: Formula) -> Formula:
     )
 
 
-def _composed(coefficients: Sequence[Any], a: Fraction, b: Fraction) -> list[Fraction]:
+def _composed(coefficients: Sequence[Any], a: Fraction, b: Fraction, deadline: Deadline = NEVER) -> list[Fraction]:
     """The coefficients of p(a + b·x), from those of p."""
     result: list[Fraction] = []
     for c in reversed(coefficients):
+        deadline.enforce()
         result = [a * u + b * v for u, v in zip([*result, Fraction(0)], [Fraction(0), *result], strict=True)]
         result[0] += c
     return result

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from constructive.activation import activation_formula
+from constructive.adapters.operands import common_domain
 from constructive.decimals import positive
+from constructive.enclosure import Enclosure
 from constructive.errors import InputError
 from constructive.formula.derivative import derivative
 from constructive.formula.tree import substitute, variable
 from constructive.network import Network
-from constructive.norms import Enclosure, Ranges
-from constructive.theory.bounds import Bounds
-from constructive.theory.distances import common_domain, sup_distance
+from constructive.norms import Ranges
+from constructive.theory.distances import sup_distance
 from constructive.theory.tables import Table
 
 
@@ -32,7 +33,7 @@ class Quotient:
         return float(self.network.coefficients[0])
 
     def cells(self) -> dict[str, str]:
-        return {"h": f"{self.h:g}", "weight": f"{self.weight:g}", "distance from σ′": str(Bounds.of(self.distance))}
+        return {"h": f"{self.h:g}", "weight": f"{self.weight:g}", "distance from σ′": str(self.distance)}
 
 
 def difference_quotient(h: Any, activation: str = "logistic") -> Network:

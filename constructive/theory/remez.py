@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 
 from constructive.budget import Deadline
 from constructive.check import intervals
+from constructive.enclosure import Enclosure, exact
 from constructive.errors import NotReached
+from constructive.formula import Formula
 from constructive.network import Array
 from constructive.problem import Problem
-from constructive.theory.bounds import Bounds
 from constructive.theory.polynomial import Polynomial
 
 FLOAT = 53
@@ -41,8 +42,7 @@ class Remez:
         domain = problem.domain
         self.low, self.high = float(domain.low[0]), float(domain.high[0])
         first, last = domain.ends[0]
-        self.first = first.value if first.op == "number" else intervals.fraction(intervals.evaluate(first, {}, 256).hi)
-        self.last = last.value if last.op == "number" else intervals.fraction(intervals.evaluate(last, {}, 256).lo)
+        self.first, self.last = _around(first)[1], _around(last)[0]
         middle, radius = (self.first + self.last) / 2, (self.last - self.first) / 2
         self.polynomial = Polynomial((Fraction(0),) * (degree + 1), middle, radius)
         # Lopsided, since on a symmetric reference an even or odd f can have a level of 0.
@@ -66,8 +66,9 @@ class Remez:
             return self.first if x == self.low else self.last
         return min(max(Fraction(repr(float(x))), self.first), self.last)
 
-    def enclose(self, x: float, precision: int) -> Bounds:
+    def enclose(self, x: float, precision: int) -> Enclosure:
         """Enclose f − p at `place(x)`."""
+        self.deadline.enforce()
         at = self.place(x)
         box = {self.problem.domain.names[0]: intervals.Interval.of(at, precision)}
         try:
@@ -76,7 +77,7 @@ class Remez:
             low, high = error.integers(-2 * precision - 1100)
         except intervals.Unbounded:
             raise NotReached(f"f cannot be enclosed at {x} with {precision} bits") from None
-        return Bounds(*(Fraction(end, 1 << 2 * precision + 1100) for end in (low, high)))
+        return Enclosure(*(Fraction(end, 1 << 2 * precision + 1100) for end in (low, high)))
 
     def errors(self, x: Array) -> NDArray[Any]:
         """Approximate values of f − p. It notes in `noise` how far off they may be."""
@@ -89,12 +90,9 @@ class Remez:
             self.noise = max(self.noise, Fraction(np.abs(values).max() * 2.0**-49))
             return errors
         distinct, index = np.unique(x, return_inverse=True)
-        found = []
-        for point in distinct.tolist():
-            self.deadline.enforce()
-            found.append(self.enclose(point, self.precision))
+        found = [self.enclose(point, self.precision).ends for point in distinct.tolist()]
         self.noise = max(self.noise, *(upper - lower for lower, upper in found))
-        return np.array([bounds.lower for bounds in found], object)[index].reshape(x.shape)
+        return np.array([lower for lower, _ in found], object)[index].reshape(x.shape)
 
     def _float_errors(self) -> Callable[[Array], Array] | None:
         """f − p as a cheap function in float64, if that can follow it to well within the tolerance."""
@@ -220,6 +218,14 @@ class Remez:
             active, left, right = active[going], points[rows, before][going], points[rows, after][going]
             if not active.size:
                 return
+
+
+def _around(constant: Formula) -> tuple[Fraction, Fraction]:
+    """Rationals just below and above the constant, or the constant itself twice."""
+    if constant.op == "number":
+        return constant.value, constant.value
+    low, high = intervals.enclose_boxes(constant, [{}])[0]
+    return exact(low), exact(high)
 
 
 def _between(left: Array, right: Array, parts: int) -> Array:

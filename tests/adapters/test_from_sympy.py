@@ -61,6 +61,10 @@ def test_a_float_means_the_decimal_typed(text):
     assert parse(problem_of(sp.Float(float(text))).function).value == Fraction(text)
 
 
+def test_a_short_float_means_its_value():
+    assert parse(problem_of(sp.Float(1000.1, precision=24)).function).value == Fraction("1000.0999755859375")
+
+
 def test_a_long_float_keeps_its_digits():
     text = "0.1234567890123456789012345678901"
     assert problem_of(sp.Float(text)).function == text

@@ -1,15 +1,19 @@
+import contextlib
 import functools
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import scipy.special
 import sympy.abc
+import torch
 
-from constructive import InputError
+from constructive import InputError, NotReached
 from constructive.adapters import problem_of
 from constructive.budget import Deadline
 from constructive.enclose import Interval, evaluate
+from constructive.formula.tree import walk
 from constructive.prove import require_defined
 
 LINE, PLANE = {"x": (-2, 2)}, {"x": (-2, 2), "y": (-1, 1)}
@@ -93,6 +97,45 @@ def test_constants_mean_what_was_typed():
     assert problem_of(lambda x: 0.1 * np.sin(np.pi * x) + np.e**x).function == "0.1*sin(pi*x) + exp(x)"
 
 
+@pytest.mark.parametrize(
+    ("constant", "value"),
+    [
+        (np.float32(1000.1), "1000.0999755859375"),
+        (np.float16(0.1), "0.0999755859375"),
+        (np.array(0.1, np.float32), "13421773/134217728"),
+        (np.array([0.1], np.float32), "13421773/134217728"),
+        (np.longdouble(0.1), 0.1),
+        (torch.tensor(0.1, requires_grad=True), "13421773/134217728"),
+        (torch.tensor([0.1]), "13421773/134217728"),
+        (torch.tensor(0.1, dtype=torch.float64), "0.1"),
+        (sympy.Float(np.float32(1000.1)), "1000.0999755859375"),
+        (sympy.Float(0.1 + 0.2), "0.30000000000000004"),
+    ],
+)
+def test_a_constant_of_another_precision_means_its_value(constant, value):
+    (formula,) = problem_of(lambda x: x + constant).formulas
+    assert formula.args[1].value == Fraction(value)
+
+
+@pytest.mark.parametrize("product", [lambda w, p: w @ p, lambda w, p: p @ w, np.dot, lambda w, p: (w * p).sum()])
+def test_float32_weights_mean_their_values(product):
+    weights = np.array([0.1, 0.7], np.float32)
+    (formula,) = problem_of(lambda p: product(weights, p), PLANE).formulas
+    assert {node.value for node in walk([formula]) if node.op == "number"} == set(map(Fraction, weights.tolist()))
+
+
+@pytest.mark.parametrize("caught", [(), Exception])
+def test_the_deadline_ends_a_loop(caught):
+    def endless(x):
+        with contextlib.suppress(caught):
+            while True:
+                x = np.sin(x)
+        return x
+
+    with pytest.raises(NotReached, match="recorded"):
+        problem_of(endless, LINE, (), Deadline.after(0.01))
+
+
 def test_an_update_in_place_leaves_the_argument_alone():
     assert problem_of(accumulating).function == "(1*x + 1)*x + x"
 
@@ -138,7 +181,7 @@ def test_one_array_takes_what_single_variables_take(function):
 
 def test_several_results_are_several_outputs():
     assert problem_of(lambda t: np.stack([np.cos(t), t], axis=-1)).function == ("cos(t)", "t")
-    assert problem_of([lambda x: (x, 1), "y"]).function == ("x", "1", "y")
+    assert problem_of([lambda x: (x, 1), "x*y"]).function == ("x", "1", "x*y")
 
 
 def forgiving(x):
