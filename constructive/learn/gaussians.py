@@ -25,15 +25,24 @@ class Units:
         step = max(256, _BLOCK // max(self.centres.shape))
         return (slice(start, start + step) for start in range(0, count, step))
 
+    @property
+    def constants(self) -> Array:
+        """The constant term of each unit's exponent, when its squares are multiplied out."""
+        return np.square(self.centres / self.widths).sum(axis=1) / 2
+
+    @property
+    def cancel(self) -> bool:
+        """Whether a unit is so many widths from the origin that its squares must not be multiplied out."""
+        return bool(self.constants.max() > _CANCELLATION)
+
     def __call__(self, points: Array) -> Array:
         """A row for each point. With the squares multiplied out, the distances are one matrix product."""
-        constants = np.square(self.centres / self.widths).sum(axis=1) / 2
-        if constants.max() > _CANCELLATION:
-            return RBFNetwork(self.centres, self.widths, np.zeros(len(constants))).hidden(points).T
+        if self.cancel:
+            return RBFNetwork(self.centres, self.widths, np.zeros(len(self.centres))).hidden(points).T
         points = np.clip(points, -1e100, 1e100)
         precision = self.widths**-2
         exponents = np.hstack([points, points**2]) @ np.hstack([self.centres * precision, -precision / 2]).T
-        exponents -= constants
+        exponents -= self.constants
         # The floor keeps products of two values clear of subnormal numbers, which are slow.
         return np.exp(np.clip(exponents, -300, 0, out=exponents), out=exponents)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import warnings
 from collections.abc import Iterator
@@ -11,14 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csc_array
-from sklearn.cluster import kmeans_plusplus
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_array, check_random_state, check_scalar
 
 from constructive.errors import InputError
+from constructive.inputs import untracked
 from constructive.network import Array
 
 _BLOCK = 1 << 16  # distances held at a time
+_CANCELLED = 1e-6  # a squared distance this small beside the terms that it came from has under ten digits left
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +61,7 @@ def kmeans_steps(
     `start` is "first" (the first distinct points) or "k-means++". An empty cluster takes over the point that
     is furthest from its centre. With too few distinct points there are fewer centres, and a warning.
     """
-    points = check_array(X, dtype=np.float64, input_name="X")
+    points = check_array(untracked(X), dtype=np.float64, input_name="X")
     check_scalar(n_centres, "n_centres", numbers.Integral, min_val=1)
     check_scalar(max_iter, "max_iter", numbers.Integral, min_val=0)
     check_scalar(tol, "tol", numbers.Real, min_val=0)
@@ -73,39 +76,67 @@ def kmeans_steps(
         message = f"X has only {len(centres)} distinct points, so there are that many centres, not {n_centres}"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     elif start == "k-means++":
-        centres = points[kmeans_plusplus(points - points[0], n_centres, random_state=random_state)[1]]
+        centres = _spread_out(points, n_centres, check_random_state(random_state))
     return _lloyd(points, centres, tol, max_iter)
 
 
-def _nearest(points: Array, shifted: Array, centres: Array) -> tuple[NDArray[np.intp], Array]:
+def _spread_out(points: Array, count: int, random: np.random.RandomState) -> Array:
+    """Greedy k-means++. scikit-learn's takes its distances from inner products, which cancel if a point is far off."""
+    chosen = [random.choice(len(points), p=np.full(len(points), 1 / len(points)))]
+    squares = cdist(points[chosen], points, "sqeuclidean")[0]
+    for _ in range(count - 1):
+        totals = np.cumsum(squares)
+        candidates = np.searchsorted(totals, random.uniform(size=2 + int(math.log(count))) * totals[-1])
+        outcomes = np.minimum(squares, cdist(points[candidates], points, "sqeuclidean"))
+        best = outcomes.sum(axis=1).argmin()
+        chosen.append(candidates[best])
+        squares = outcomes[best]
+    return points[chosen]
+
+
+def _nearest(points: Array, centres: Array) -> tuple[NDArray[np.intp], Array]:
     """Each point's nearest centre and squared distance. scikit-learn's function for this is several times slower."""
     labels, squares = np.empty(len(points), np.intp), np.empty(len(points))
-    near = centres - points[0]
+    origin = np.median(centres, axis=0)
+    near = centres - origin
     halves, step = np.square(near).sum(axis=1) / 2, max(256, _BLOCK // max(centres.shape))
     for start in range(0, len(points), step):
         block = slice(start, start + step)
-        scores = shifted[block] @ near.T
+        scores = (points[block] - origin) @ near.T
         scores -= halves
         labels[block] = scores.argmax(axis=1)
-        gaps = points[block] - centres.take(labels[block], axis=0)
-        squares[block] = np.einsum("ij,ij->i", gaps, gaps)
+        squares[block] = _squares(points[block] - centres.take(labels[block], axis=0))
+        # Inner products cancel for a point that is far nearer to its centre than to the origin.
+        doubtful = start + np.flatnonzero(squares[block] < _CANCELLED * halves[labels[block]])
+        distances = cdist(points[doubtful], centres, "sqeuclidean")
+        labels[doubtful], squares[doubtful] = distances.argmin(axis=1), distances.min(axis=1)
     return labels, squares
 
 
+def _squares(gaps: Array) -> Array:
+    return np.einsum("ij,ij->i", gaps, gaps)
+
+
+def _means(points: Array, labels: NDArray[np.intp], sizes: NDArray[np.intp]) -> Array:
+    """Each cluster's mean, summed relative to one of its own points so that a large offset costs no digits."""
+    count = len(points)
+    last = np.zeros(len(sizes), np.intp)
+    np.maximum.at(last, labels, np.arange(count))
+    anchors = points[last]
+    members = csc_array((np.ones(count), labels, np.arange(count + 1)), shape=(len(sizes), count))
+    return anchors + members @ (points - anchors.take(labels, axis=0)) / np.maximum(sizes, 1)[:, None]
+
+
 def _lloyd(points: Array, centres: Array, tol: float, max_iter: int) -> Iterator[KMeansStep]:
-    origin = points[0]  # distances come from inner products, which cancel far from the origin
-    shifted, moved = points - origin, np.inf
+    moved = np.inf
     for iteration in range(max_iter + 1):
-        labels, squares = _nearest(points, shifted, centres)
+        labels, squares = _nearest(points, centres)
         yield KMeansStep(iteration, centres.copy(), labels.copy(), float(squares.sum()), moved)
         if moved <= tol:
             return
-        members = csc_array(
-            (np.ones(len(points)), labels, np.arange(len(points) + 1)), shape=(len(centres), len(points))
-        )
         sizes = np.bincount(labels, minlength=len(centres))
-        means = origin + members @ shifted / np.maximum(sizes, 1)[:, None]
+        means = _means(points, labels, sizes)
         for empty in np.flatnonzero(sizes == 0):
             means[empty] = points[np.argmax(squares)]
-            squares = np.minimum(squares, np.square(points - means[empty]).sum(axis=1))
+            squares = np.minimum(squares, _squares(points - means[empty]))
         centres, moved = means, float(np.linalg.norm(means - centres, axis=1).max())

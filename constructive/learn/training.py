@@ -145,6 +145,8 @@ def predict(network: RBFNetwork, X: Array) -> Array:
     """`network(X)` up to rounding, by matrix products, which is much quicker with many inputs."""
     scaling = Scaling(network.centres.mean(axis=0), network.widths.max(axis=0))
     units = Units(scaling(network.centres), network.widths / scaling.unit)
+    if units.cancel:
+        return network(X)
     values = np.empty((len(X), *network.offset.shape))
     for block in units.blocks(len(X)):
         values[block] = units(scaling(X[block])) @ network.coefficients.T + network.offset

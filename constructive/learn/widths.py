@@ -42,17 +42,26 @@ def cost_and_slopes(units: Units, points: Array, targets: Array, ridge: float | 
     scatter = Scatter.of(units, points, targets)
     layer = OutputLayer(scatter, count, ridge)
     flexibility = targets.shape[1] * layer.inverse()
-    moments = np.zeros((count, 2 * inputs + 1))
+    moments = np.zeros((2, count, inputs))
     for block in units.blocks(len(points)):
         x, hidden = points[block], units(points[block])
         errors = hidden @ layer.coefficients + layer.offset - targets[block]
         slopes = (hidden - scatter.mean[:count]) @ flexibility
         slopes += (layer.noise_precision * errors) @ layer.coefficients.T
         slopes *= hidden
-        moments += slopes.T @ np.hstack([np.ones((len(x), 1)), x, x**2])
-    zeroth, first, second = np.split(moments, [1, inputs + 1], axis=1)
-    c, precision = units.centres, units.widths**-2
-    return layer.cost, (first - c * zeroth) * precision, (second - 2 * c * first + c**2 * zeroth) * precision
+        moments += _moments(units, x, slopes)
+    return layer.cost, moments[0] / units.widths**2, moments[1] / units.widths**2
+
+
+def _moments(units: Units, points: Array, weights: Array) -> Array:
+    """For each unit and axis, the sums over the points of weight·(x − c) and of weight·(x − c)²."""
+    c = units.centres
+    if units.cancel:
+        gaps = (points[:, [j]] - c[:, j] for j in range(c.shape[1]))
+        return np.stack([[(weights * gap).sum(axis=0), (weights * gap**2).sum(axis=0)] for gap in gaps], axis=-1)
+    sums = weights.T @ np.hstack([np.ones((len(points), 1)), points, points**2])
+    zeroth, first, second = np.split(sums, [1, c.shape[1] + 1], axis=1)
+    return np.array([first - c * zeroth, second - 2 * c * first + c**2 * zeroth])
 
 
 def stretch_axes(units: Units, points: Array, targets: Array, ridge: float | None) -> Units:

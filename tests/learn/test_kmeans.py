@@ -34,6 +34,22 @@ def test_empty_clusters_take_over_different_far_points():
     assert last.inertia == 0.5
 
 
+@pytest.mark.parametrize("start", ["first", "k-means++"])
+@pytest.mark.parametrize("far", [1.4e9, -1e17])
+def test_a_far_point_costs_the_others_no_digits(start, far):
+    X = np.array([[far], *([1.7e9 + gap] for gap in (0, 1, 80, 0.1, 1.1, 80.1))])
+    *_, last = kmeans_steps(X, 4, start=start)
+    assert last.inertia == pytest.approx(0.015, rel=1e-4)
+    assert sorted(np.bincount(last.labels)) == [1, 2, 2, 2]
+
+
+def test_every_label_is_the_nearest_centre_in_clouds_far_apart():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 2)) + 1e10 * random.integers(3, size=(300, 1))
+    for step in kmeans_steps(X, 12):
+        assert (step.labels == np.square(X[:, None] - step.centres).sum(axis=2).argmin(axis=1)).all()
+
+
 def test_too_few_points():
     with pytest.raises(ValueError, match="n_samples=2 should be >= n_centres=3"):
         kmeans_steps([[0], [1]], 3)
