@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import functools
 import math
-import re
 import textwrap
 from fractions import Fraction
 from string import Template
@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from constructive.errors import InputError
+from constructive.exchange.c_names import require_free
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
-from constructive.exchange.table import table_for
+from constructive.exchange.table import function_for, table_for
 from constructive.network import Network
 
 if TYPE_CHECKING:
@@ -34,20 +34,6 @@ class CType(NamedTuple):
 TYPES = {"float32": CType("float", "f", "FLT", 7, 18), "float64": CType("double", "", "DBL", 13, 38)}
 LN2, LOG2_E = float.fromhex("0x1.62e42fefa39efp-1"), float.fromhex("0x1.71547652b82fep+0")
 
-# Keywords, and the library functions that compilers know without a header.
-_RESERVED = re.compile(
-    """auto|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if|inline|int|long
-    |register|restrict|return|short|signed|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while
-    |asm|bool|true|false|typeof|nullptr|constexpr|alignas|alignof|static_assert|thread_local|main|linux|unix
-    |(FLT|L?DBL|DECIMAL)_.*|l{0,2}(abs|div|rint[fl]?|round[fl]?)|imaxabs|abort|exit|free|(m|c|re)alloc
-    |(c?(a?(sin|cos|tan)h?|exp|log|log10|pow|sqrt)|atan2|cbrt|ceil|floor|trunc|erfc?|exp(2|10|m1)|log(2|1p|b)|[lt]?gamma
-    |f(abs|dim|max?|min|mod)|frexp|ldexp|hypot|modf|nan|remainder|remquo|copysign|nearbyint|next(after|toward)
-    |scalbl?n|ilogb|c(abs|arg|imag|onj|proj|real)|[jy][01n])[fl]?
-    |v?(f|s|sn)?(print|scan)f|f?put[cs]|putchar|fwrite|index|mem(chr|cmp|cpy|move|set)|str(n?(cat|cmp|cpy)|r?chr|c?spn|len|str|pbrk|ftime)
-    |isw?(al(num|pha)|blank|cntrl|x?digit|graph|lower|print|punct|space|upper)|is(inf|nan)|tow?(lower|upper)""",
-    re.VERBOSE,
-)
-
 _GUARDS = """\
 #include <float.h>
 
@@ -60,12 +46,23 @@ _GUARDS = """\
 #if FLT_RADIX != 2 || ${macro}_MANT_DIG != $digits || ${macro}_MAX_EXP != $most || ${macro}_MIN_EXP != $least
 #error "The bound is proved only if $T is IEEE 754 binary$bits."
 #endif
-typedef char ${name}_constants_keep_their_type[sizeof(1.0$f) == sizeof($T) ? 1 : -1];
+typedef char ${name}__constants_keep_their_type[sizeof(1.0$f) == sizeof($T) ? 1 : -1];
+
+/* Clang has no macro for -funsafe-math-optimizations, but it rejects the first float_control under that flag.
+ * On targets where it ignores float_control, it is told not to reorder. */
+#if defined(__clang__) && __clang_major__ >= 11
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma float_control(except, on, push) /* The bound is not proved under -funsafe-math-optimizations or the like. */
+#pragma float_control(pop)
+#pragma clang diagnostic pop
+#pragma clang fp reassociate(off)
+#endif
 """
 
 _DECAY = """\
 /* exp(-t) for t >= 0, with an absolute error of at most 3 units of roundoff. */
-static $T ${name}_decay($T t)
+static $T ${name}__decay($T t)
 {
     $T r, sum;
     int k, j;
@@ -73,20 +70,20 @@ static $T ${name}_decay($T t)
         return t > 0.0$f ? 0.0$f : t; /* NaN stays NaN */
     k = (int)(t * $log2_e + 0.5$f);
     r = ($T)k * $ln2 - t;
-    sum = ${name}_series[0];
+    sum = ${name}__series[0];
     for (j = 1; j <= $degree; j++)
-        sum = sum * r + ${name}_series[j];
-    return sum * ${name}_halves[k];
+        sum = sum * r + ${name}__series[j];
+    return sum * ${name}__halves[k];
 }
 """
 
-_SIGMA = "static $T ${name}_sigma($T t)\n{\n%s\n}\n"
+_SIGMA = "static $T ${name}__sigma($T t)\n{\n%s\n}\n"
 _DIRECT = {
     "logistic": """\
-    const $T e = ${name}_decay(t < 0.0$f ? -t : t);
+    const $T e = ${name}__decay(t < 0.0$f ? -t : t);
     return (t < 0.0$f ? e : 1.0$f) / (1.0$f + e);""",
     "tanh": """\
-    const $T e = ${name}_decay(t < 0.0$f ? -2.0$f * t : 2.0$f * t);
+    const $T e = ${name}__decay(t < 0.0$f ? -2.0$f * t : 2.0$f * t);
     return (t < 0.0$f ? e - 1.0$f : 1.0$f - e) / (1.0$f + e);""",
     "ramp": "    return t < 0.0$f ? 0.0$f : t > 1.0$f ? 1.0$f : t;",
 }
@@ -94,35 +91,35 @@ _LOOK_UP = """\
     int low = 0, high = $pieces, j;
     $T s, sum;
     /* Only an input outside the domain can lead outside the table. */
-    if (t < ${name}_edges[low])
-        t = ${name}_edges[low];
-    if (t > ${name}_edges[high])
-        t = ${name}_edges[high];
+    if (t < ${name}__edges[low])
+        t = ${name}__edges[low];
+    if (t > ${name}__edges[high])
+        t = ${name}__edges[high];
     while (high - low > 1) {
         const int middle = (low + high) / 2;
-        if (t < ${name}_edges[middle])
+        if (t < ${name}__edges[middle])
             high = middle;
         else
             low = middle;
     }
-    s = (t - ${name}_pieces[low][0]) * ${name}_pieces[low][1];
+    s = (t - ${name}__pieces[low][0]) * ${name}__pieces[low][1];
     sum = 0.0$f;
     for (j = 2; j < $columns; j++)
-        sum = sum * s + ${name}_pieces[low][j];
+        sum = sum * s + ${name}__pieces[low][j];
     return sum;"""
 
 _SIGMOID_UNIT = """\
-        $T t = ${name}_biases[i], unit;
+        $T t = ${name}__biases[i], unit;
         for (j = 0; j < $n; j++)
-            t += ${name}_weights[i][j] * x[j];
-        unit = ${name}_sigma(t);"""
+            t += ${name}__weights[i][j] * x[j];
+        unit = ${name}__sigma(t);"""
 _GAUSSIAN_UNIT = """\
         $T t = 0.0$f, unit;
         for (j = 0; j < $n; j++) {
-            const $T q = (x[j] - ${name}_centres[i][j]) / ${name}_widths[i][j];
+            const $T q = (x[j] - ${name}__centres[i][j]) / ${name}__widths[i][j];
             t += q * q;
         }
-        unit = ${name}_decay(0.5$f * t);"""
+        unit = ${name}__decay(0.5$f * t);"""
 _NETWORK = """\
 void $name(const $T x[$n], $T y[$m]);
 
@@ -131,7 +128,7 @@ void $name(const $T x[$n], $T y[$m])
     $T sum[$m];
     int j;
     for (j = 0; j < $m; j++)
-        sum[j] = ${name}_offset[j];
+        sum[j] = ${name}__offset[j];
 %s
     for (j = 0; j < $m; j++)
         y[j] = sum[j];
@@ -141,7 +138,7 @@ _LOOP = """\
     for (long i = 0; i < $N; i++) {
 %s
         for (j = 0; j < $m; j++)
-            sum[j] += ${name}_coefficients[i][j] * unit;
+            sum[j] += ${name}__coefficients[i][j] * unit;
     }"""
 
 
@@ -153,21 +150,21 @@ def to_c(
 
 
 def _write(job: Export) -> str:
-    if _RESERVED.fullmatch(job.name):
-        raise InputError(f"{job.name} is reserved in C: choose another name")
+    require_free(job.name)
     network, c, floats = job.claim.network, TYPES[job.precision], np.finfo(job.precision)
     coefficients, offset = network.rows
     arrays: dict[str, ArrayLike] = {"offset": offset}
     fields = {"name": job.name, "T": c.name, "f": c.suffix, "n": network.inputs, "m": network.outputs}
     fields |= {"N": network.neurons, "macro": c.macro, "degree": c.degree, "cut": c.cut, "bits": floats.bits}
     fields |= {"digits": floats.nmant + 1, "most": floats.maxexp, "least": floats.minexp + 1}
-    fields |= {"ln2": _literal(LN2, job.precision), "log2_e": _literal(LOG2_E, job.precision)}
+    fields |= {"ln2": _constant(LN2, job.precision), "log2_e": _constant(LOG2_E, job.precision)}
     if not network.neurons:
         functions = [_NETWORK % "    (void)x;"]
     elif isinstance(network, Network):
         arrays |= {"weights": network.weights, "biases": network.biases, "coefficients": coefficients.T}
-        functions = [_SIGMA % _DIRECT.get(network.activation, _LOOK_UP), _NETWORK % (_LOOP % _SIGMOID_UNIT)]
-        if network.activation not in _DIRECT:
+        direct = function_for(network.activation, _DIRECT)
+        functions = [_SIGMA % (direct or _LOOK_UP), _NETWORK % (_LOOP % _SIGMOID_UNIT)]
+        if not direct:
             table = table_for(job, network)
             arrays |= {"edges": table.edges, "pieces": table.rows}
             fields |= dict(zip(("pieces", "columns"), table.rows.shape, strict=True))
@@ -179,7 +176,7 @@ def _write(job: Export) -> str:
         arrays["series"] = [float(Fraction(1, math.factorial(k))) for k in range(c.degree, -1, -1)]
         arrays["halves"] = [2.0**-k for k in range(int(c.cut * LOG2_E + 0.5) + 1)]
     guards, *code = (Template(text).substitute(fields) for text in (_GUARDS, *functions))
-    data = [_array(f"{job.name}_{label}", values, job.precision) for label, values in arrays.items()]
+    data = [_array(job, label, values) for label, values in arrays.items()]
     return "\n".join([_header(job), guards, *data, *code])
 
 
@@ -195,23 +192,34 @@ def _header(job: Export) -> str:
         " assumes IEEE 754 arithmetic in its default state (round to nearest, subnormals kept), and a compiler"
         " that does not reorder it. No library is called.",
         "The input is not checked, and outside the domain nothing is promised.",
+        job.input_note,
     ]
     return f"/*\n{comment(lines, ' * ')}\n */\n"
 
 
-def _literal(value: float, precision: Precision) -> str:
-    """The nearest number of the precision, in hexadecimal, which a compiler must read exactly."""
-    digits = float(np.dtype(precision).type(value)).hex()
-    return re.sub(r"\.?0+p", "p", digits) + TYPES[precision].suffix
+def _constant(value: float, precision: Precision) -> str:
+    """The nearest number of the precision."""
+    return _literal(float(np.dtype(precision).type(value)), TYPES[precision].suffix)
 
 
-def _array(name: str, values: ArrayLike, precision: Precision) -> str:
-    array = np.asarray(values)
-    rows = [", ".join(_literal(v, precision) for v in row) for row in np.atleast_2d(array).tolist()]
-    lines = [f"{{{row}}}," for row in rows] if array.ndim == 2 else rows
-    wrap = textwrap.TextWrapper(104, "    ", "    ", break_on_hyphens=False)
+def _literal(value: float, suffix: str) -> str:
+    """The number in hexadecimal, which a compiler must read exactly."""
+    digits, exponent = value.hex().split("p")
+    return f"{digits.rstrip('0').rstrip('.')}p{exponent}{suffix}"
+
+
+def _array(job: Export, label: str, values: ArrayLike) -> str:
+    array, c = np.asarray(values, job.precision), TYPES[job.precision]
+    spell = functools.partial(_literal, suffix=c.suffix)
+    if array.ndim == 1:
+        body = job.lines(array, spell)
+    else:
+        columns = array.shape[1]
+        row = "    {" + textwrap.fill(", ".join(["%s"] * columns), 16).replace("\n", "\n     ") + "},\n"
+        words = map(spell, job.numbers(array))
+        body = "".join(row % numbers for numbers in zip(*[words] * columns, strict=True))
     sizes = "".join(f"[{size}]" for size in array.shape)
-    return f"static const {TYPES[precision].name} {name}{sizes} = {{\n" + "\n".join(map(wrap.fill, lines)) + "\n};\n"
+    return f"static const {c.name} {job.name}__{label}{sizes} = {{\n{body}}};\n"
 
 
 FORMAT = Format("code", _write)

@@ -7,6 +7,7 @@ agree with ours wherever ours is defined (proofs/export.md).
 from __future__ import annotations
 
 import math
+from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -17,7 +18,7 @@ from constructive.exchange.coq_plan import PLAIN, plan, sigma_of
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.formula import Formula
 from constructive.formula.printer import brief
-from constructive.formula.tree import apply, fold
+from constructive.formula.tree import apply, fold, walk
 from constructive.network import AnyNetwork, Network
 from constructive.problem import Problem
 from constructive.prove import require_defined
@@ -39,6 +40,7 @@ _MISSING = {
 }
 
 _MOST_UNITS = 500  # the script, and Coq's work, grow with the square of the number of steep units
+_LONGEST = 2000  # characters of a subterm that is written in place
 
 _PRELUDE = """\
 From Coq Require Import Reals Lra.
@@ -91,7 +93,7 @@ def _write(job: Export) -> str:
     if network.neurons:
         reach = Domain({"t": argument_range(domain, network)}) if isinstance(network, Network) else None
         definitions[f"{job.name}_sigma"] = _term(sigma_of(network), job, reach)
-    for k, (row, offset) in enumerate(zip(*network.rows, strict=True)):
+    for k, (row, offset) in job.in_time(enumerate(zip(*network.rows, strict=True))):
         stem = job.name + f"_{k}" * (network.outputs > 1)
         terms = [f"{_number(c)} * {job.name}_sigma ({t})" for c, t in zip(row, _arguments(network), strict=True)]
         terms.append(_number(offset))
@@ -136,7 +138,9 @@ def _arguments(network: AnyNetwork) -> list[str]:
 
 
 def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
-    """A term in x that equals the formula on the domain."""
+    """A term in x that equals the formula on the domain. A subterm that is shared or long is bound by `let`."""
+    uses = Counter(arg for node in walk([formula]) for arg in node.args)
+    bindings: list[str] = []
 
     def require_positive(node: Formula) -> None:
         try:
@@ -148,7 +152,7 @@ def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
                 f"{brief(node)} cannot be stated in Coq, whose real powers need a base that is proved positive"
             ) from None
 
-    def rule(node: Formula, *args: str) -> str:
+    def spell(node: Formula, *args: str) -> str:
         if node.op in _MISSING:
             raise InputError(f"{brief(node)} cannot be stated in Coq: {_MISSING[node.op]}")
         if node.op == "number":
@@ -162,7 +166,16 @@ def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
             return _TERMS["pow"].format(args[0], _number(node.value))
         return _TERMS[node.op].format(*args)
 
-    return fold([formula], rule)[0]
+    def rule(node: Formula, *args: str) -> str:
+        job.deadline.enforce()
+        text = spell(node, *args)
+        if not node.args or (uses[node] < 2 and len(text) <= _LONGEST):
+            return text
+        bindings.append(f"let u{len(bindings) + 1} := {text} in\n   ")
+        return f"u{len(bindings)}"
+
+    term = fold([formula], rule)[0]
+    return f"({''.join(bindings)}{term})" if bindings else term
 
 
 def _script(job: Export, output: int, stem: str, ends: tuple[str, str], terms: list[str]) -> str:
@@ -182,7 +195,7 @@ def _script(job: Export, output: int, stem: str, ends: tuple[str, str], terms: l
     lines = [" ".join(["intros x range", *names]) + "."]
     parts, expose = plan(job.claim, output, job.deadline), f"{job.name}_expose"
     for part, (a, b) in zip(parts, pairwise([ends[0], *(_number(p.end) for p in parts[:-1]), ends[1]]), strict=True):
-        steps = [f"assert (part : {a} <= x <= {b}) by lra"]
+        steps = [f"assert (part : {a} <= x <= {b}) by lra", "cbv zeta in part"]
         if part.method >= 0:
             failing = names[part.method]
             steps += [f"exfalso; apply (Rle_not_lt _ _ {failing}); clear - part; {expose}", plain]

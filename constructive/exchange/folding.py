@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Self
 
@@ -21,6 +21,7 @@ from constructive.enclose import enclose_boxes
 from constructive.enclose.rounding import above, gamma, ieee
 from constructive.errors import InputError
 from constructive.formula.printer import number_text
+from constructive.inputs import plain_label
 from constructive.network import Array, Network, real_array
 from constructive.prove.allowance import argument_range
 from constructive.prove.error import exact_ends
@@ -56,7 +57,7 @@ def exactly(value: float) -> str:
     """A float's binary value as a factor in a formula, where a decimal would mean the decimal."""
     if not math.isfinite(value):
         raise InputError(f"a parameter of the activation is {value}")
-    return f"({number_text(Fraction(value))})"
+    return f"({number_text(Fraction(float(value)))})"
 
 
 def clamp(low: float, high: float) -> str:
@@ -116,7 +117,10 @@ class ImportedNetwork(Network):
     @property
     def folded(self) -> Network:
         """The rounded network alone. What is proved of it says nothing exact about the model."""
-        return Network(self.weights, self.biases, self.coefficients, self.offset, self.activation)
+        return Network(self.weights, self.biases, self.coefficients, self.offset, self.activation).named(self.names)
+
+    def _reordered(self, order: list[int]) -> Self:
+        return replace(self, weights=self.weights[:, order], inner_radii=self.inner_radii[:, [*order, -1]])
 
     def without_offset(self) -> Self:
         raise InputError("this would lose track of the imported model: use .folded.without_offset()")
@@ -124,8 +128,8 @@ class ImportedNetwork(Network):
     @ieee()
     def drift(self, domain: Domain) -> Array:
         """For each output, a bound on |the model − this network| over the domain's box, in exact arithmetic."""
-        if len(domain) != self.inputs:
-            raise InputError(f"the network has {self.inputs} inputs, but the domain has {len(domain)}")
+        if (bound := self.bound_to(domain.names)) is not self:
+            return bound.drift(domain)
         low, high = exact_ends(domain)
         moved = above(self.inner_radii @ np.append(np.maximum(low.size, high.size), 1.0))
         reach = argument_range(domain, self, moved)
@@ -202,10 +206,13 @@ def _fitted(step: Step, width: int) -> Step:
 
 
 @ieee()
-def assemble(layers: Sequence[Layer], inputs: int) -> Network:
+def assemble(layers: Sequence[Layer], inputs: int, names: Sequence[object] | None = None) -> Network:
     """The network that the layers compute: a plain one if no weight was touched, else an ImportedNetwork."""
     if not 0 < inputs <= limits.VARIABLES:
         raise InputError(f"the model has {inputs:,} inputs: it needs from 1 to the limit of {limits.VARIABLES}")
+    labels = None if names is None else [plain_label(name) for name in names]
+    if labels is not None and not len(labels) == len(set(labels)) == inputs:
+        raise InputError(f"the model has {inputs} inputs, but not as many different names for them")
     sides: list[list[Step]] = [[]]
     widths, activation = [inputs], ""
     for layer in layers:
@@ -233,5 +240,5 @@ def assemble(layers: Sequence[Layer], inputs: int) -> Network:
     rows = outer.middle[0] if outputs == 1 else outer.middle
     parts = inner.middle[:, :-1], inner.middle[:, -1], rows[..., :-1], rows[..., -1], activation
     if inner.radius.any() or outer.radius.any():
-        return ImportedNetwork(*parts, inner.radius, outer.radius)
-    return Network(*parts)
+        return ImportedNetwork(*parts, inner.radius, outer.radius).named(labels)
+    return Network(*parts).named(labels)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from constructive.activation import activation_formula
+from constructive.activation import NAMED
 from constructive.exchange.proved import Export, Format, Precision, prepare
 from constructive.formula import Formula, parse
-from constructive.formula.printer import number_text
+from constructive.formula.printer import number_text, to_text
 from constructive.formula.tree import E, fold
 from constructive.network import AnyNetwork, Network
 
@@ -35,35 +35,39 @@ def to_latex(
 def _write(job: Export) -> str:
     problem, network = job.claim.problem, job.claim.network
     domain, names = problem.domain, [_name(name) for name in problem.domain]
-    point, ranges = f"({', '.join(names)})", zip(names, domain.ends, strict=True)
+    point, ranges = f"({', '.join(names)})", zip(names, domain.values(), strict=True)
     conditions = [rf"${_math(low)} \le {name} \le {_math(high)}$" for name, (low, high) in ranges]
-    conditions += [rf"${_math(g)} \ge 0$" for g in domain.constraints]
+    if all(map(_is_small, job.in_time(domain.constraints))):
+        conditions += [rf"${_typeset(g)} \ge 0$" for g in job.in_time(domain.constraints)]
+    else:
+        conditions += [f"${_verbatim(text)}$" for text in job.in_time(domain.where)]
     marks = [f"_{{{k + 1}}}" if network.outputs > 1 else "" for k in range(network.outputs)]
     parts = [rf"\section*{{The certified network {_text(job.name)}}}"]
     parts.append("In exact arithmetic, wherever\n" + ",\n".join(conditions) + ",")
-    for mark, text, bound in zip(marks, problem.texts, job.bounds, strict=True):
+    for mark, text, bound in job.in_time(zip(marks, problem.texts, job.bounds, strict=True)):
         parts.append(rf"\quad $|G{mark}{point} - f{mark}{point}| \le {_decimal(bound)}$ for")
-        parts[-1] += f"\n$f{mark}{point} = {_math(parse(text, domain.names))}$."
+        parts[-1] += f"\n$f{mark}{point} = {_math(text, domain.names)}$."
     parts.append("Each decimal in the sum below stands for the binary64 number nearest to it.")
     if isinstance(network, Network):
-        parts[-1] += f"\nThe activation is $\\sigma(t) = {_math(activation_formula(network.activation))}$."
-    units = _units(network, names)
+        sigma = _math(NAMED.get(network.activation, network.activation), ("t",))
+        parts[-1] += f"\nThe activation is $\\sigma(t) = {sigma}$."
+    units = list(job.in_time(_units(network, names)))
     for mark, row, offset in zip(marks, *network.rows, strict=True):
         parts.append(rf"\medskip $G{mark}{point} = {_decimal(repr(float(offset)))}$")
-        parts += [rf"\quad ${{}}{_signed(c)}\,{unit}$" for c, unit in zip(row, units, strict=True) if c]
+        parts += [rf"\quad ${{}}{_signed(c)}\,{unit}$" for c, unit in zip(job.numbers(row), units, strict=True) if c]
     preamble = "\\documentclass{article}\n\\usepackage{amsmath}\n\\begin{document}\n\\raggedright"
     return "\n\n".join([preamble, *parts, "\\end{document}\n"])
 
 
-def _units(network: AnyNetwork, names: list[str]) -> list[str]:
+def _units(network: AnyNetwork, names: list[str]) -> Iterator[str]:
     if isinstance(network, Network):
-        sums = (_sum(w, names) + _signed(b) for w, b in zip(network.weights, network.biases, strict=True))
-        return [rf"\sigma({text.removeprefix(' + ')})" for text in sums]
+        sums = (_sum(w.tolist(), names) + _signed(b) for w, b in zip(network.weights, network.biases, strict=True))
+        return (rf"\sigma({text.removeprefix(' + ')})" for text in sums)
     squares = (
         " + ".join(f"(({x}{_signed(-c)})/{_decimal(repr(float(s)))})^2" for x, c, s in zip(names, *unit, strict=True))
         for unit in zip(network.centres, network.widths, strict=True)
     )
-    return [rf"\exp(-\tfrac12 [{text}])" for text in squares]
+    return (rf"\exp(-\tfrac12 [{text}])" for text in squares)
 
 
 def _sum(factors: Iterable[float], terms: list[str]) -> str:
@@ -99,10 +103,23 @@ def _name(name: str) -> str:
     return f"{{{symbol}}}" + (f"_{{{index}}}" if index else "")
 
 
-def _math(formula: Formula) -> str:
-    text = str(formula)
-    if len(text) <= _LONGEST and text.count("(") + text.count("/") <= 60:
-        return fold([formula], _layout)[0][1]
+def _math(text: str, names: tuple[str, ...] = ()) -> str:
+    """A formula as mathematics, or as its text if it is too large for that."""
+    formula = parse(text, names)
+    return _typeset(formula) if _is_small(formula) else _verbatim(text)
+
+
+def _is_small(formula: Formula) -> bool:
+    # Written out in full, a formula that shares its parts can be exponentially long.
+    text = to_text(formula, _LONGEST)
+    return len(text) <= _LONGEST and text.count("(") + text.count("/") <= 60
+
+
+def _typeset(formula: Formula) -> str:
+    return fold([formula], _layout)[0][1]
+
+
+def _verbatim(text: str) -> str:
     return "\\allowbreak\n".join(_text(text[start : start + 20]) for start in range(0, len(text), 20))
 
 
@@ -133,7 +150,8 @@ def _layout(node: Formula, *args: tuple[int, str]) -> tuple[int, str]:
         return _POWER, r"\sqrt" + "[3]" * (node.op == "cbrt") + f"{{{operand(0)}}}"
     if node.op == "abs":
         return _ATOM, rf"\left|{operand(0)}\right|"
-    function = _FUNCTIONS.get(node.op, rf"\operatorname{{{node.op}}}")
+    name = node.value if node.op == "call" else node.op
+    function = _FUNCTIONS.get(name, rf"\operatorname{{{name}}}")
     return _POWER, rf"{function}\left({', '.join(text for _, text in args)}\right)"
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from constructive.activation import NAMED
 from constructive.errors import InputError
 from constructive.exchange import folding
 from constructive.exchange.folding import Activation, Layer, Step, assemble
@@ -21,20 +22,20 @@ _SKLEARN = {"logistic": "logistic", "tanh": "tanh", "relu": folding.RELU, "ident
 def from_torch(model: Any) -> Network:
     """The network that a `torch.nn.Sequential` of Linear layers around one activation computes."""
     require("torch", "torch")
-    return _assembled(_torch_layers(model, "the model"), "Linear layer")
+    return _assembled(_torch_layers(model, "the model"), "Linear layer", getattr(model, "input_names", None))
 
 
-def _assembled(layers: list[Layer], needed: str) -> Network:
+def _assembled(layers: list[Layer], needed: str, names: Any) -> Network:
     first = next((s.values for s in layers if isinstance(s, Step) and s.kind == "linear"), None)
     if first is None:
         raise InputError(f"the model has no {needed}")
-    return assemble(layers, first.shape[-1])
+    return assemble(layers, first.shape[-1], names)
 
 
 def _torch_layers(module: Any, place: str) -> list[Layer]:
     from torch import nn
 
-    from constructive.exchange.torch_layers import FormulaActivation
+    from constructive.exchange.torch_layers import Elementwise
 
     kind, origin = type(module), f"{place} ({type(module).__name__})"
     if not issubclass(kind, nn.Module):
@@ -55,14 +56,14 @@ def _torch_layers(module: Any, place: str) -> list[Layer]:
         nn.Sigmoid: lambda: "logistic",
         nn.Tanh: lambda: "tanh",
         nn.ReLU: lambda: folding.RELU,
-        nn.ReLU6: lambda: folding.clamp(0, 6),
+        nn.ReLU6: lambda: folding.clamp(module.min_val, module.max_val),
         nn.Hardtanh: lambda: folding.clamp(module.min_val, module.max_val),
         nn.LeakyReLU: lambda: folding.leaky(module.negative_slope),
         nn.ELU: lambda: folding.elu(module.alpha),
         nn.Softsign: lambda: folding.SOFTSIGN,
         nn.SiLU: lambda: "t/(1 + exp(-t))",
         nn.GELU: lambda: folding.gelu(module.approximate),
-        FormulaActivation: lambda: module.activation,
+        Elementwise: lambda: module.function if module.function in NAMED else f"{module.function}(t)",
     }
     if kind not in activations:
         raise InputError(
@@ -75,6 +76,8 @@ def _torch_layers(module: Any, place: str) -> list[Layer]:
 def _values(parameter: Any, origin: str) -> Array:
     import torch
 
+    if type(parameter) not in (torch.Tensor, torch.nn.Parameter):
+        raise InputError(f"cannot take {origin}: a {type(parameter).__name__} may change what it computes")
     if not parameter.is_floating_point() or parameter.is_meta or parameter.layout != torch.strided:
         raise InputError(f"cannot take {origin}: its parameters are not dense real numbers")
     return parameter.detach().cpu().double().numpy()
@@ -83,7 +86,20 @@ def _values(parameter: Any, origin: str) -> Array:
 def from_sklearn(model: Any) -> Network:
     """The network that a fitted MLPRegressor computes, with any scalers of its inputs and targets."""
     require("sklearn", "learn")
-    return _assembled(_sklearn_layers(model), "MLPRegressor")
+    return _assembled(_sklearn_layers(model), "MLPRegressor", _feature_names(model))
+
+
+def _steps(pipeline: Any) -> list[Any]:
+    return [part for _, part in pipeline.steps if part is not None and part != "passthrough"]
+
+
+def _feature_names(model: Any) -> Any:
+    """The columns that the first estimator was fitted on, or None. A Pipeline forgets them after a passthrough."""
+    if hasattr(model, "steps"):
+        return next(map(_feature_names, _steps(model)), None)
+    if hasattr(model, "regressor_"):
+        return _feature_names(model.regressor_)
+    return getattr(model, "feature_names_in_", None)
 
 
 def _sklearn_layers(model: Any) -> list[Layer]:
@@ -96,8 +112,7 @@ def _sklearn_layers(model: Any) -> list[Layer]:
 
     kind, origin = type(model), type(model).__name__
     if kind is Pipeline:
-        parts = [part for _, part in model.steps if part is not None and part != "passthrough"]
-        return [layer for part in parts for layer in _sklearn_layers(part)]
+        return [layer for part in _steps(model) for layer in _sklearn_layers(part)]
     scalers = [getattr(preprocessing, f"{name}Scaler") for name in ("Standard", "MinMax", "MaxAbs", "Robust")]
     if kind not in (MLPRegressor, TransformedTargetRegressor, *scalers):
         raise InputError(f"cannot take {origin}: only an MLPRegressor and the linear scalers can be read")
@@ -111,13 +126,13 @@ def _sklearn_layers(model: Any) -> list[Layer]:
 
 
 def _perceptron(model: Any) -> list[Layer]:
-    if len(model.coefs_) != 2:
-        raise InputError(f"the MLPRegressor has {len(model.coefs_) - 1} hidden layers, not one")
+    if model.n_layers_ != 3:
+        raise InputError(f"the MLPRegressor has {model.n_layers_ - 2} hidden layers, not one")
     if model.out_activation_ != "identity":
         raise InputError(f"the MLPRegressor applies {model.out_activation_} to its output")
     inner, outer = (
         [Step("linear", weights.T, "MLPRegressor"), Step("shift", biases, "MLPRegressor")]
-        for weights, biases in zip(model.coefs_, model.intercepts_, strict=True)
+        for weights, biases in zip(model.coefs_[:2], model.intercepts_[:2], strict=True)
     )
     return [*inner, Activation(_SKLEARN[model.activation], "MLPRegressor"), *outer]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 from typing import Any
@@ -78,7 +79,18 @@ def from_onnx(model: Any) -> Network:
         raise InputError(f"give a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
     _require_plain(model)
     with np.errstate(all="ignore"):
-        return _read(model.graph)
+        return _read(model.graph, _input_names(model))
+
+
+def _input_names(model: Any) -> list[str] | None:
+    """The variables of the domain, if this is one of our own exports."""
+    facts = {entry.key: entry.value for entry in model.metadata_props}
+    if model.producer_name != "constructive" or "domain" not in facts:
+        return None
+    try:
+        return list(json.loads(facts["domain"]).keys())
+    except (ValueError, AttributeError, RecursionError):
+        raise InputError("the domain in the model's metadata is damaged") from None
 
 
 def _require_plain(model: Any) -> None:
@@ -91,7 +103,7 @@ def _require_plain(model: Any) -> None:
         raise InputError("the model has functions or sparse weights, which cannot be read: inline them")
 
 
-def _read(graph: Any) -> Network:
+def _read(graph: Any, names: list[str] | None) -> Network:
     stored = {tensor.name: tensor for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in stored]
     if len(stored) < len(graph.initializer):
@@ -125,7 +137,7 @@ def _read(graph: Any) -> Network:
     result = values.get(graph.output[0].name)
     if not isinstance(result, Flow):
         raise InputError("the model's output is not computed from its input")
-    return assemble(result.layers, start.width)
+    return assemble(result.layers, start.width, names)
 
 
 def _input(value: Any) -> Flow:

@@ -1,33 +1,32 @@
-"""A network as an ONNX model, with the claim in its metadata."""
+"""A network as an ONNX model, with the claim in its metadata.
+
+onnxruntime's optimiser reads a constant of one element as a float32: it drops a division by 1.00000001, or a shift by
+1e-60. So the only such operands of arithmetic here are 0 and -0.5, and any other has two elements or depends on x.
+"""
 
 from __future__ import annotations
 
 import json
-import math
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from constructive.activation import activation_formula
 from constructive.exchange.folding import RELU
 from constructive.exchange.proved import Export, Format, Precision, prepare
-from constructive.exchange.table import Table, table_for
+from constructive.exchange.table import Table, function_for, table_for
 from constructive.extras import require
-from constructive.formula import Formula
 from constructive.formula.printer import number_text
-from constructive.formula.sample import nearest_float
-from constructive.formula.tree import fold, walk
 from constructive.network import Network, RBFNetwork
 
 if TYPE_CHECKING:
     from constructive.certificate import Certificate
 
 _OPSET, _IR_VERSION = 13, 7
-_NAMED = {"logistic": "Sigmoid", "tanh": "Tanh", RELU: "Relu"}
-# The operations that onnxruntime has for double, and those that it has for float. Each is its ONNX name in lower case.
-_DOUBLE = {"neg", "add", "sub", "mul", "div", "pow", "min", "max", "abs", "sqrt", "exp", "log", "sin", "cos", "tanh"}
-_AVAILABLE = {"float64": _DOUBLE, "float32": _DOUBLE | {"tan", "asin", "acos", "atan", "sinh", "cosh", "erf"}}
+# The activations that onnxruntime has an operator for, in every version from 1.20.
+_DOUBLE = {"logistic": "Sigmoid", "tanh": "Tanh", "ramp": "Clip", RELU: "Relu", "sin(t)": "Sin"}
+_OPERATORS = {"float64": _DOUBLE, "float32": _DOUBLE | {"atan": "Atan", "erf": "Erf", "cos(t)": "Cos"}}
 
 
 def to_onnx(
@@ -44,6 +43,7 @@ class _Graph:
         self.onnx, self.precision = require("onnx", "onnx"), precision
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self.table_error: Fraction | None = None
 
     def constant(self, values: ArrayLike, name: str = "", dtype: str = "") -> str:
         name = name or f"c{len(self.constants)}"
@@ -69,31 +69,19 @@ class _Graph:
     def sigmoids(self, network: Network, job: Export) -> str:
         weights, biases = self.constant(network.weights, "weights"), self.constant(network.biases, "biases")
         t = self.node("Gemm", "x", weights, biases, transB=1)
-        if network.activation in _NAMED:
-            return self.node(_NAMED[network.activation], t)
-        if network.activation == "ramp" or not network.neurons:
+        operator = function_for(network.activation, _OPERATORS[self.precision]) if network.neurons else "Clip"
+        if operator == "Clip":
             return self.node("Clip", t, self.constant(0), self.constant(1))
-        sigma = activation_formula(network.activation)
-        needed = {node.op for node in walk([sigma])} - {"number", "pi", "variable", "power"}
-        if sigma.variables and needed <= _AVAILABLE[self.precision]:
-            return self.formula(sigma, t)
-        return self.look_up(table_for(job, network), t)
-
-    def formula(self, sigma: Formula, t: str) -> str:
-        def rule(node: Formula, *args: str) -> str:
-            if node.op == "variable":
-                return t
-            if node.op in ("number", "pi"):
-                return self.constant(math.pi if node.op == "pi" else nearest_float(node.value))
-            if node.op == "power":
-                return self.node("Pow", *args, self.constant(float(node.value)))
-            return self.node(node.op.capitalize(), *args)
-
-        return fold([sigma], rule)[0]
+        if operator:
+            return self.node(operator, t)
+        table = table_for(job, network)
+        self.table_error = table.tolerance
+        return self.look_up(table, t)
 
     def look_up(self, table: Table, t: str) -> str:
         """The steps of the C code: clamp, bisect, and apply Horner's rule."""
-        edges, steps = table.edges, (len(table.pieces) - 1).bit_length()
+        # Even one piece takes a step, so that its numbers depend on x and are not folded into constants.
+        edges, steps = table.edges, max(1, (len(table.pieces) - 1).bit_length())
         t = self.node("Clip", t, self.constant(edges[0]), self.constant(edges[-1]))
         starts = self.constant(np.append(edges[:-1], np.full(2**steps - len(table.pieces), np.inf)))
         index = self.constant(0, dtype="int64")
@@ -108,8 +96,18 @@ class _Graph:
         return total
 
 
+def _padded(network: RBFNetwork) -> RBFNetwork:
+    """The same function with at least two units: each further one has the coefficient 0, which adds no rounding."""
+    more = [(0, max(0, 2 - network.neurons)), (0, 0)]
+    coefficients, offset = network.rows
+    centres, widths = np.pad(network.centres, more), np.pad(network.widths, more, constant_values=1)
+    return RBFNetwork(centres, widths, np.pad(coefficients, more[::-1]), offset)
+
+
 def _write(job: Export) -> Any:
     graph, claim, network = _Graph(job.precision), job.claim, job.claim.network
+    if isinstance(network, RBFNetwork):
+        network = _padded(network)
     units = graph.sigmoids(network, job) if isinstance(network, Network) else graph.gaussians(network)
     outer = map(graph.constant, network.rows, ("coefficients", "offset"))
     graph.node("Gemm", units, *outer, output="y", transB=1)
@@ -117,7 +115,7 @@ def _write(job: Export) -> Any:
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(job.precision))
     x = helper.make_tensor_value_info("x", kind, ["points", network.inputs])
     y = helper.make_tensor_value_info("y", kind, ["points", network.outputs])
-    caveat = job.caveat("the runtime")
+    caveat = f"{job.caveat('the runtime', graph.table_error)} {job.input_note}"
     model = helper.make_model(
         helper.make_graph(graph.nodes, job.name, [x], [y], graph.constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],

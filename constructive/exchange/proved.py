@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from constructive.decimals import float_below, text_above, text_below
 from constructive.enclose.rounding import above
 from constructive.errors import InputError, NotReached
 from constructive.formula.printer import number_text
-from constructive.network import AnyNetwork, Network, RBFNetwork
+from constructive.network import AnyNetwork, Array, Network, RBFNetwork
 from constructive.problem import Problem
 from constructive.prove import allowance, claim_of, prove, require_defined
 from constructive.prove.allowance import activation_range
@@ -30,6 +30,9 @@ Precision = Literal["float32", "float64"]
 # What a format's bound speaks of: our own code, rounding included; code that leans on another library,
 # with room for rounding where eps has it; or the exact network.
 Scope = Literal["code", "runtime", "mathematics"]
+T = TypeVar("T")
+
+_BLOCK = 4096  # numbers written between two looks at the clock
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,25 @@ class Export:
         """Σ|α| for each output, rounded up."""
         return [text_above(gain) for gain in above(abs(self.claim.network.rows[0]).sum(axis=1)).tolist()]
 
+    def in_time(self, items: Iterable[T]) -> Iterator[T]:
+        """The items, for as long as the deadline allows."""
+        for item in items:
+            self.deadline.enforce()
+            yield item
+
+    def numbers(self, values: Array) -> Iterator[float]:
+        """The numbers of an array, row by row, for as long as the deadline allows."""
+        flat = values.ravel()
+        for start in self.in_time(range(0, flat.size, _BLOCK)):
+            yield from flat[start : start + _BLOCK].tolist()
+
+    def lines(self, values: Array, spell: Callable[[float], str]) -> str:
+        """The numbers of an array as indented lines of source, four to a line, each followed by a comma."""
+        words, lines = map(spell, self.numbers(values)), []
+        while line := ", ".join(itertools.islice(words, 4)):
+            lines.append(f"    {line},\n")
+        return "".join(lines)
+
     def statement(self) -> list[str]:
         """The claim, a paragraph for each part. It holds the user's text."""
         problem = self.claim.problem
@@ -68,23 +90,35 @@ class Export:
             lines.append(f"Its error is at most {bound}, below eps = {number_text(eps)}, on the whole domain.")
         return lines
 
-    def caveat(self, runtime: str) -> str:
-        """What the bound covers when another library evaluates the network."""
+    def caveat(self, runtime: str, table_error: Fraction | None = None) -> str:
+        """What the bound covers when another library evaluates the network, with or without a table for σ."""
         network = self.claim.network
         effect = (
             "An error of d in each unit moves an output by at most d times the sum of its |coefficients|,"
             f" which is {', '.join(self.gains)}."
         )
+        if table_error:
+            effect = f"The activation is a table of polynomials, proved to within {text_above(table_error)}. {effect}"
         if self.claim.arithmetic == "exact":
-            return f"The bound is for exact arithmetic: it has no room for rounding in {runtime}. {effect}"
-        ulps = 6.0
-        if isinstance(network, Network) and network.neurons:
-            slopes = activation_range(self.claim.problem.domain, network, self.precision)[2]
-            ulps = slopes.ulps * slopes.size
+            return f"The bound is for the exact network: it has no room for rounding in {runtime}. {effect}"
+        condition = f"{runtime} keeps to IEEE 754 arithmetic"
+        if not table_error:
+            ulps = 6.0
+            if isinstance(network, Network) and network.neurons:
+                slopes = activation_range(self.claim.problem.domain, network, self.precision)[2]
+                ulps = slopes.ulps * slopes.size
+            condition += f" and computes the activation to within {text_below(ulps * self.unit, 2)}"
         return (
-            f"The bound is proved for exact arithmetic. It also holds in {self.precision} if {runtime} keeps to"
-            f" IEEE 754 arithmetic and computes the activation to within {text_below(ulps * self.unit, 2)},"
+            f"The bound is proved for the exact network. It also holds in {self.precision} if {condition},"
             f" which is not proved. {effect}"
+        )
+
+    @property
+    def input_note(self) -> str:
+        """What the bound leaves out where the code takes points of its own precision only."""
+        return (
+            f"The bound is at the {self.precision} point that is passed in. If you round a point to {self.precision}"
+            " first, the change that this makes in the function is not included."
         )
 
 

@@ -3,38 +3,62 @@
 from __future__ import annotations
 
 import keyword
-import textwrap
 from typing import TYPE_CHECKING, Any
 
-from constructive.activation import activation_formula
 from constructive.errors import InputError
+from constructive.exchange.folding import RELU
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
+from constructive.exchange.table import function_for, table_for
 from constructive.extras import require
-from constructive.formula import Formula
-from constructive.formula.sample import nearest_float
-from constructive.formula.tree import fold
 from constructive.network import Array, Network
 
 if TYPE_CHECKING:
     from constructive.certificate import Certificate
 
-_CODE = {"neg": "-{}", "add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "div": "{} / {}", "pow": "{} ** {}"}
-_CODE |= {"min": "np.minimum({}, {})", "max": "np.maximum({}, {})", "pi": "_FLOAT(np.pi)"}
-_CODE |= {"asin": "np.arcsin({})", "acos": "np.arccos({})", "atan": "np.arctan({})"}
-_CODE |= {"erf": "np.vectorize(math.erf, otypes=[_FLOAT])({})"}
+# The names that the file itself relies on. Its other names are local, or begin with an underscore.
+_TAKEN = ("np", "math", "ValueError", "hasattr", "set")
 
-_SIGMOID = "units = _activation(x @ _WEIGHTS.T + _BIASES)"
-_GAUSSIAN = "units = np.exp(-0.5 * np.square((x[..., None, :] - _CENTRES) / _WIDTHS).sum(axis=-1))"
-_FUNCTION = '''\
+_FUNCTIONS = {
+    "logistic": "1 / (1 + np.exp(-t))",
+    "tanh": "np.tanh(t)",
+    "atan": "np.arctan(t)",
+    "erf": "np.vectorize(math.erf, otypes=[_FLOAT])(t)",
+    "ramp": "np.clip(t, 0, 1)",
+    RELU: "np.maximum(t, 0)",
+    "sin(t)": "np.sin(t)",
+    "cos(t)": "np.cos(t)",
+}
+_LOOK_UP = '''\
+def _activation(t):
+    """A polynomial on each piece. Only a point outside the domain can lead outside the table."""
+    t = np.clip(t, _EDGES[0], _EDGES[-1])
+    piece = np.searchsorted(_EDGES[1:-1], t, "right")
+    centres, scales, *coefficients = _PIECES.T
+    s = (t - centres[piece]) * scales[piece]
+    total = np.zeros_like(t)
+    for coefficient in coefficients:
+        total = total * s + coefficient[piece]
+    return total
+'''
+
+_SIGMOID = "x @ _WEIGHTS.T + _BIASES"
+_GAUSSIAN = "-0.5 * np.square((x[..., None, :] - _CENTRES) / _WIDTHS).sum(axis=-1)"
+_NETWORK = '''\
 def {name}(x):
-    """The network at points of shape {shape}. The points are not checked against the domain."""
-    x = np.asarray(x, _FLOAT)
+    """The network at points of shape {shape}. Labelled points are read by name.
+
+    The points are not checked against the domain.
+    """
+    if hasattr(x, "keys") and set(_INPUTS).intersection(x.keys()):
+        x = np.stack([x[label] for label in _INPUTS], axis=-1)
+    # The bound has no room for rounding the points, so they are kept in float64.
+    x = np.asarray(x).astype(np.float64, casting="safe", copy=False)
 {lift}\
     if x.shape[-1:] != ({n},):
         raise ValueError(f"the points must have shape (points, {n}), not {{x.shape}}")
     with np.errstate(over="ignore", under="ignore"):
-        {units}
-        return units @ _COEFFICIENTS.T + _OFFSET
+        t = {argument}
+        return _activation(t.astype(_FLOAT, copy=False)) @ _COEFFICIENTS.T + _OFFSET
 '''
 
 
@@ -50,62 +74,47 @@ def to_torch(cert: Certificate, *, precision: Precision | None = None, timeout: 
     require("torch", "torch")
     from constructive.exchange.torch_layers import sequential
 
-    job = prepare(cert, "runtime", "network", precision, timeout)
-    model = sequential(job.claim.network, job.precision)
-    model.claim = "\n".join([*job.statement(), job.caveat("PyTorch")])
-    return model
+    return sequential(prepare(cert, "runtime", "network", precision, timeout))
 
 
 def _write(job: Export) -> str:
-    if keyword.iskeyword(job.name) or job.name in ("np", "math", "ValueError"):
+    if keyword.iskeyword(job.name) or job.name in _TAKEN:
         raise InputError(f"{job.name} is reserved in the Python file: choose another name")
-    network, single = job.claim.network, job.claim.network.inputs == 1
-    sigmoid = isinstance(network, Network)
-    labels = (*(("weights", "biases") if sigmoid else ("centres", "widths")), "coefficients", "offset")
-    activation = _activation(network.activation) + "\n\n" if isinstance(network, Network) else ""
-    header = ["A certified network, written by constructive.", "", *job.statement(), "", job.caveat("NumPy")]
-    function = _FUNCTION.format(
+    network, table_error = job.claim.network, None
+    if isinstance(network, Network):
+        arrays, argument = {"weights": network.weights, "biases": network.biases}, _SIGMOID
+        function = function_for(network.activation, _FUNCTIONS) if network.neurons else "t"
+    else:
+        arrays, argument = {"centres": network.centres, "widths": network.widths}, _GAUSSIAN
+        function = "np.exp(t)"
+    arrays |= {"coefficients": network.coefficients, "offset": network.offset}
+    activation = f"def _activation(t):\n    return {function}\n"
+    if isinstance(network, Network) and not function:
+        table = table_for(job, network)
+        arrays |= {"edges": table.edges, "pieces": table.rows}
+        activation, table_error = _LOOK_UP, table.tolerance
+    header = ["A certified network, written by constructive.", "", *job.statement(), ""]
+    header.append(job.caveat("NumPy", table_error))
+    single = network.inputs == 1
+    evaluation = _NETWORK.format(
         name=job.name,
         n=network.inputs,
         shape="(points,) or (points, 1)" if single else f"(points, {network.inputs})",
         lift="    if x.ndim < 2:\n        x = x[..., None]\n" * single,
-        units=_SIGMOID if sigmoid else _GAUSSIAN,
+        argument=argument,
     )
     return (
         comment(header, "# ")
         + "\n\n"
         + "import math\n\n" * ("math.erf" in activation)
-        + f"import numpy as np\n\n_FLOAT = np.{job.precision}\n"
-        + "".join(_array(label, getattr(network, label)) for label in labels)
-        + f"\n\n{activation}{function}"
+        + f"import numpy as np\n\n_FLOAT = np.{job.precision}\n_INPUTS = {job.claim.problem.domain.names!a}\n"
+        + "".join(_array(job, label, values) for label, values in arrays.items())
+        + f"\n\n{activation}\n\n{evaluation}"
     )
 
 
-def _array(label: str, values: Array) -> str:
-    numbers = ", ".join(map(repr, values.ravel().tolist()))
-    lines = textwrap.fill(numbers, 100, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False)
-    return f"_{label.upper()} = np.array([\n{lines}\n], _FLOAT).reshape({values.shape})\n"
-
-
-def _activation(activation: str) -> str:
-    """Code made from the expression tree, a line for each operation, so that none of the user's text is in it."""
-    lines: list[str] = []
-
-    def rule(node: Formula, *args: str) -> str:
-        if node.op == "variable":
-            return "t"
-        if node.op == "number":
-            return f"_FLOAT({nearest_float(node.value)!r})".replace("inf", "np.inf")
-        if node.op == "power":
-            code = f"{args[0]} ** _FLOAT({float(node.value)!r})"
-        else:
-            code = _CODE.get(node.op, f"np.{node.op}({{}})").format(*args)
-        lines.append(f"    v{len(lines)} = {code}\n")
-        return f"v{len(lines) - 1}"
-
-    formula = activation_formula(activation)
-    result = fold([formula], rule)[0] + ("" if formula.variables else " + np.zeros_like(t)")
-    return f"def _activation(t):\n{''.join(lines)}    return {result}\n"
+def _array(job: Export, label: str, values: Array) -> str:
+    return f"_{label.upper()} = np.array([\n{job.lines(values, repr)}], _FLOAT).reshape({values.shape})\n"
 
 
 FORMAT = Format("runtime", _write)

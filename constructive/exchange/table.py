@@ -1,12 +1,16 @@
-"""Any activation as a proved piecewise polynomial, for code that has no function for it (proofs/export.md)."""
+"""Any activation as a proved piecewise polynomial (proofs/export.md).
+
+No export computes a formula step by step, since a step may overflow or cancel where the formula itself is harmless.
+It calls one function that is made for the activation, or else looks it up in a table.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,8 +21,9 @@ from constructive.decimals import float_above, float_below
 from constructive.domain import Domain
 from constructive.enclose import enclose_boxes
 from constructive.errors import NotReached
+from constructive.evaluate import evaluate
 from constructive.exchange.proved import Export, Precision
-from constructive.formula import number, sample, variable
+from constructive.formula import number, variable
 from constructive.network import Array, Network
 from constructive.problem import Problem
 from constructive.prove.allowance import activation_range
@@ -28,6 +33,8 @@ from constructive.slopes import require_activation
 _DEGREES = {"float32": (0, 1, 3, 6), "float64": (0, 1, 3, 7, 12)}
 _NODES = np.cos(np.linspace(0, np.pi, 97))
 _MOST_PIECES = 2048
+
+T = TypeVar("T")
 
 
 class Piece(NamedTuple):
@@ -45,9 +52,13 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """Pieces that follow one another without a gap. Every number is exact in the table's precision."""
+    """Pieces that follow one another without a gap. Every number is exact in the table's precision.
+
+    Horner's rule in that precision gives σ to within `tolerance`.
+    """
 
     pieces: tuple[Piece, ...]
+    tolerance: Fraction
 
     @property
     def edges(self) -> Array:
@@ -63,10 +74,18 @@ class Table:
         return np.array(padded)
 
 
+def function_for(activation: str, functions: Mapping[str, T]) -> T | None:
+    """The entry for the activation, however that is spelled, among the functions that a format has."""
+    sigma = activation_formula(activation)
+    return next((function for text, function in functions.items() if activation_formula(text) is sigma), None)
+
+
 def table_for(job: Export, network: Network) -> Table:
     """A table that is as accurate as the allowance asks, at every argument that the network can compute."""
     low, high, slopes = activation_range(job.claim.problem.domain, network, job.precision)
     require_activation(network.activation, low, high, enclose_boxes, job.deadline)
+    if slopes.size == math.inf:
+        raise NotReached(f"no bound was found on the size of the activation {network.activation}")
     tolerance = slopes.ulps * Fraction(slopes.size) * Fraction(job.unit)
     return tabulate(network.activation, low, high, tolerance, job.precision, job.deadline)
 
@@ -88,7 +107,7 @@ def tabulate(
         report("proving the activation's table")
         if len(pieces) > _MOST_PIECES:
             raise fitter.refusal(f"it would take more than {_MOST_PIECES:,} pieces")
-    return Table(tuple(pieces))
+    return Table(tuple(pieces), tolerance)
 
 
 @dataclass(frozen=True)
@@ -127,6 +146,12 @@ class _Fitter:
             else:
                 raise self.refusal(f"no polynomial is close enough near t = {low:.6g}")
 
+    def values(self, t: Array) -> Array:
+        """σ at the arguments, as a certificate computes it: accurately, even where the formula overflows."""
+        sigma = Network([[1]], [0], [1], 0, self.activation)
+        reach = Domain({"t": (Fraction(t.min()), Fraction(t.max()))})
+        return evaluate(sigma, reach, t[:, None])[:, 0]
+
     def fit(self, low: float, high: float) -> Piece | None:
         """A proved piece of the least degree that seems to do, if there is one."""
         centre = self.nearest((low + high) / 2)
@@ -134,7 +159,7 @@ class _Fitter:
         scale = 2.0 ** -max(math.frexp(math.nextafter(radius, 0))[1], -100)
         # The even points catch what happens away from the ends; those near 0 catch a step in a wide piece.
         t = np.concatenate([centre + radius * _NODES, 4 * _NODES]).clip(low, high)
-        values = sample(activation_formula(self.activation), {"t": t})
+        values = self.values(t)
         if not np.isfinite(values).all():
             raise self.refusal(f"it overflows between t = {low:.6g} and {high:.6g}")
         for degree in _DEGREES[self.precision]:

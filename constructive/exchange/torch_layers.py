@@ -2,45 +2,50 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from constructive.activation import activation_formula
 from constructive.exchange.folding import RELU
-from constructive.formula import Formula
-from constructive.formula.sample import nearest_float
-from constructive.formula.tree import ARITHMETIC, fold
-from constructive.network import AnyNetwork, Array, Network
-
-_OWN = {"logistic": nn.Sigmoid, "tanh": nn.Tanh, "ramp": lambda: nn.Hardtanh(0.0, 1.0), RELU: nn.ReLU}
-_RULES = ARITHMETIC | {"min": torch.minimum, "max": torch.maximum}
-_RULES |= {"cbrt": lambda u: u.sign() * u.abs() ** (1 / 3)}
+from constructive.exchange.proved import Export
+from constructive.exchange.table import function_for, table_for
+from constructive.network import Array, Network
 
 
-class FormulaActivation(nn.Module):
-    """An activation for which PyTorch has no module."""
+class Elementwise(nn.Module):
+    """An activation for which PyTorch has a function of this name, but no module."""
 
-    def __init__(self, activation: str) -> None:
+    def __init__(self, function: str) -> None:
         super().__init__()
-        self.activation = activation
+        self.function = function
 
     def extra_repr(self) -> str:
-        return repr(self.activation)
+        return self.function
 
     def forward(self, t: Tensor) -> Tensor:
-        def rule(node: Formula, *args: Tensor) -> Tensor:
-            if node.op == "variable":
-                return t
-            if node.op in ("number", "pi"):
-                return t.new_tensor(math.pi if node.op == "pi" else nearest_float(node.value))
-            if node.op == "power":
-                return args[0] ** float(node.value)
-            return (_RULES.get(node.op) or getattr(torch, node.op))(*args)
+        return getattr(torch, self.function)(t)
 
-        return fold([activation_formula(self.activation)], rule)[0].expand_as(t)
+
+class Tabulated(nn.Module):
+    """An activation as a polynomial on each piece, from the `edges` and `rows` of a `Table`."""
+
+    def __init__(self, edges: nn.Parameter, rows: nn.Parameter) -> None:
+        super().__init__()
+        self.edges, self.rows = edges, rows
+
+    def forward(self, t: Tensor) -> Tensor:
+        # Only a point outside the domain can lead outside the table.
+        t = t.clamp(self.edges[0], self.edges[-1])
+        piece = torch.bucketize(t, self.edges[1:-1], right=True)
+        columns = self.rows.unbind(1)
+        s = (t - columns[0][piece]) * columns[1][piece]
+        total = torch.zeros_like(t)
+        for coefficients in columns[2:]:
+            total = total * s + coefficients[piece]
+        return total
 
 
 class Gaussians(nn.Module):
@@ -51,14 +56,23 @@ class Gaussians(nn.Module):
         self.centres, self.widths = centres, widths
 
     def forward(self, x: Tensor) -> Tensor:
+        # Like Linear, refuse what the subtraction would round or broadcast in silence.
+        dtype, inputs = self.centres.dtype, self.centres.shape[1]
+        if x.dtype != dtype or x.shape[-1] != inputs:
+            raise ValueError(f"the points must be {dtype} of shape (points, {inputs}), not {x.dtype} of {x.shape}")
         return torch.exp(-0.5 * ((x.unsqueeze(-2) - self.centres) / self.widths).square().sum(-1))
 
 
-def sequential(network: AnyNetwork, precision: str) -> Any:
-    """The network as modules, with its parameters frozen."""
+_MODULES: dict[str, Callable[[], nn.Module]] = {"logistic": nn.Sigmoid, "tanh": nn.Tanh, RELU: nn.ReLU}
+_MODULES |= {"ramp": partial(nn.Hardtanh, 0.0, 1.0)}
+_MODULES |= {f"{name}(t)": partial(Elementwise, name) for name in ("atan", "erf", "sin", "cos")}
+
+
+def sequential(job: Export) -> Any:
+    """The network as modules, with its parameters frozen, and with `.claim` and `.input_names`."""
 
     def frozen(values: Array) -> nn.Parameter:
-        return nn.Parameter(torch.tensor(values, dtype=getattr(torch, precision)), requires_grad=False)
+        return nn.Parameter(torch.tensor(values, dtype=getattr(torch, job.precision)), requires_grad=False)
 
     def linear(matrix: Array, shift: Array) -> nn.Linear:
         # On the meta device, no random numbers are drawn for weights that are then replaced.
@@ -66,8 +80,17 @@ def sequential(network: AnyNetwork, precision: str) -> Any:
         layer.weight, layer.bias = frozen(matrix), frozen(shift)
         return layer
 
+    network, table_error = job.claim.network, None
+    hidden: list[nn.Module]
     if not isinstance(network, Network):
-        return nn.Sequential(Gaussians(frozen(network.centres), frozen(network.widths)), linear(*network.rows))
-    own: Any = _OWN.get(network.activation)
-    sigma = own() if own else FormulaActivation(network.activation)
-    return nn.Sequential(linear(network.weights, network.biases), sigma, linear(*network.rows))
+        hidden = [Gaussians(frozen(network.centres), frozen(network.widths))]
+    elif module := function_for(network.activation, _MODULES) if network.neurons else nn.Sigmoid:
+        hidden = [linear(network.weights, network.biases), module()]
+    else:
+        table = table_for(job, network)
+        hidden = [linear(network.weights, network.biases), Tabulated(frozen(table.edges), frozen(table.rows))]
+        table_error = table.tolerance
+    model: Any = nn.Sequential(*hidden, linear(*network.rows))
+    model.claim = "\n".join([*job.statement(), job.caveat("PyTorch", table_error), job.input_note])
+    model.input_names = job.claim.problem.domain.names
+    return model

@@ -86,12 +86,12 @@ def compiled(tmp_path, program):
     """Compile C, linked with no library at all, and call one statement of it on each row of an array."""
     count = itertools.count()
 
-    def compiled(source, precision, outputs, call="network(x, y)", flags=()):
+    def compiled(source, precision, outputs, call="network(x, y)", flags=(), compiler="cc"):
         kind, stem = {"float32": "float", "float64": "double"}[precision], tmp_path / f"net{next(count)}"
         loop = f"void all(long k, long n, const {kind} *x, {kind} *y)"
         loop += f"{{ for (; k; k--, x += n, y += {outputs}) {call}; }}\n"
         stem.with_suffix(".c").write_text(source + loop, encoding="utf-8")
-        command = [program("cc"), *STRICT, *flags, "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector"]
+        command = [program(compiler), *STRICT, *flags, "-shared", "-fPIC", "-nostdlib", "-fno-stack-protector"]
         subprocess.run([*command, "-Wl,--no-undefined", f"{stem}.c", "-o", f"{stem}.so"], check=True)
         function = ctypes.CDLL(f"{stem}.so").all
         function.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]

@@ -1,6 +1,7 @@
 import math
 import os
 import platform
+import re
 import subprocess
 from fractions import Fraction
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 
 from constructive.activation import activation_formula
 from constructive.errors import InputError
-from constructive.exchange import c_code, to_c
+from constructive.exchange import c_code, c_names, to_c
 from constructive.formula import sample
 from constructive.network import Network
 from constructive.prove import allowance
@@ -65,7 +66,7 @@ def test_compiled_code_stays_within_the_allowance(activation, precision, echo, c
     ],
 )
 def test_float_functions_are_accurate_across_all_floats(activation, function, ulps, contraction, wide, compiled):
-    run = compiled(wide(activation, "float32"), "float32", 1, f"*y = network_{function}(*x)", contraction)
+    run = compiled(wide(activation, "float32"), "float32", 1, f"*y = network__{function}(*x)", contraction)
     formula = activation_formula("exp(-t)" if function == "decay" else activation)
     top = int(np.float32(np.inf if activation in ("logistic", "tanh") else 1024).view(np.uint32))
     worst = 0
@@ -88,7 +89,7 @@ def test_float_functions_are_accurate_across_all_floats(activation, function, ul
     ],
 )
 def test_double_functions_are_accurate(activation, function, exact, ulps, contraction, wide, compiled):
-    run = compiled(wide(activation, "float64", 64), "float64", 1, f"*y = network_{function}(*x)", contraction)
+    run = compiled(wide(activation, "float64", 64), "float64", 1, f"*y = network__{function}(*x)", contraction)
     rng = np.random.default_rng(1)
     t = np.concatenate([rng.uniform(-2, 2, 700), rng.uniform(-64, 64, 200), np.arange(60) * 0.5 * math.log(2)])
     t = np.append(abs(t) if function == "decay" else t, [5e-324, 38, 64])
@@ -127,6 +128,26 @@ def test_a_compiler_mode_that_breaks_the_argument_is_refused(flag, echo, program
     assert not compiles(to_c(echo("logistic")))
 
 
+@pytest.mark.parametrize("activation", ["logistic", "atan", "gaussian"])
+@pytest.mark.parametrize("flags", [["-funsafe-math-optimizations"], ["-fassociative-math", "-fno-signed-zeros"]])
+def test_clang_does_not_reorder_the_code(activation, flags, echo, program, tmp_path):
+    def liberties(source):
+        (tmp_path / "net.c").write_text(source)
+        command = [program("clang"), "-O2", "-Wall", "-Werror", *flags, "-S", "-emit-llvm", "-o", "-", "net.c"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0 or "The bound is not proved" in done.stderr, done.stderr
+        return re.findall(r"\b(?:fadd|fsub|fmul|fdiv) (?:reassoc|fast)", done.stdout)
+
+    assert liberties("double twice(double a, double b) { return a + b + a; }")
+    assert not liberties(to_c(echo(activation)))
+
+
+def test_clang_compiles_the_code_without_a_warning(echo, compiled, points):
+    cert = echo("logistic")
+    error = abs(compiled(to_c(cert), "float64", 2, compiler="clang")(points) - cert.network(points))
+    assert (error <= allowance(cert.domain, cert.network, "float64")).all()
+
+
 def test_nan_gives_nan_and_far_inputs_are_harmless(echo, compiled):
     for activation in ("logistic", "max(0, t)", "gaussian"):
         y = compiled(to_c(echo(activation)), "float64", 2)([[np.nan, 0], [1e300, 0]])
@@ -142,6 +163,37 @@ def test_a_network_without_units(certified, compiled):
 def test_a_name_that_is_no_free_identifier_is_refused(name, echo):
     with pytest.raises(InputError, match="name"):
         to_c(echo("ramp"), name=name)
+
+
+HEADERS = """assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign stdarg
+    stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string threads time uchar wchar wctype"""
+
+
+def test_every_function_of_the_standard_library_is_refused(program, tmp_path):
+    (tmp_path / "all.c").write_text("".join(f"#include <{header}.h>\n" for header in HEADERS.split()))
+    command = [program("gcc"), "-std=c2x", "-fsyntax-only", "-aux-info", "declared", "all.c"]
+    if subprocess.run(command, cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("this compiler cannot list its library")
+    names = set(re.findall(r"\*/ extern [^(]*?\b([a-z]\w*) \(", (tmp_path / "declared").read_text()))
+    assert {"time", "signal", "wcstok", "thrd_join"} <= names
+
+    def is_free(name):
+        try:
+            c_names.require_free(name)
+        except InputError:
+            return False
+        return True
+
+    assert sorted(filter(is_free, names)) == []
+    assert all(map(is_free, ["torque", "stress", "isotherm", "exp_decay", "sine", "f", "net", "sigmoid", "ENERGY"]))
+
+
+def test_no_name_meets_the_helpers_of_another(echo, compiled, points):
+    cert = echo("logistic")
+    run = compiled(to_c(cert, name="a") + to_c(cert, name="a_decay"), "float64", 4, "a(x, y), a_decay(x, y + 2)")
+    np.testing.assert_allclose(run(points), np.tile(cert(points), 2), atol=1e-14)
+    with pytest.raises(InputError, match="underscores"):
+        to_c(cert, name="a__decay")
 
 
 def test_two_networks_share_a_file(echo, compiled, points):

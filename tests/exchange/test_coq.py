@@ -34,6 +34,18 @@ def test_coq_accepts_every_kind_of_claim(fitted, certified, coqc):
     assert done.returncode == 0, done.stderr
 
 
+def test_coq_accepts_shared_terms_and_names_that_it_uses_itself(fitted, coqc):
+    cert = fitted("asinh(asinh(x))", 1e-2, (0, "asinh(pi/4)"), "asinh(x/2) <= 0.3", units=3)
+    assert "let u1" in to_coq(cert)
+    done = coqc("".join(f"Module N{name}.\n{to_coq(cert, name=name)}End N{name}.\n" for name in ("exp", "Qed", "x")))
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_shared_term_is_written_once(certified):
+    nested = "asinh(" * 30 + "x" + ")" * 30
+    assert len(to_coq(certified(nested, Network([[0]], [0], [0]), 2, where=f"{nested} >= -1"))) < 20_000
+
+
 def test_coq_rejects_a_false_bound(fitted, coqc):
     text = to_coq(fitted("exp(x)", 1e-2))
     false, count = re.subn(r"(network_target x\) <= )", r"\1/ 100 * ", text)

@@ -41,3 +41,11 @@ def test_the_sum_has_every_weight_in_full(fitted):
 def test_parentheses_keep_the_meaning(certified):
     text = to_latex(certified("(-x)^2 - (x - 1)*(-2)", Network([[0]], [0], [0]), 5))
     assert r"{\left(-{x}\right)}^{2} - \left({x} - 1\right) \cdot \left(-2\right)" in text
+
+
+def test_nested_shorthand_is_not_written_out(certified, typeset):
+    nested = "asinh(" * 30 + "x" + ")" * 30
+    network = Network([[1]], [0], [1e-3], 0, nested.replace("x", "t"))
+    cert = certified(nested, network, 2, {"x": (0, nested.replace("x", "1"))}, f"{nested} >= -1", "exact")
+    assert len(to_latex(cert)) < 20_000
+    typeset(cert)

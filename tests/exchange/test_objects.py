@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from constructive.domain import Domain
 from constructive.errors import InputError
 from constructive.exchange import ImportedNetwork, from_onnx, from_sklearn, from_torch
 from constructive.network import Network
@@ -31,6 +32,34 @@ def test_torch_activations(name, nn, points):
     network = from_torch(model.eval())
     assert type(network) is Network
     np.testing.assert_allclose(network(20 * points), output(model, 20 * points), atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "value"),
+    [
+        *((name, "min_val", -0.25) for name in ("ReLU6", "Hardtanh")),
+        *((name, "max_val", np.float32(0.3)) for name in ("ReLU6", "Hardtanh")),
+        ("LeakyReLU", "negative_slope", 3),
+        ("ELU", "alpha", -0.5),
+        ("GELU", "approximate", "tanh"),
+    ],
+)
+def test_a_setting_that_was_changed_afterwards_is_read(name, setting, value, nn, points):
+    model = nn.Sequential(nn.Linear(2, 5), getattr(nn, name)(), nn.Linear(5, 3))
+    setattr(model[1], setting, value)
+    np.testing.assert_allclose(from_torch(model)(20 * points), output(model, 20 * points), atol=1e-13)
+
+
+def test_weights_of_a_tensor_subclass_are_refused(nn):
+    import torch
+
+    class Quantised(torch.Tensor):
+        pass
+
+    model = nn.Sequential(nn.Linear(2, 2), nn.Tanh())
+    model[0].weight = nn.Parameter(torch.ones(2, 2).as_subclass(Quantised))
+    with pytest.raises(InputError, match="Quantised"):
+        from_torch(model)
 
 
 def test_torch_refusals_name_the_layer(nn):
@@ -103,6 +132,26 @@ def test_sklearn_models_and_their_onnx_files(scaler, outputs, activation, traine
 def test_a_scaler_with_a_part_switched_off(off, trained, points):
     model = trained("StandardScaler", settings={off: False})
     np.testing.assert_allclose(from_sklearn(model)(points), model.predict(points), atol=1e-14)
+
+
+@pytest.mark.parametrize("first", [[], ["passthrough"], ["passthrough", "StandardScaler"]])
+def test_the_columns_of_the_training_data_name_the_inputs(first, points):
+    pandas = pytest.importorskip("pandas")
+    from sklearn import compose, neural_network, pipeline, preprocessing
+
+    steps = [getattr(preprocessing, step)() if "Scaler" in step else step for step in first]
+    model = pipeline.make_pipeline(*steps, neural_network.MLPRegressor(hidden_layer_sizes=4, max_iter=3))
+    table = pandas.DataFrame(points * [1, 1000], columns=["y", "x"])
+    for fitted in (model, compose.TransformedTargetRegressor(model, transformer=preprocessing.MaxAbsScaler())):
+        network = from_sklearn(fitted.fit(table, points[:, 0])).bound_to(["x", "y"])
+        np.testing.assert_allclose(network(table[["x", "y"]].to_numpy()), fitted.predict(table), atol=1e-10)
+
+
+def test_the_radii_follow_their_inputs():
+    network = ImportedNetwork([[1, 2]], [0], [1], 0, "tanh", [[0.5, 0, 0]], [[0, 0]]).named(["y", "x"])
+    assert network.bound_to(["x", "y"]).inner_radii.tolist() == [[0, 0.5, 0]]
+    assert network.drift(Domain({"x": (0, 0), "y": (0, 1)})) >= 0.5
+    assert network.folded.names == ("y", "x")
 
 
 def test_a_scaled_target(trained, points):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from constructive.errors import InputError
 from constructive.exchange import from_onnx
+from constructive.exchange.onnx_reader import _OPERATORS
 
 onnx = pytest.importorskip("onnx")
 helper = onnx.helper
@@ -192,3 +193,13 @@ def test_damaged_fields_give_a_network_or_input_error(data):
         part.attribute.extend([] if value is None else [helper.make_attribute(name, value)])
     with contextlib.suppress(InputError):
         assert from_onnx(model).neurons > 0
+
+
+def test_the_defaults_of_attributes_are_those_of_the_specification():
+    checked = 0
+    for schema in onnx.defs.get_all_schemas():
+        for name, ours in _OPERATORS.get(schema.name, (0, {}))[1].items():
+            if name in schema.attributes and (default := schema.attributes[name].default_value).name:
+                assert onnx.helper.get_attribute_value(default) == ours, (schema.name, name)
+                checked += 1
+    assert checked >= 14

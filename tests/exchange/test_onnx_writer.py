@@ -3,8 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from constructive.exchange import export, read_model, to_onnx
-from constructive.network import Network
+from constructive import verify
+from constructive.errors import InputError
+from constructive.exchange import export, from_onnx, read_model, to_onnx
+from constructive.network import Network, RBFNetwork
 from constructive.prove import allowance
 
 onnx = pytest.importorskip("onnx")
@@ -18,12 +20,41 @@ def run(model, x):
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 @pytest.mark.parametrize(
-    "activation", ["logistic", "tanh", "ramp", "atan", "max(0, t)", "gaussian", "t/sqrt(pi + t^2)", "expm1(t/9)"]
+    "activation",
+    ["logistic", "tanh", "ramp", "atan", "max(0, t)", "sin(t)", "cos(t)", "gaussian", "t/sqrt(pi + t^2)", "expm1(t/9)"],
 )
 def test_onnxruntime_stays_within_the_allowance(activation, precision, echo, points):
     cert = echo(activation, precision)
     y = run(to_onnx(cert), points.astype(precision))
     assert (abs(y - cert.network(points)) <= allowance(cert.domain, cert.network, precision)).all()
+
+
+NEARLY_ONE = 1.00000001
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        *(
+            Network([[1]], [0], [1], 0, activation)
+            for activation in ("1.00000001*tanh(t)", "tanh(t/1.00000001)", "1.00000001*t", "(t + 1e-50)/3", "2")
+        ),
+        Network([[NEARLY_ONE]], [1e-50], [NEARLY_ONE], 1e-50, "tanh"),
+        RBFNetwork([[0.5]], [[NEARLY_ONE]], [NEARLY_ONE]),
+        RBFNetwork([[1e-50]], [[1e-50]], [1]),
+        RBFNetwork(np.zeros((0, 1)), np.zeros((0, 1)), [], 2.5),
+    ],
+    ids=str,
+)
+def test_the_optimiser_drops_no_double_that_looks_like_0_or_1(network, certified):
+    cert = certified("0", network, 3)
+    x = np.append(np.linspace(0, 1, 101), 1e-50)[:, None]
+    error = abs(run(to_onnx(cert), x)[:, 0] - network(x))
+    assert error.max() <= allowance(cert.domain, network, "float64")
+
+
+def test_double_cos_is_not_asked_of_the_runtime(echo):
+    assert "Cos" not in {node.op_type for node in to_onnx(echo("cos(t)")).graph.node}
 
 
 def test_the_claim_is_in_the_metadata_and_the_weights_come_back(fitted, tmp_path):
@@ -38,6 +69,16 @@ def test_the_claim_is_in_the_metadata_and_the_weights_come_back(fitted, tmp_path
     assert cert.bound <= float(json.loads(facts["bound"])[0]) < 1e-2
     assert float(json.loads(facts["sum_of_coefficients"])[0]) >= abs(cert.network.coefficients).sum()
     assert read_model(tmp_path / "net.onnx") == cert.network
+
+
+def test_the_names_of_the_inputs_come_back(certified):
+    cert = certified("tanh(y + 2*x)", Network([[1, 2]], [0], [1], 0, "tanh"), 1e-3, {"y": (0, 1), "x": (0, 1)})
+    model = to_onnx(cert)
+    assert verify("tanh(y + 2*x)", from_onnx(model), 1e-3, {"x": (0, 1), "y": (0, 1)}).status == "proved"
+    for damage in ("[", "[1, 2]", '{"x": 0}'):
+        onnx.helper.set_model_props(model, {"domain": damage})
+        with pytest.raises(InputError, match=r"damaged|names"):
+            from_onnx(model)
 
 
 def test_a_network_without_units(certified):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from constructive import verify
+from constructive.budget import Deadline
 from constructive.certificate import Certificate
-from constructive.errors import InputError, NotReached
-from constructive.exchange import SUFFIXES, export, read_model, to_c, to_python
-from constructive.exchange.proved import comment
+from constructive.errors import InputError, NotReached, OutOfTime
+from constructive.exchange import SUFFIXES, c_code, export, latex, python_code, read_model, to_c, to_python
+from constructive.exchange.proved import Export, comment
 from constructive.network import Network
 from constructive.problem import Problem
 
@@ -57,6 +58,22 @@ def test_a_bound_for_exact_arithmetic_is_not_given_to_code(certified):
 def test_the_printed_bound_is_below_eps():
     cert = verify("0.99999", Network([[0]], [0], [0]), 1).certificate
     assert Fraction("0.99999") <= stated(to_c(cert)) < 1
+
+
+@pytest.mark.parametrize("module", [c_code, python_code, latex])
+def test_writing_looks_at_the_clock_as_it_goes(module, certified):
+    class Impatient(Deadline):
+        looks = 0
+
+        @property
+        def passed(self):
+            Impatient.looks += 1
+            return Impatient.looks > 20
+
+    claim = certified("0", Network([[0]], [0], [0]), 1).claim
+    wide = dataclasses.replace(claim, network=Network(np.ones((10**5, 1)), np.ones(10**5), np.ones(10**5)))
+    with pytest.raises(OutOfTime):
+        module.FORMAT.write(Export(wide, "network", "float64", Impatient()))
 
 
 def test_text_cannot_leave_a_comment():

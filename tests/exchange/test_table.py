@@ -7,8 +7,11 @@ import pytest
 from constructive.activation import activation_formula
 from constructive.budget import Deadline
 from constructive.errors import NotReached
+from constructive.exchange import to_c, to_onnx, to_python, to_torch
 from constructive.exchange.table import tabulate
 from constructive.formula import sample
+from constructive.network import Network
+from constructive.prove import allowance
 
 
 def table(activation, low, high, precision="float32", ulps=64):
@@ -45,6 +48,42 @@ def test_relu_takes_two_pieces():
 def test_a_spike_that_no_sample_meets_is_not_left_out(precision):
     made = table("max(0, 0.0001 - abs(t - 0.7109375))", 0, 1, precision)
     assert horner(made, np.array([0.7109375], precision), precision) == pytest.approx(1e-4, abs=4e-6)
+
+
+@pytest.fixture(params=["c", "numpy", "onnx", "torch"])
+def exported(request, compiled):
+    """The values of a certificate's export in each format, at a column of points."""
+
+    def exported(cert, x):
+        if request.param == "c":
+            return compiled(to_c(cert), x.dtype.name, 1)(x)
+        if request.param == "numpy":
+            exec(to_python(cert), module := {})
+            return module["network"](x)
+        if request.param == "onnx":
+            session = pytest.importorskip("onnxruntime").InferenceSession(to_onnx(cert).SerializeToString())
+            return session.run(None, {"x": x})[0]
+        torch = pytest.importorskip("torch")
+        return to_torch(cert)(torch.tensor(x)).numpy()
+
+    return exported
+
+
+@pytest.mark.parametrize(
+    ("activation", "exact", "precision"),
+    [
+        ("exp(t)/(1 + exp(t))", lambda t: 1 / (1 + np.exp(-t)), "float32"),
+        ("log(1 + exp(t))", lambda t: np.logaddexp(0, t), "float32"),
+        ("sinh(t)/cosh(t)", np.tanh, "float32"),
+        ("(tanh(t) + 1e5) - 1e5", np.tanh, "float32"),
+        ("(tanh(t) + 1e9) - 1e9", np.tanh, "float64"),
+    ],
+)
+def test_a_formula_that_overflows_or_cancels_is_accurate(activation, exact, precision, certified, exported):
+    cert = certified("0", Network([[128]], [0], [1], 0, activation), 200, {"x": (-1, 1)}, arithmetic=precision)
+    x = np.linspace(-1, 1, 2001, dtype=precision)[:, None]
+    error = abs(exported(cert, x).ravel() - exact(128 * x[:, 0].astype(float)))
+    assert error.max() <= allowance(cert.domain, cert.network, precision)
 
 
 def test_what_cannot_be_tabulated_is_refused():
