@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import re
@@ -17,9 +18,9 @@ from constructive import limits
 from constructive.decimals import as_typed
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, sample
-from constructive.formula.parser import is_variable_name, parse_inequality
+from constructive.formula.parser import as_parsed, comparisons_as_parsed, parse_comparisons
 from constructive.formula.sample import Array, nearest_float
-from constructive.formula.tokens import plain_name
+from constructive.formula.tokens import plain_name, tokens
 from constructive.formula.tree import ARITHMETIC, fold
 
 
@@ -27,7 +28,8 @@ class Domain(Mapping[str, tuple[str, str]]):
     """Maps each input's name to the text of its two ends, in the order of the network's inputs.
 
     `ends` has them as exact constants, `low` and `high` as the nearest floats. The set is the part of
-    that box where every formula of `constraints` is >= 0; `where` has the inequalities as text.
+    that box where every formula of `constraints` is >= 0. Those in `strict` were typed with < or >: a proof
+    covers their boundary, but a witness must make them > 0. `where` has the inequalities. All text is as parsed.
     """
 
     def __init__(self, ranges: Mapping[str, Any], where: Iterable[str] | str = ()) -> None:
@@ -37,11 +39,12 @@ class Domain(Mapping[str, tuple[str, str]]):
             )
         if len(ranges) > limits.VARIABLES:
             raise InputError(f"the domain has more variables than the limit of {limits.VARIABLES}")
-        self._texts = {variable_name(name): _range(str(name), pair) for name, pair in ranges.items()}
-        if len(self._texts) < len(ranges):
+        typed = {variable_name(name): _range(str(name), pair) for name, pair in ranges.items()}
+        if len(typed) < len(ranges):
             raise InputError("the domain names a variable twice")
-        self.names = tuple(self._texts)
-        self.ends = tuple((_end(name, low), _end(name, high)) for name, (low, high) in self._texts.items())
+        self.names = tuple(typed)
+        self.ends = tuple((_end(name, low), _end(name, high)) for name, (low, high) in typed.items())
+        self._texts = {name: (as_parsed(low, ()), as_parsed(high, ())) for name, (low, high) in typed.items()}
         self.ranges = {name: (approximate(a), approximate(b)) for name, (a, b) in zip(self, self.ends, strict=True)}
         for name, (low, high) in self.ranges.items():
             if low > high:
@@ -53,18 +56,20 @@ class Domain(Mapping[str, tuple[str, str]]):
         ends.flags.writeable = False
         self.low: Array = ends[0]
         self.high: Array = ends[1]
-        # A compact set includes its boundary.
-        self.where = tuple(re.sub("([<>])(?!=)", r"\1=", text) for text in inequalities(where))
-        self.constraints = tuple(g for text in self.where for g in parse_inequality(text, self.names))
+        self.where = tuple(comparisons_as_parsed(text, self.names) for text in inequalities(where))
+        comparisons = [comparison for text in self.where for comparison in parse_comparisons(text, self.names)]
+        self.constraints = tuple(comparison.margin for comparison in comparisons)
+        self.strict = frozenset(comparison.margin for comparison in comparisons if comparison.strict)
 
     @classmethod
-    def unit(cls, names: Iterable[str], where: Iterable[str] | str = ()) -> Domain:
-        """[0, 1] for each name, in natural order: x2 comes before x10."""
+    def unit(cls, names: Iterable[str], where: Iterable[str] | str = (), first: Iterable[str] = ()) -> Domain:
+        """[0, 1] for each name: those of `first` as they stand, then the rest in natural order (x2 before x10)."""
 
         def natural(name: str) -> list[Any]:
             return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
 
-        return cls(dict.fromkeys(sorted(sorted(names), key=natural) or ["x"], (0, 1)), where)
+        ordered = [*first, *sorted(sorted(names), key=natural)]
+        return cls(dict.fromkeys(ordered or ["x"], (0, 1)), where)
 
     def __getitem__(self, name: str) -> tuple[str, str]:
         return self._texts[name]
@@ -75,13 +80,16 @@ class Domain(Mapping[str, tuple[str, str]]):
     def __len__(self) -> int:
         return len(self._texts)
 
+    def _meaning(self) -> tuple[object, ...]:
+        return self.names, self.ends, self.constraints, self.strict
+
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Domain):
-            return (self.names, self.ends, self.constraints) == (other.names, other.ends, other.constraints)
+            return self._meaning() == other._meaning()
         return super().__eq__(other)
 
     def __hash__(self) -> int:
-        return hash((self.names, self.ends, self.constraints))
+        return hash(self._meaning())
 
     def __str__(self) -> str:
         box = ", ".join(f"{name} in [{low}, {high}]" for name, (low, high) in self.items())
@@ -111,9 +119,11 @@ def inequalities(where: Iterable[str] | str) -> list[str]:
 def variable_name(typed: object) -> str:
     """The plain spelling of a name or symbol. Raise InputError if a formula could not use it."""
     name = plain_name(str(typed).strip())
-    if not is_variable_name(name):
-        raise InputError(f"{name!r} cannot name a variable: use a name such as x, x1 or theta, but not e or pi")
-    return name
+    with contextlib.suppress(InputError):
+        first, *others = tokens(name)
+        if len(others) == 1 and parse(name, [first.text]).op == "variable":
+            return first.text
+    raise InputError(f"{name!r} cannot name a variable: use a name such as x, x1, x[0] or theta, but not e or pi")
 
 
 def _range(name: str, pair: Any) -> tuple[str, str]:

@@ -21,8 +21,9 @@ def test_the_default_order_is_natural():
 
 def test_order_and_inequalities_tell_domains_apart():
     domain = Domain({"x": (0, 1), "y": (0, 1)}, "x < y")
-    assert domain.where == ("x <= y",)
-    assert domain == pickle.loads(pickle.dumps(domain)) == Domain({"x": ("0.0", 1), "y": (0, 1)}, ["y>=x"])
+    assert domain.where == ("x < y",)
+    assert domain == pickle.loads(pickle.dumps(domain)) == Domain({"x": ("0.0", 1), "y": (0, 1)}, ["y>x"])
+    assert domain != Domain({"x": (0, 1), "y": (0, 1)}, "x <= y")
     assert domain != Domain({"y": (0, 1), "x": (0, 1)}, "x < y")
     assert domain != Domain({"x": (0, 1), "y": (0, 1)})
     assert domain.seems_to_hold(np.array([[0, 1], [1, 0], [0, 2]])).tolist() == [True, False, False]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from constructive.formula.tree import FUNCTIONS, PI, E, Formula, apply
+from constructive.formula.tree import FUNCTIONS, PI, E, Formula, apply, fold
 
 CONSTANTS = dict.fromkeys(("pi", "π", "Pi", "PI", "M_PI"), PI) | dict.fromkeys(("e", "M_E"), E)
 
-# These are written in the operations of the tree as soon as they are read.
+# Shorthand, and what it is in the operations that the engines know.
 _DERIVED: dict[str, Callable[..., Formula]] = {
     "pow": lambda u, v: u**v,
     "square": lambda u: u**2,
@@ -58,3 +58,20 @@ def call(function: str, *args: Formula) -> Formula:
     if name in ("min", "max"):
         return functools.reduce(functools.partial(apply, name), args)
     return _DERIVED[name](*args) if name in _DERIVED else apply(name, *args)
+
+
+def call_as_written(function: str, *args: Formula) -> Formula:
+    """The same as one node. Shorthand repeats its argument, so nested shorthand is exponentially long in full."""
+    name = CALLABLE[function]
+    return Formula("call", args, name) if name in _DERIVED or len(args) > 2 else Formula(name, args)
+
+
+def expanded(written: Sequence[Formula]) -> list[Formula]:
+    """Formulas as written, with their shorthand spelled out and their rational arithmetic done."""
+
+    def rule(node: Formula, *args: Formula) -> Formula:
+        if node.op == "call":
+            return call(node.value, *args)
+        return apply(node.op, *args) if args else node
+
+    return fold(written, rule)

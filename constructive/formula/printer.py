@@ -56,8 +56,10 @@ def _layout(node: Formula) -> tuple[int, list[Piece]]:
         exponent = node.args[1] if node.op == "pow" else number(node.value)
         return _POWER, [(node.args[0], _ATOM), "^", (exponent, _ATOM)]
     first, *others = node.args
-    rest: list[Piece] = [", ", (others[0], _SUM)] if others else []
-    return _ATOM, [f"{node.op}(", (first, _SUM), *rest, ")"]
+    pieces: list[Piece] = [node.value if node.op == "call" else node.op, "(", (first, _SUM)]
+    for other in others:
+        pieces += [", ", (other, _SUM)]
+    return _ATOM, [*pieces, ")"]
 
 
 def to_text(formula: Formula, most: int | None = None) -> str:

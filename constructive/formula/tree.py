@@ -11,7 +11,8 @@
 | xlogx | u | | u log|u|, and 0 at u = 0 |
 | limit | a variable | Quotient | a quotient, continued through its points of 0/0 |
 
-The last three are made by `derivative` and `extend`, never by the parser.
+The last three are made by `derivative` and `extend`, never by the parser. A formula as written
+(`parser.parse_as_written`) also has `call`, whose value names a shorthand; no engine sees one.
 """
 
 from __future__ import annotations

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive import InputError, limits
+from constructive.domain import variable_name
 from constructive.formula import number, parse, sample, variable
-from constructive.formula.parser import is_variable_name, parse_inequality
+from constructive.formula.parser import parse_inequality
 
 x, y = variable("x"), variable("y")
 
@@ -172,5 +173,5 @@ def test_any_text_gives_a_refusal_or_a_formula_that_prints_and_parses_back(text)
         formula = parse(text)
     except InputError:
         return
-    assert all(map(is_variable_name, formula.variables))
+    assert set(map(variable_name, formula.variables)) == formula.variables
     assert parse(str(formula), formula.variables) is formula
