@@ -13,6 +13,7 @@ from typing import Any, cast
 import numpy as np
 
 from constructive import prove
+from constructive.activation import canonical
 from constructive.adapters import domain_of, outputs_of, problem_of
 from constructive.budget import Deadline
 from constructive.certificate import Certificate, require_executor
@@ -63,7 +64,7 @@ def approximate(
             problem,
             _tolerances(eps, problem),
             method=method,
-            activation=activation,
+            activation=canonical(activation) if isinstance(activation, str) else activation,
             precision=cast(Arithmetic, precision),  # the builder refuses any other
             smallest=smallest,
             deadline=deadline,

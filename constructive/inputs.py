@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from constructive.display import shortened
+from constructive.domain import variable_name
 from constructive.errors import InputError
 from constructive.formula.sample import Array
-from constructive.formula.tokens import plain_name
 
 
 def real_array(value: Any, what: str) -> Array:
@@ -120,6 +121,10 @@ def _label_of(name: str, labels: list[Any], names: Sequence[str]) -> Any:
     return found[0]
 
 
-def plain_label(label: object) -> str:
-    """A label or a symbol as the name that a formula has for it."""
-    return plain_name(str(label).strip())
+@functools.lru_cache(maxsize=1024, typed=True)
+def plain_label(label: Hashable) -> str:
+    """A label or a symbol as the name that a formula has for it, or as it stands if a formula cannot use it."""
+    try:
+        return variable_name(label)
+    except InputError:
+        return str(label)

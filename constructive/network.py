@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from constructive import limits
-from constructive.activation import activation_formula
+from constructive.activation import activation_formula, canonical
 from constructive.display import as_html, harmless
 from constructive.errors import InputError
 from constructive.formula import Formula, number, sample, variable
@@ -220,10 +220,10 @@ class Network(_OneLayer):
         activation: str = "logistic",
     ) -> None:
         vars(self).update(weights=weights, biases=biases, coefficients=coefficients, offset=offset)
-        vars(self).update(activation=activation)
         if not isinstance(activation, str):
             raise InputError(f"the activation must be a name or a formula in t, as text, not {activation!r}")
-        activation_formula(activation)
+        vars(self).update(activation=canonical(activation))
+        activation_formula(self.activation)
         self._freeze("weights", "biases", 1)
 
     @property

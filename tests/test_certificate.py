@@ -89,8 +89,8 @@ def test_a_certificate_pickles_and_becomes_sympy():
     assert [float(g.subs({"θ": 0.5, "r": 2})) for g in pair.to_sympy()] == pytest.approx(pair([0.5, 2]))
 
 
-def test_text_from_a_file_is_shown_and_never_interpreted():
+def test_text_from_a_file_is_shown_as_parsed_and_never_interpreted():
     certificate = claimed("x\r\n+\u200b1", cn.Network([[0]], [0], [1]), where="x<1")
-    assert "function  x +\\u200b1\n" in str(certificate)
-    assert "x&lt;=1" in certificate._repr_html_()
+    assert "function  x + 1\n" in str(certificate)
+    assert "x &lt; 1" in certificate._repr_html_()
     assert repr(certificate).isprintable()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 from constructive.domain import Domain, variable_name
 from constructive.errors import InputError
 from constructive.formula import Formula, parse
-from constructive.formula.parser import is_variable_name, parse_inequality
+from constructive.formula.parser import declared_inputs, parse_inequality
 from constructive.network import AnyNetwork
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -89,8 +90,10 @@ def default_domain(given: Iterable[Any], inequalities: Sequence[str], *, compare
 
 def _signature(item: Any) -> _Signature:
     if isinstance(item, AnyNetwork):
-        if item.names and all(map(is_variable_name, item.names)):
-            return _Signature("network", item.names)
+        # The label of a column, such as "flow rate", need not be a name that a variable can have.
+        with contextlib.suppress(InputError):
+            if item.names:
+                return _Signature("network", tuple(map(variable_name, item.names)))
         return _Signature("nameless", item.named(None).variables)
     if is_function(item):
         if required := tuple(p.name for p in parameters(item) if p.default is p.empty):
@@ -102,7 +105,10 @@ def _signature(item: Any) -> _Signature:
             return _Signature("function", (*map(variable_name, item.variables), *free))
         return _Signature("formula", tuple(free))
     if isinstance(item, str):
-        return _Signature("formula", tuple(parse(item).variables))
+        used, header = parse(item).variables, declared_inputs(item)
+        if header:
+            return _Signature("header", (*header, *_natural(used - set(header))))
+        return _Signature("formula", tuple(used))
     return _Signature("formula", tuple(item.variables) if isinstance(item, Formula) else ())
 
 

@@ -75,7 +75,7 @@ def test_ends_inequalities_and_lists_may_be_sympy_too():
     problem = problem_of(sp.Matrix([x, y]), ranges, (x**2 + y**2 <= 1) & (x > 0.1))
     assert problem.function == ("x", "y")
     assert dict(problem.domain) == {"x": ("0", "0.5*pi"), "y": ("-sqrt(2)", "0.5")}
-    assert set(problem.domain.where) == {"x >= 0.1", "x^2 + y^2 <= 1"}
+    assert set(problem.domain.where) == {"x > 0.1", "x^2 + y^2 <= 1"}
 
 
 def test_the_default_domain_has_the_symbols():

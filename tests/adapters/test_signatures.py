@@ -37,6 +37,7 @@ def test_a_parameter_is_never_a_further_variable(f, g):
         lambda: theory.sup_distance(lambda x, y: x - y, lambda y, z: y - z),
         lambda: theory.sup_distance(lambda a, b: a - b, "x - y"),
         lambda: theory.sup_distance(lambda t: t, "x*y"),
+        lambda: theory.sup_distance("f(x) = x", "g(t) = t"),
         lambda: problem_of([lambda x: x, lambda t: t]),
         lambda: problem_of([lambda x: x, "y"]),
         lambda: problem_of(lambda t: t, where="x <= 0.5"),
@@ -53,6 +54,11 @@ def test_names_with_two_readings_are_refused(call):
 def test_a_domain_settles_the_names():
     assert theory.sup_distance(lambda x, y: x - y, lambda y, x: x - y, PLANE) <= 1e-9
     assert problem_of([lambda x: x, lambda y: y], PLANE).function == ("x", "y")
+
+
+def test_a_header_gives_the_order_and_the_unused_inputs():
+    assert problem_of("f(y, x) = x - 2*y").domain.names == ("y", "x")
+    assert problem_of(["f(y, x) = x", "y"]).domain.names == ("y", "x")
 
 
 def test_the_best_member_and_the_laws_compare_on_one_variable():
