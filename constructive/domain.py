@@ -18,7 +18,7 @@ from constructive import limits
 from constructive.decimals import as_typed
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, sample
-from constructive.formula.parser import as_parsed, comparisons_as_parsed, parse_comparisons
+from constructive.formula.parser import as_parsed, comparisons_as_parsed, is_variable_name, parse_comparisons
 from constructive.formula.sample import Array, nearest_float
 from constructive.formula.tokens import plain_name, tokens
 from constructive.formula.tree import ARITHMETIC, fold
@@ -121,7 +121,7 @@ def variable_name(typed: object) -> str:
     name = plain_name(str(typed).strip())
     with contextlib.suppress(InputError):
         first, *others = tokens(name)
-        if len(others) == 1 and parse(name, [first.text]).op == "variable":
+        if len(others) == 1 and not first.qualified and is_variable_name(first.text):
             return first.text
     raise InputError(f"{name!r} cannot name a variable: use a name such as x, x1, x[0] or theta, but not e or pi")
 

@@ -12,7 +12,7 @@ from constructive.errors import InputError
 from constructive.formula.grammar import Chain, Reader
 from constructive.formula.names import expanded
 from constructive.formula.printer import to_text
-from constructive.formula.tree import Formula
+from constructive.formula.tree import Formula, variable
 
 Names = Collection[str] | None  # the only variables that a text may use, or None for any
 
@@ -79,6 +79,14 @@ def comparisons_as_parsed(text: str, names: Names = None) -> str:
     """What `as_parsed` is for a formula."""
     printed = " and ".join(map(_chain_text, _chains(text, _frozen(names))))
     return _if_it_reads_back(printed, text, lambda either: parse_comparisons(either, names))
+
+
+def is_variable_name(name: str) -> bool:
+    """Whether the text, as it stands, reads as one variable."""
+    try:
+        return parse(name, [name]) is variable(name)
+    except InputError:
+        return False
 
 
 def _frozen(names: Names) -> frozenset[str] | None:
