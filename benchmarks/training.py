@@ -25,8 +25,8 @@ from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 
 import constructive as cn
-from constructive.build.samples import spread
-from constructive.problem import Problem
+from constructive.builders.samples import spread
+from constructive.claims.problem import Problem
 
 WIDTHS = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 

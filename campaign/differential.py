@@ -27,14 +27,14 @@ import examples
 import oracle
 from examples import Patience, pick
 
-from constructive import defined, enclose
-from constructive.check import check, intervals
-from constructive.claim import Claim
+from constructive.checker import check, intervals
+from constructive.claims import defined
+from constructive.claims.claim import Claim
+from constructive.claims.network import Network
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import parse
-from constructive.network import Network
-from constructive.problem import Problem
-from constructive.prove import certify, prove
+from constructive.prover import certify, enclose, prove
 
 CLAIMS = 12  # on one problem
 PROVER_WORK = 0.012

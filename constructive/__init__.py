@@ -4,17 +4,17 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from constructive.api import approximate, verify
-    from constructive.certificate import Certificate, load
-    from constructive.domain import Domain
-    from constructive.enclosure import Enclosure
+    from constructive.api.calls import approximate, verify
+    from constructive.api.certificate import Certificate, load
+    from constructive.api.enclosure import Enclosure
+    from constructive.api.norms import inf_norm, rms_norm, sup_norm
+    from constructive.api.verdict import Verdict
+    from constructive.claims.domain import Domain
+    from constructive.claims.network import Network, RBFNetwork
     from constructive.errors import InputError, NotReached
     from constructive.learn import RBFClassifier as RBFClassifier
     from constructive.learn import RBFRegressor as RBFRegressor
-    from constructive.network import Network, RBFNetwork
-    from constructive.norms import inf_norm, rms_norm, sup_norm
     from constructive.theory import best_polynomial
-    from constructive.verdict import Verdict
 
 __version__ = "0.1.0"
 
@@ -39,18 +39,18 @@ __all__ = [
 
 # A module is imported when one of its names is first used.
 _HOMES = {
-    "api": ("approximate", "verify"),
-    "certificate": ("Certificate", "load"),
-    "domain": ("Domain",),
-    "enclosure": ("Enclosure",),
+    "api.calls": ("approximate", "verify"),
+    "api.certificate": ("Certificate", "load"),
+    "claims.domain": ("Domain",),
+    "api.enclosure": ("Enclosure",),
     "errors": ("InputError", "NotReached"),
     "exchange": (),
     "learn": ("RBFClassifier", "RBFRegressor"),
-    "network": ("Network", "RBFNetwork"),
-    "norms": ("inf_norm", "rms_norm", "sup_norm"),
+    "claims.network": ("Network", "RBFNetwork"),
+    "api.norms": ("inf_norm", "rms_norm", "sup_norm"),
     "plot": (),
     "theory": ("best_polynomial",),
-    "verdict": ("Verdict",),
+    "api.verdict": ("Verdict",),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

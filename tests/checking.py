@@ -9,10 +9,10 @@ from flint import arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive.budget import Deadline
-from constructive.check.intervals import Interval, fraction
-from constructive.check.models import FIELD, MASK, Model, monomials
-from constructive.check.taylor import Expansion, Value
+from constructive.checker.intervals import Interval, fraction
+from constructive.checker.models import FIELD, MASK, Model, monomials
+from constructive.checker.taylor import Expansion, Value
+from constructive.runtime.budget import Deadline
 
 FOREVER = Deadline()
 COORDINATES = st.sampled_from([Fraction(-1), Fraction(1), Fraction(0)]) | st.fractions(-1, 1, max_denominator=64)

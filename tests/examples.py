@@ -8,9 +8,9 @@ from fractions import Fraction
 import numpy as np
 from hypothesis import strategies as st
 
-from constructive.budget import Deadline
+from constructive.claims.network import Network, RBFNetwork
 from constructive.formula.tree import FUNCTIONS
-from constructive.network import Network, RBFNetwork
+from constructive.runtime.budget import Deadline
 
 ACTIVATIONS = (
     "logistic",

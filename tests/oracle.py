@@ -7,9 +7,9 @@ from fractions import Fraction
 
 from flint import arb, ctx, fmpq
 
-from constructive.activation import activation_formula
+from constructive.claims.network import Network
+from constructive.formula.activation import activation_formula
 from constructive.formula.tree import fold
-from constructive.network import Network
 
 PRECISION = 1280  # bits: 1 plus the least subnormal is exact
 ctx.prec = PRECISION

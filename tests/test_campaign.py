@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from constructive import prove
+from constructive import prover
 
 CAMPAIGN = Path(__file__).parents[1] / "campaign"
 
@@ -24,11 +24,11 @@ def test_a_short_differential_run_finds_nothing_false():
 
 
 def test_the_differential_run_notices_a_bound_that_is_slightly_too_low(monkeypatch):
-    def boastful(*args, honest=prove.prove, **options):
+    def boastful(*args, honest=prover.prove, **options):
         proof = honest(*args, **options)
         return replace(proof, outcome=replace(proof.outcome, upper=tuple(0.999 * x for x in proof.outcome.upper)))
 
-    monkeypatch.setattr(prove, "prove", boastful)
+    monkeypatch.setattr(prover, "prove", boastful)
     trial = runpy.run_path(str(CAMPAIGN / "differential.py"))["trial"]
     assert any("false upper bound" in (trial(0, number)[1] or "") for number in range(20))
 

@@ -2,12 +2,13 @@
 
 import pytest
 
-from constructive import check, enclose
-from constructive.budget import NEVER
-from constructive.check.intervals import enclose_boxes
-from constructive.defined import require_defined
+from constructive import checker
+from constructive.checker.intervals import enclose_boxes
+from constructive.claims.defined import require_defined
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
-from constructive.problem import Problem
+from constructive.prover import enclose
+from constructive.runtime.budget import NEVER
 
 engines = pytest.mark.parametrize("engine", [enclose.enclose_boxes, enclose_boxes], ids=["prover", "checker"])
 HIDDEN_JUMP = "(abs(sin(pi/4+x)-cos(pi/4+x)) - abs(sin(pi/4)-cos(pi/4)))/x"
@@ -47,5 +48,5 @@ def test_a_reversed_range_is_not_accepted(engine, ends):
 def test_poles_that_cancel_leave_their_limit():
     problem = Problem.of("1/x - 1/(exp(x) - 1)", {"x": (0, 1)})
     require_defined(problem, enclose_boxes, NEVER)
-    lower, upper = check.maximise(problem, 1e-9, 0, NEVER)
+    lower, upper = checker.maximise(problem, 1e-9, 0, NEVER)
     assert 0.5 - 1e-8 < lower <= 0.5 <= upper < 0.5 + 1e-8

@@ -8,7 +8,7 @@ import pytest
 
 from constructive.cli import main
 from constructive.cli.console import EXIT_CODES
-from constructive.extras import MissingExtra
+from constructive.runtime.extras import MissingExtra
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

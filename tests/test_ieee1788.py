@@ -16,12 +16,13 @@ import pytest
 from examples import Patience
 from mpmath import libmp
 
-from constructive import defined, enclose
-from constructive.check import intervals
+from constructive.checker import intervals
+from constructive.claims import defined
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import number, variable
 from constructive.formula.tree import FUNCTIONS, apply
-from constructive.problem import Problem
+from constructive.prover import enclose
 
 FOLDER = os.environ.get("ITF1788")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="set ITF1788 to the folder that has libieeep1788_elem.itl")

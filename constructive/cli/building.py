@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import constructive as cn
-from constructive.budget import Deadline
 from constructive.cli.console import Report, note, progress, reporting
 from constructive.cli.facts import add_claim
 from constructive.cli.options import (
@@ -26,7 +25,8 @@ from constructive.cli.options import (
 )
 from constructive.cli.outputs import deliver, draw, keep_spare, require_outputs, require_result_name
 from constructive.errors import InputError, NotReached
-from constructive.files import EXPORTS, PICTURES, is_stream, suffix_of
+from constructive.runtime.budget import Deadline
+from constructive.runtime.files import EXPORTS, PICTURES, is_stream, suffix_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

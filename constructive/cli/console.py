@@ -9,11 +9,11 @@ from typing import Any
 
 import typer
 
-from constructive.budget import listening
 from constructive.cli.process import BAD_INPUT
-from constructive.display import Facts, harmless
 from constructive.errors import InputError, NotReached
-from constructive.extras import MissingExtra
+from constructive.runtime.budget import listening
+from constructive.runtime.display import Facts, harmless
+from constructive.runtime.extras import MissingExtra
 
 EXIT_CODES = {"proved": 0, "done": 0, "refuted": 1, "error": BAD_INPUT, "undecided": 3}
 

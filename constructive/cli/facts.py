@@ -8,11 +8,11 @@ import constructive as cn
 from constructive.cli.console import Report
 
 if TYPE_CHECKING:
-    from constructive.problem import Problem
+    from constructive.claims.problem import Problem
 
 
 def problem_fields(problem: Problem) -> dict[str, Any]:
-    from constructive.describe import limits_of
+    from constructive.claims.describe import limits_of
 
     domain = problem.domain
     return {"function": problem.function, "domain": dict(domain), "where": domain.where} | {
@@ -21,7 +21,7 @@ def problem_fields(problem: Problem) -> dict[str, Any]:
 
 
 def add_claim(report: Report, certificate: cn.Certificate) -> None:
-    from constructive.describe import claim_facts
+    from constructive.claims.describe import claim_facts
 
     report.add(
         claim_facts(certificate.claim),

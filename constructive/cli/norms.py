@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import constructive as cn
-from constructive.budget import Deadline
 from constructive.cli.console import progress, reporting
 from constructive.cli.facts import problem_fields
 from constructive.cli.options import AsJson, Ranges, Timeout, Where, domain_of, time_left
 from constructive.errors import InputError
+from constructive.runtime.budget import Deadline
 
 
 def norm(
@@ -32,9 +32,9 @@ def norm(
             raise InputError(f"--kind must be sup, inf or rms, not {kind}")
         from msgspec import Raw  # a JSON number with all its digits
 
-        from constructive.adapters import problem_of
-        from constructive.decimals import text_above, text_below
-        from constructive.describe import problem_facts
+        from constructive.api.adapters import problem_of
+        from constructive.claims.describe import problem_facts
+        from constructive.formula.decimals import text_above, text_below
 
         problem = problem_of(formula.strip(), domain_of(ranges), where)
         with progress("enclosing"):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from constructive.budget import Deadline
 from constructive.cli.console import note
 from constructive.errors import InputError
-from constructive.extras import require
+from constructive.runtime.budget import Deadline
+from constructive.runtime.extras import require
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

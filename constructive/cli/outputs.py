@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 import constructive as cn
-from constructive import files
-from constructive.budget import Deadline
 from constructive.cli.console import Report, note, progress
 from constructive.cli.options import time_left
 from constructive.errors import InputError
-from constructive.extras import require
+from constructive.runtime import files
+from constructive.runtime.budget import Deadline
+from constructive.runtime.extras import require
 
 
 def require_outputs(report: Report, *paths: str | None, source: str | None = None) -> None:

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Option
 
 import constructive as cn
-from constructive.budget import Deadline
 from constructive.cli.console import note, progress, reporting
 from constructive.cli.facts import add_claim, findings, problem_fields
 from constructive.cli.options import (
@@ -25,7 +24,8 @@ from constructive.cli.options import (
     time_left,
 )
 from constructive.cli.outputs import deliver, require_outputs, require_result_name
-from constructive.files import MODELS, suffix_of
+from constructive.runtime.budget import Deadline
+from constructive.runtime.files import MODELS, suffix_of
 
 
 def check(
@@ -81,7 +81,7 @@ def verify(
         if imported:
             note(cn.exchange.EXACT_ARITHMETIC)
         if output is not None and written is not None:
-            from constructive.describe import COVERS
+            from constructive.claims.describe import COVERS
 
             report.add([("saved", output)], saved=output)
             report.add([("covers", COVERS[written.arithmetic])], bound=written.bound, arithmetic=written.arithmetic)

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from constructive.claims.network import Network
 from constructive.exchange.c_names import require_free
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.exchange.table import function_for, table_for
-from constructive.network import Network
 
 if TYPE_CHECKING:
-    from constructive.certificate import Certificate
+    from constructive.api.certificate import Certificate
 
 
 class CType(NamedTuple):

@@ -12,20 +12,20 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from constructive.domain import Domain
+from constructive.claims.domain import Domain
+from constructive.claims.network import AnyNetwork, Network
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.exchange.coq_plan import PLAIN, plan, sigma_of
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.formula import Formula
 from constructive.formula.printer import brief
 from constructive.formula.tree import apply, fold, walk
-from constructive.network import AnyNetwork, Network
-from constructive.problem import Problem
-from constructive.prove import require_defined
-from constructive.prove.allowance import argument_range
+from constructive.prover import require_defined
+from constructive.prover.allowance import argument_range
 
 if TYPE_CHECKING:
-    from constructive.certificate import Certificate
+    from constructive.api.certificate import Certificate
 
 _TERMS = {"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div": "({} / {})", "neg": "(- {})"}
 _TERMS |= {name: f"({name} {{}})" for name in ("sqrt", "exp", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh")}

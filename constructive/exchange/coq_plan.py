@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from constructive.activation import activation_formula
-from constructive.budget import Deadline
-from constructive.claim import Claim
-from constructive.enclose import Interval, evaluate
-from constructive.enclose.rounding import ieee
+from constructive.claims.claim import Claim
+from constructive.claims.guards import guards
+from constructive.claims.network import AnyNetwork, Array, Network
 from constructive.formula import Formula
+from constructive.formula.activation import activation_formula
 from constructive.formula.tree import walk
-from constructive.guards import guards
-from constructive.network import AnyNetwork, Array, Network
+from constructive.prover.enclose import Interval, evaluate
+from constructive.prover.enclose.rounding import ieee
+from constructive.runtime.budget import Deadline
 
 TAYLOR, PLAIN = -1, -2
 

@@ -15,17 +15,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from constructive import limits
-from constructive.budget import Deadline
-from constructive.domain import Domain
-from constructive.enclose import enclose_boxes
-from constructive.enclose.rounding import above, gamma, ieee
+from constructive.claims.domain import Domain
+from constructive.claims.inputs import plain_label
+from constructive.claims.network import Array, Network, real_array
+from constructive.claims.slopes import require_activation, size_and_slope
 from constructive.errors import InputError
 from constructive.formula.printer import number_text
-from constructive.inputs import plain_label
-from constructive.network import Array, Network, real_array
-from constructive.prove.allowance import argument_range
-from constructive.prove.error import exact_ends
-from constructive.slopes import require_activation, size_and_slope
+from constructive.prover.allowance import argument_range
+from constructive.prover.enclose import enclose_boxes
+from constructive.prover.enclose.rounding import above, gamma, ieee
+from constructive.prover.error import exact_ends
+from constructive.runtime.budget import Deadline
 
 RELU = "max(0, t)"
 SOFTPLUS = "log(1 + exp(t))"

@@ -7,15 +7,15 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from constructive.activation import NAMED
+from constructive.claims.network import AnyNetwork, Network
 from constructive.exchange.proved import Export, Format, Precision, prepare
 from constructive.formula import Formula, parse
+from constructive.formula.activation import NAMED
 from constructive.formula.printer import number_text, to_text
 from constructive.formula.tree import E, fold
-from constructive.network import AnyNetwork, Network
 
 if TYPE_CHECKING:
-    from constructive.certificate import Certificate
+    from constructive.api.certificate import Certificate
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau phi chi psi omega"

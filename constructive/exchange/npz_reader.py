@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from constructive import limits
+from constructive.claims.network import AnyNetwork, Network, RBFNetwork
 from constructive.errors import InputError
-from constructive.files import read_limited
-from constructive.network import AnyNetwork, Network, RBFNetwork
+from constructive.runtime.files import read_limited
 
 _SIGMOID = {"weights", "biases", "coefficients"}
 _GAUSSIAN = {"centres", "widths", "coefficients"}

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from constructive.activation import NAMED
+from constructive.claims.network import Array, Network
 from constructive.errors import InputError
 from constructive.exchange import folding
 from constructive.exchange.folding import Activation, Layer, Step, assemble
-from constructive.extras import require
-from constructive.network import Array, Network
+from constructive.formula.activation import NAMED
+from constructive.runtime.extras import require
 
 _SKLEARN = {"logistic": "logistic", "tanh": "tanh", "relu": folding.RELU, "identity": "t"}
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from constructive import limits
+from constructive.claims.network import Array, Network
 from constructive.errors import InputError
 from constructive.exchange import folding
 from constructive.exchange.folding import Activation, Step, assemble
 from constructive.exchange.onnx_shapes import ANY_BATCH, Flow
-from constructive.extras import require
-from constructive.files import read_limited
-from constructive.network import Array, Network
+from constructive.runtime.extras import require
+from constructive.runtime.files import read_limited
 
 EXACT_ARITHMETIC = (
     "The verdict is about the stored weights in exact arithmetic. It does not cover the rounding of a runtime,"

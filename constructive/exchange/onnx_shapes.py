@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from constructive.claims.network import Array
 from constructive.exchange.folding import Layer, Step
-from constructive.network import Array
 
 Shape = tuple[int, ...]
 

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from constructive.claims.network import Network, RBFNetwork
 from constructive.exchange.folding import RELU
 from constructive.exchange.proved import Export, Format, Precision, prepare
 from constructive.exchange.table import Table, function_for, table_for
-from constructive.extras import require
 from constructive.formula.printer import number_text
-from constructive.network import Network, RBFNetwork
+from constructive.runtime.extras import require
 
 if TYPE_CHECKING:
-    from constructive.certificate import Certificate
+    from constructive.api.certificate import Certificate
 
 _OPSET, _IR_VERSION = 13, 7
 # The activations that onnxruntime has an operator for, in every version from 1.20.

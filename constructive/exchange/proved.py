@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from constructive.budget import Deadline
-from constructive.claim import Arithmetic, Claim, Outcome
-from constructive.decimals import float_below, text_above, text_below
-from constructive.enclose.rounding import above
+from constructive.claims.claim import Arithmetic, Claim, Outcome
+from constructive.claims.network import AnyNetwork, Array, Network, RBFNetwork
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
+from constructive.formula.decimals import float_below, text_above, text_below
 from constructive.formula.printer import number_text
-from constructive.network import AnyNetwork, Array, Network, RBFNetwork
-from constructive.problem import Problem
-from constructive.prove import allowance, claim_of, prove, require_defined
-from constructive.prove.allowance import activation_range
+from constructive.prover import allowance, claim_of, prove, require_defined
+from constructive.prover.allowance import activation_range
+from constructive.prover.enclose.rounding import above
+from constructive.runtime.budget import Deadline
 
 if TYPE_CHECKING:
-    from constructive.certificate import Certificate
+    from constructive.api.certificate import Certificate
 
 Precision = Literal["float32", "float64"]
 # What a format's bound speaks of: our own code, rounding included; code that leans on another library,

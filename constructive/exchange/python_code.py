@@ -5,15 +5,15 @@ from __future__ import annotations
 import keyword
 from typing import TYPE_CHECKING, Any
 
+from constructive.claims.network import Array, Network
 from constructive.errors import InputError
 from constructive.exchange.folding import RELU
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.exchange.table import function_for, table_for
-from constructive.extras import require
-from constructive.network import Array, Network
+from constructive.runtime.extras import require
 
 if TYPE_CHECKING:
-    from constructive.certificate import Certificate
+    from constructive.api.certificate import Certificate
 
 # The names that the file itself relies on. Its other names are local, or begin with an underscore.
 _TAKEN = ("np", "math", "ValueError", "hasattr", "set")

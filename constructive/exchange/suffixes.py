@@ -6,17 +6,17 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from constructive.claim import Claim
+from constructive.claims.claim import Claim
+from constructive.claims.network import AnyNetwork
 from constructive.errors import InputError
 from constructive.exchange import c_code, coq, latex, onnx_writer, python_code
 from constructive.exchange.npz_reader import from_npz
 from constructive.exchange.onnx_reader import from_onnx
 from constructive.exchange.proved import Precision, prepare
-from constructive.files import require_writable, write_atomically
-from constructive.network import AnyNetwork
+from constructive.runtime.files import require_writable, write_atomically
 
 if TYPE_CHECKING:
-    from constructive.certificate import Certificate
+    from constructive.api.certificate import Certificate
 
 _FORMATS = {
     ".c": c_code.FORMAT,

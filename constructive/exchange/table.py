@@ -14,20 +14,20 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from constructive import prove
-from constructive.activation import activation_formula
-from constructive.budget import Deadline, report
-from constructive.decimals import float_above, float_below
-from constructive.domain import Domain
-from constructive.enclose import enclose_boxes
+from constructive import prover
+from constructive.api.evaluate import evaluate
+from constructive.claims.domain import Domain
+from constructive.claims.network import Array, Network
+from constructive.claims.problem import Problem
+from constructive.claims.slopes import require_activation
 from constructive.errors import NotReached
-from constructive.evaluate import evaluate
 from constructive.exchange.proved import Export, Precision
 from constructive.formula import number, variable
-from constructive.network import Array, Network
-from constructive.problem import Problem
-from constructive.prove.allowance import activation_range
-from constructive.slopes import require_activation
+from constructive.formula.activation import activation_formula
+from constructive.formula.decimals import float_above, float_below
+from constructive.prover.allowance import activation_range
+from constructive.prover.enclose import enclose_boxes
+from constructive.runtime.budget import Deadline, report
 
 # These affect only the size of the table and the cost of its proof.
 _DEGREES = {"float32": (0, 1, 3, 6), "float64": (0, 1, 3, 7, 12)}
@@ -194,7 +194,7 @@ class _Fitter:
         domain = Domain({"t": (Fraction(piece.low), Fraction(piece.high))})
         problem = Problem(self.activation, domain, (activation_formula(self.activation) - polynomial,))
         if self.precision == "float32":
-            outcome = prove.maximise(problem, None, 0.25, float(room) / 4, self.deadline).outcome
+            outcome = prover.maximise(problem, None, 0.25, float(room) / 4, self.deadline).outcome
             return outcome.status == "proved" and outcome.upper[0] <= room
         from constructive import check  # mpmath is needed only here
 

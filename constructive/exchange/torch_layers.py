@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from constructive.claims.network import Array, Network
 from constructive.exchange.folding import RELU
 from constructive.exchange.proved import Export
 from constructive.exchange.table import function_for, table_for
-from constructive.network import Array, Network
 
 
 class Elementwise(nn.Module):

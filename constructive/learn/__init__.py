@@ -2,7 +2,7 @@
 
 # ruff: noqa: E402
 
-from constructive.extras import require
+from constructive.runtime.extras import require
 
 require("sklearn", "learn")
 

@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
-from constructive.adapters import problem_of
-from constructive.api import verify
-from constructive.budget import Deadline
-from constructive.build.samples import evaluated, in_box
-from constructive.describe import problem_facts
-from constructive.display import Facts, as_html, as_text
-from constructive.domain import Domain
+from constructive.api.adapters import problem_of
+from constructive.api.calls import verify
+from constructive.api.verdict import Verdict
+from constructive.builders.samples import evaluated, in_box
+from constructive.claims.describe import problem_facts
+from constructive.claims.domain import Domain
+from constructive.claims.network import Array
 from constructive.errors import InputError, NotReached
 from constructive.learn.estimators import RBFRegressor
 from constructive.learn.selection import Selection, select
-from constructive.network import Array
-from constructive.prove import require_defined
-from constructive.verdict import Verdict
+from constructive.prover import require_defined
+from constructive.runtime.budget import Deadline
+from constructive.runtime.display import Facts, as_html, as_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,11 +6,11 @@ from collections import deque
 
 import numpy as np
 
-from constructive.build.cholesky import PivotedCholesky
+from constructive.builders.cholesky import PivotedCholesky
+from constructive.claims.network import Array
 from constructive.learn.gaussians import Scatter, Units
 from constructive.learn.kmeans import kmeans_steps
 from constructive.learn.widths import spread
-from constructive.network import Array
 
 
 def cluster_means(points: Array, count: int, start: str, random: np.random.RandomState) -> Array:

@@ -16,10 +16,10 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from constructive import limits
+from constructive.claims.inputs import untracked
+from constructive.claims.network import Array, RBFNetwork
 from constructive.errors import InputError
-from constructive.inputs import untracked
 from constructive.learn.training import Recipe, Training, predict
-from constructive.network import Array, RBFNetwork
 
 DEFAULT_CENTRES = 100
 MOST_CENTRES = 10_000  # the output layer takes their square in memory and their cube in time

@@ -15,9 +15,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_array, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from constructive.claims.network import Array
 from constructive.errors import InputError
 from constructive.learn.groups import pixel_numbers
-from constructive.network import Array
 
 Transformation = Callable[[Array], Array]
 

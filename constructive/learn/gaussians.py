@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from constructive.network import Array, RBFNetwork
+from constructive.claims.network import Array, RBFNetwork
 
 _BLOCK = 1 << 18  # hidden values held at a time
 _CANCELLATION = 1e6  # the largest term in an exponent that is multiplied out; it leaves about ten digits

@@ -14,8 +14,8 @@ from scipy.sparse import csr_array, eye_array, issparse
 from sklearn.utils import check_scalar
 
 from constructive import limits
+from constructive.claims.network import AnyNetwork, Array, Network, RBFNetwork, real_array
 from constructive.errors import InputError
-from constructive.network import AnyNetwork, Array, Network, RBFNetwork, real_array
 
 MOST_ELEMENTS = 5040
 MOST_NUMBERS = 50_000_000  # in all the matrices of a group, or in the units of a symmetrised network

@@ -16,9 +16,9 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state, check_scalar
 
+from constructive.claims.inputs import untracked
+from constructive.claims.network import Array
 from constructive.errors import InputError
-from constructive.inputs import untracked
-from constructive.network import Array
 
 _BLOCK = 1 << 16  # distances held at a time
 _CANCELLED = 1e-6  # a squared distance this small beside the terms that it came from has under ten digits left

@@ -15,9 +15,9 @@ from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
 
-from constructive.display import Facts, as_html, as_text
 from constructive.errors import InputError
 from constructive.learn.estimators import RBFClassifier, RBFRegressor, class_codes
+from constructive.runtime.display import Facts, as_html, as_text
 
 CENTRES = (5, 10, 20, 40, 80)
 WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0, "auto")

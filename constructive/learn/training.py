@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from constructive.claims.network import Array, RBFNetwork
 from constructive.errors import InputError
 from constructive.learn import widths
 from constructive.learn.centres import cluster_means, orthogonal_least_squares, random_subset
 from constructive.learn.gaussians import OutputLayer, Scatter, Units, fit_output
 from constructive.learn.kmeans import distinct
-from constructive.network import Array, RBFNetwork
 
 # Tuned constants.
 _SAMPLE, _SAMPLE_PER_CENTRE = 5000, 25  # rows on which the units are placed

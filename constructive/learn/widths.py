@@ -7,8 +7,8 @@ import math
 import numpy as np
 from scipy.optimize import minimize
 
+from constructive.claims.network import Array
 from constructive.learn.gaussians import OutputLayer, Scatter, Units, fit_output
-from constructive.network import Array
 
 # Tuned constants. Each is the standard deviation of a prior: how far a parameter moves without good cause.
 _AXIS = 0.5  # the log of the width that all units share along an axis

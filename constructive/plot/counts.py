@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from constructive.certificate import Certificate
+from constructive.api.certificate import Certificate
 from constructive.errors import InputError
 from constructive.plot.style import BLUE, GREEN, GREY, RED, VERBATIM, brief, shown_figure
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from constructive.build.samples import around, in_box, sequence
-from constructive.network import Array, Network
+from constructive.builders.samples import around, in_box, sequence
+from constructive.claims.network import Array, Network
 from constructive.plot.scene import Scene
 from constructive.plot.style import BLUE, GREY, ORANGE, RED, SKY, brief, label, legend, view
 

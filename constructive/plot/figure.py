@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from constructive.budget import Deadline
-from constructive.display import harmless
 from constructive.errors import InputError
 from constructive.plot.curves import Slice
 from constructive.plot.maps import Plane
 from constructive.plot.scene import Scene, scene_of
 from constructive.plot.style import VERBATIM, brief, shown_figure
+from constructive.runtime.budget import Deadline
+from constructive.runtime.display import harmless
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

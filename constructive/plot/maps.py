@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from constructive.network import Array, Network, RBFNetwork
+from constructive.claims.network import Array, Network, RBFNetwork
 from constructive.plot.scene import Scene
 from constructive.plot.style import BLUE, GREY, RED, SKY, VERBATIM, label, view
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from constructive.errors import InputError
-from constructive.files import FilePath, require_writable, write_atomically
+from constructive.runtime.files import FilePath, require_writable, write_atomically
 
 # The formats, each without the date that it would record.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}

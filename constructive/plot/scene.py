@@ -9,18 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from constructive import prove
-from constructive.budget import Deadline
-from constructive.build.samples import spread
-from constructive.certificate import Certificate
-from constructive.claim import Status
-from constructive.decimals import float_above
-from constructive.domain import Domain
+from constructive import prover
+from constructive.api.certificate import Certificate
+from constructive.api.verdict import Verdict, undecided
+from constructive.builders.samples import spread
+from constructive.claims.claim import Status
+from constructive.claims.domain import Domain
+from constructive.claims.network import AnyNetwork, Array, Network, RBFNetwork
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
+from constructive.formula.decimals import float_above
 from constructive.formula.printer import number_text
-from constructive.network import AnyNetwork, Array, Network, RBFNetwork
-from constructive.problem import Problem
-from constructive.verdict import Verdict, undecided
+from constructive.runtime.budget import Deadline
 
 _UNITS = 40_000_000  # values of hidden units that one panel may cost
 _LARGEST = 1e302  # value that is drawn; Matplotlib overflows on an axis much longer
@@ -37,7 +37,7 @@ class Scene:
     finding: str
     witness: tuple[float, ...] | None
     suspects: Array
-    grid: prove.Grid | None
+    grid: prover.Grid | None
 
     @property
     def domain(self) -> Domain:
@@ -122,12 +122,12 @@ def scene_of(subject: object, deadline: Deadline, with_cells: bool) -> Scene:
     )
 
 
-def _proof(problem: Problem, network: AnyNetwork, limits: Array, deadline: Deadline) -> prove.Proof:
+def _proof(problem: Problem, network: AnyNetwork, limits: Array, deadline: Deadline) -> prover.Proof:
     try:
-        prove.require_defined(problem, deadline)
-        return prove.prove(problem, network, limits, deadline)
+        prover.require_defined(problem, deadline)
+        return prover.prove(problem, network, limits, deadline)
     except NotReached as error:
-        return prove.Proof(undecided(problem, error), np.empty((0, network.inputs)), 0.0)
+        return prover.Proof(undecided(problem, error), np.empty((0, network.inputs)), 0.0)
 
 
 def _of_certificate(certificate: Certificate, deadline: Deadline) -> Scene:

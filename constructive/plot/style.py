@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from constructive.display import harmless, shortened
+from constructive.runtime.display import harmless, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

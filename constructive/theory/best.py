@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 
 from constructive import limits
-from constructive.adapters import problem_of
-from constructive.budget import Deadline, report
-from constructive.build.samples import around
-from constructive.decimals import float_above
-from constructive.describe import problem_facts
-from constructive.display import Facts
-from constructive.enclosure import Enclosure, exact
+from constructive.api.adapters import problem_of
+from constructive.api.enclosure import Enclosure, exact
+from constructive.api.norms import Ranges, enclose_norm
+from constructive.builders.samples import around
+from constructive.claims.describe import problem_facts
+from constructive.claims.inputs import in_order, is_labelled
+from constructive.claims.network import Array
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, variable
+from constructive.formula.decimals import float_above
 from constructive.formula.exact import expand
-from constructive.inputs import in_order, is_labelled
-from constructive.network import Array
-from constructive.norms import Ranges, enclose_norm
-from constructive.problem import Problem
-from constructive.prove import maximise, require_defined
+from constructive.prover import maximise, require_defined
+from constructive.runtime.budget import Deadline, report
+from constructive.runtime.display import Facts
 from constructive.theory.bounds import tolerances
 from constructive.theory.polynomial import Polynomial
 from constructive.theory.remez import FLOAT, Remez

@@ -7,14 +7,14 @@ import numbers
 from fractions import Fraction
 from typing import Any
 
-from constructive.budget import Deadline
-from constructive.domain import Domain
-from constructive.enclose import evaluate
-from constructive.enclosure import Enclosure, exact
+from constructive.api.enclosure import Enclosure, exact
+from constructive.api.norms import require_tolerances
+from constructive.claims.domain import Domain
+from constructive.claims.problem import Problem
 from constructive.formula import Formula
-from constructive.norms import require_tolerances
-from constructive.problem import Problem
-from constructive.prove import require_defined
+from constructive.prover import require_defined
+from constructive.prover.enclose import evaluate
+from constructive.runtime.budget import Deadline
 
 _FLOAT_DOUBT = Fraction(1, 10**12)
 

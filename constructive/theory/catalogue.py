@@ -8,8 +8,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from constructive.api import approximate
-from constructive.domain import Domain
+from constructive.api.calls import approximate
+from constructive.claims.domain import Domain
 from constructive.formula import Formula, number, variable
 from constructive.theory.best import best_polynomial
 from constructive.theory.closure import combine

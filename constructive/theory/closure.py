@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from constructive.adapters.operands import common_domain, require_exact, same_set
-from constructive.api import approximate
-from constructive.budget import Deadline
-from constructive.certificate import Certificate
-from constructive.claim import Arithmetic, Claim
-from constructive.decimals import as_typed, float_above, text_above
-from constructive.enclose import Interval, evaluate
-from constructive.enclose.rounding import ieee
+from constructive.api.adapters.operands import common_domain, require_exact, same_set
+from constructive.api.calls import approximate
+from constructive.api.certificate import Certificate
+from constructive.api.norms import Ranges
+from constructive.claims.claim import Arithmetic, Claim
+from constructive.claims.network import AnyNetwork, Array, Network
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse, sample
-from constructive.network import AnyNetwork, Array, Network
-from constructive.norms import Ranges
-from constructive.problem import Problem
-from constructive.prove.allowance import activation_range, allowance
+from constructive.formula.decimals import as_typed, float_above, text_above
+from constructive.prover.allowance import activation_range, allowance
+from constructive.prover.enclose import Interval, evaluate
+from constructive.prover.enclose.rounding import ieee
+from constructive.runtime.budget import Deadline
 from constructive.theory.bounds import enclose_constant
 from constructive.theory.distances import as_problem
 from constructive.theory.networks import aligned, joined, same_units

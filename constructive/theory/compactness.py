@@ -11,22 +11,22 @@ from typing import Any
 import numpy as np
 
 from constructive import limits
-from constructive.adapters import problem_of
-from constructive.adapters.operands import common_domain
-from constructive.budget import Deadline, report
-from constructive.build.samples import spread
-from constructive.decimals import float_below, positive, text_above
-from constructive.display import Facts
-from constructive.domain import Domain
-from constructive.enclosure import Enclosure
+from constructive.api.adapters import problem_of
+from constructive.api.adapters.operands import common_domain
+from constructive.api.enclosure import Enclosure
+from constructive.api.norms import Ranges
+from constructive.builders.samples import spread
+from constructive.claims.domain import Domain
+from constructive.claims.network import Array
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number, parse
+from constructive.formula.decimals import float_below, positive, text_above
 from constructive.formula.exact import simplify
 from constructive.formula.tree import walk
-from constructive.network import Array
-from constructive.norms import Ranges
-from constructive.problem import Problem
-from constructive.prove import maximise, require_defined
+from constructive.prover import maximise, require_defined
+from constructive.runtime.budget import Deadline, report
+from constructive.runtime.display import Facts
 from constructive.theory.bounds import enclose_constant
 from constructive.theory.distances import sup_distance
 from constructive.theory.families import instance

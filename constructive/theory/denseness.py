@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from constructive.api import approximate
-from constructive.certificate import Certificate
-from constructive.decimals import positive, text_above
+from constructive.api.calls import approximate
+from constructive.api.certificate import Certificate
+from constructive.api.norms import Ranges
 from constructive.errors import InputError, NotReached
-from constructive.norms import Ranges
+from constructive.formula.decimals import positive, text_above
 from constructive.theory.tables import Table
 
 

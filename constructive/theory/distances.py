@@ -10,16 +10,16 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from constructive.adapters import problem_of
-from constructive.adapters.operands import common_domain, network_of
-from constructive.budget import NEVER, Deadline
-from constructive.domain import Domain
-from constructive.enclosure import Enclosure
+from constructive.api.adapters import problem_of
+from constructive.api.adapters.operands import common_domain, network_of
+from constructive.api.enclosure import Enclosure
+from constructive.api.norms import Kind, Ranges, enclose_norm
+from constructive.claims.domain import Domain
+from constructive.claims.network import AnyNetwork
+from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula import number
-from constructive.network import AnyNetwork
-from constructive.norms import Kind, Ranges, enclose_norm
-from constructive.problem import Problem
+from constructive.runtime.budget import NEVER, Deadline
 from constructive.theory.bounds import tolerances
 from constructive.theory.networks import joined, same_units
 

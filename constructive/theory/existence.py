@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from constructive.budget import Deadline, report
-from constructive.build.samples import around, evaluated, spread
-from constructive.display import Facts
-from constructive.enclose import Interval, evaluate
-from constructive.enclose.rounding import ieee
-from constructive.enclosure import Enclosure
+from constructive.api.enclosure import Enclosure
+from constructive.api.norms import Ranges
+from constructive.builders.samples import around, evaluated, spread
+from constructive.claims.network import Array
 from constructive.errors import NotReached
 from constructive.formula import Formula, sample
 from constructive.formula.derivative import derivative
 from constructive.formula.tree import substitute
-from constructive.network import Array
-from constructive.norms import Ranges
-from constructive.prove import maximise, require_defined
-from constructive.prove.error import exact_ends
+from constructive.prover import maximise, require_defined
+from constructive.prover.enclose import Interval, evaluate
+from constructive.prover.enclose.rounding import ieee
+from constructive.prover.error import exact_ends
+from constructive.runtime.budget import Deadline, report
+from constructive.runtime.display import Facts
 from constructive.theory.bounds import tolerances
 from constructive.theory.compactness import BoxFamily
 from constructive.theory.distances import as_problem

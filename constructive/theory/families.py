@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from constructive.adapters import problem_of
-from constructive.budget import Deadline
-from constructive.decimals import as_typed
-from constructive.domain import Domain
+from constructive.api.adapters import problem_of
+from constructive.api.norms import Ranges
+from constructive.claims.domain import Domain
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse
+from constructive.formula.decimals import as_typed
 from constructive.formula.tree import ONE, ZERO, fold, rebuild, substitute
-from constructive.norms import Ranges
-from constructive.problem import Problem
-from constructive.prove import require_defined
+from constructive.prover import require_defined
+from constructive.runtime.budget import Deadline
 from constructive.theory.bounds import enclose_constant
 
 _HALF = Fraction(1, 2)
@@ -99,7 +99,7 @@ class Family:
         """The templates in SymPy, and the symbols of the domain's variables."""
         import sympy
 
-        from constructive.adapters.to_sympy import to_sympy
+        from constructive.api.adapters.to_sympy import to_sympy
 
         variables = [sympy.Symbol(name, real=True) for name in self.domain]
         parameters = [sympy.Symbol(name, **_KINDS[kind][0]) for name, kind in self.parameters.items()]
@@ -121,7 +121,7 @@ class Family:
 
     def values_at(self, point: dict[str, Formula]) -> list[Any]:
         """The templates at a point, in SymPy, with their parameters left free."""
-        from constructive.adapters.to_sympy import to_sympy
+        from constructive.api.adapters.to_sympy import to_sympy
 
         templates, variables = self.symbolic()
         at = dict(zip(variables, to_sympy(list(point.values())), strict=True))

@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
 
-from constructive.budget import listening, report
-from constructive.display import Facts
-from constructive.enclosure import Enclosure
+from constructive.api.enclosure import Enclosure
+from constructive.claims.network import AnyNetwork
 from constructive.errors import InputError, NotReached
-from constructive.network import AnyNetwork
+from constructive.runtime.budget import listening, report
+from constructive.runtime.display import Facts
 from constructive.theory.bounds import as_enclosure
 from constructive.theory.tables import Described, Table
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from constructive.certificate import Certificate
-from constructive.decimals import positive
-from constructive.enclosure import Enclosure
+from constructive.api.certificate import Certificate
+from constructive.api.enclosure import Enclosure
+from constructive.api.norms import Ranges
+from constructive.claims.network import AnyNetwork
 from constructive.errors import InputError
 from constructive.formula import Formula
-from constructive.network import AnyNetwork
-from constructive.norms import Ranges
+from constructive.formula.decimals import positive
 from constructive.theory.bounds import as_enclosure
 from constructive.theory.distances import sup_distance
 from constructive.theory.laws import TOLERANCE, Finding, Law, at_most, equal

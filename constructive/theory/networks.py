@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from constructive import limits
+from constructive.claims.network import AnyNetwork, Array, Network, RBFNetwork
 from constructive.errors import InputError
-from constructive.network import AnyNetwork, Array, Network, RBFNetwork
 
 AnyKind = TypeVar("AnyKind", RBFNetwork, AnyNetwork)
 

@@ -8,13 +8,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from constructive.adapters.to_sympy import to_sympy
-from constructive.budget import Deadline
-from constructive.build.samples import in_box, sequence, spread
-from constructive.decimals import float_below, text_below
+from constructive.api.adapters.to_sympy import to_sympy
+from constructive.builders.samples import in_box, sequence, spread
+from constructive.claims.network import Array
 from constructive.formula import Formula, number, sample
+from constructive.formula.decimals import float_below, text_below
 from constructive.formula.tree import PI, ZERO, apply
-from constructive.network import Array
+from constructive.runtime.budget import Deadline
 from constructive.theory.algebra import is_zero
 from constructive.theory.bounds import enclose_constant
 from constructive.theory.families import Family, instance

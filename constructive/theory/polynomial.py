@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from constructive.budget import NEVER, Deadline
+from constructive.claims.network import Array
 from constructive.formula import Formula, number
 from constructive.formula.sample import nearest_float
 from constructive.formula.tree import ONE
-from constructive.network import Array
+from constructive.runtime.budget import NEVER, Deadline
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from constructive.activation import activation_formula
-from constructive.adapters.operands import common_domain
-from constructive.decimals import positive
-from constructive.enclosure import Enclosure
+from constructive.api.adapters.operands import common_domain
+from constructive.api.enclosure import Enclosure
+from constructive.api.norms import Ranges
+from constructive.claims.network import Network
 from constructive.errors import InputError
+from constructive.formula.activation import activation_formula
+from constructive.formula.decimals import positive
 from constructive.formula.derivative import derivative
 from constructive.formula.tree import substitute, variable
-from constructive.network import Network
-from constructive.norms import Ranges
 from constructive.theory.distances import sup_distance
 from constructive.theory.tables import Table
 

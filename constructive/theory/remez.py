@@ -17,13 +17,13 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
-from constructive.budget import Deadline
-from constructive.check import intervals
-from constructive.enclosure import Enclosure, exact
+from constructive.api.enclosure import Enclosure, exact
+from constructive.checker import intervals
+from constructive.claims.network import Array
+from constructive.claims.problem import Problem
 from constructive.errors import NotReached
 from constructive.formula import Formula
-from constructive.network import Array
-from constructive.problem import Problem
+from constructive.runtime.budget import Deadline
 from constructive.theory.polynomial import Polynomial
 
 FLOAT = 53

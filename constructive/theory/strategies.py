@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from constructive.domain import Domain
+from constructive.claims.domain import Domain
+from constructive.claims.network import Network, RBFNetwork
 from constructive.errors import InputError
-from constructive.network import Network, RBFNetwork
 
 __all__ = ["domains", "formulas", "networks", "rbf_networks"]
 

@@ -6,7 +6,7 @@ import html
 from collections.abc import Mapping
 from typing import Protocol, TypeVar
 
-from constructive.display import Facts, as_html, as_text, harmless
+from constructive.runtime.display import Facts, as_html, as_text, harmless
 
 
 class _Row(Protocol):

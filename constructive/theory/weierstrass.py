@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from constructive.budget import Deadline
-from constructive.build.samples import spread
-from constructive.display import Facts
-from constructive.domain import Domain, approximate
-from constructive.enclose import enclose_boxes
+from constructive.builders.samples import spread
+from constructive.claims.domain import Domain, approximate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse
 from constructive.formula.derivative import derivative
 from constructive.formula.exact import Singular, expand, simplify
 from constructive.formula.tree import walk
+from constructive.prover.enclose import enclose_boxes
+from constructive.runtime.budget import Deadline
+from constructive.runtime.display import Facts
 from constructive.theory.distances import inf_distance
 from constructive.theory.families import Family
 from constructive.theory.tables import Described
@@ -94,7 +94,7 @@ def stone_weierstrass(family: Family, *, timeout: float = 60) -> StoneWeierstras
 def _identity(family: Family, search: Search, deadline: Deadline) -> tuple[Condition, Obstacle | None]:
     import sympy
 
-    from constructive.adapters.to_sympy import to_sympy
+    from constructive.api.adapters.to_sympy import to_sympy
     from constructive.theory.algebra import as_combination
 
     variables = family.symbolic()[1]

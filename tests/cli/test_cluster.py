@@ -16,12 +16,12 @@ import numpy as np
 import pytest
 
 import constructive as cn
-from constructive import prove
-from constructive.budget import Deadline, listening
-from constructive.claim import Claim
+from constructive import prover
+from constructive.claims.claim import Claim
+from constructive.claims.problem import Problem
 from constructive.cli import main, options
-from constructive.pool import cores
-from constructive.problem import Problem
+from constructive.runtime.budget import Deadline, listening
+from constructive.runtime.pool import cores
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -39,7 +39,7 @@ def claim(function):
 
 
 def prove_wave(executor):
-    return prove.prove(Problem.of(wave(200)), ZERO, [1.001], Deadline(), executor=executor)
+    return prover.prove(Problem.of(wave(200)), ZERO, [1.001], Deadline(), executor=executor)
 
 
 def wait_until(holds):
@@ -83,7 +83,7 @@ def test_a_pool_gives_the_same_verdicts(kind):
 
 
 def test_a_worker_killed_in_mid_proof_changes_neither_verdict_nor_coverage(client, monkeypatch):
-    monkeypatch.setattr("constructive.prove.driver._QUOTA", 0.01)  # many tasks, so that one is caught under way
+    monkeypatch.setattr("constructive.prover.driver._QUOTA", 0.01)  # many tasks, so that one is caught under way
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         calm = prove_wave(pool)
     with killing_a_busy_worker(client, killed := [], []):

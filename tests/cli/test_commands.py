@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import constructive as cn
-from constructive.claim import Outcome
+from constructive.claims.claim import Outcome
 from constructive.cli import main
 from constructive.cli.console import Report
 
@@ -52,7 +52,7 @@ def test_the_printed_bound_is_rounded_up(run):
 
 
 def checker_says(monkeypatch, status, reason):
-    monkeypatch.setattr("constructive.check.check", lambda *_: Outcome(status, (1.0,), (2.0,), (0.0,), reason))
+    monkeypatch.setattr("constructive.checker.check", lambda *_: Outcome(status, (1.0,), (2.0,), (0.0,), reason))
 
 
 def test_a_check_that_runs_out_of_time_leaves_the_proof_standing(run, monkeypatch):

@@ -7,11 +7,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from constructive.budget import Deadline
-from constructive.certificate import Certificate
-from constructive.network import Network, RBFNetwork
-from constructive.problem import Problem
-from constructive.prove import certify
+from constructive.api.certificate import Certificate
+from constructive.claims.network import Network, RBFNetwork
+from constructive.claims.problem import Problem
+from constructive.prover import certify
+from constructive.runtime.budget import Deadline
 
 STRICT = ["-std=c99", "-pedantic", "-O2", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
 

@@ -10,12 +10,12 @@ import mpmath
 import numpy as np
 import pytest
 
-from constructive.activation import activation_formula
+from constructive.claims.network import Network
 from constructive.errors import InputError
 from constructive.exchange import c_code, c_names, to_c
 from constructive.formula import sample
-from constructive.network import Network
-from constructive.prove import allowance
+from constructive.formula.activation import activation_formula
+from constructive.prover import allowance
 
 PRECISIONS = ["float32", "float64"]
 # EVERY_FLOAT=1 tries all 2^32 floats, where the usual run takes one in 2,039.

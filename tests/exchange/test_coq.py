@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from constructive.claims.network import Network
 from constructive.errors import InputError
 from constructive.exchange import to_coq
-from constructive.network import Network
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import constructive as cn
-from constructive.domain import Domain
+from constructive.claims.domain import Domain
 from constructive.errors import InputError
 from constructive.exchange import ImportedNetwork
 from constructive.exchange.folding import RELU, Activation, Step, assemble

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from constructive.claims.network import Network
 from constructive.exchange import export, to_latex
-from constructive.network import Network
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from constructive.claims.network import Network, RBFNetwork
 from constructive.errors import InputError
 from constructive.exchange import from_npz, read_model
-from constructive.network import Network, RBFNetwork
 
 ARRAYS = {"weights": np.arange(6.0).reshape(2, 3).T, "biases": [1, 2, 3], "coefficients": np.float32([0.1, 2, 3])}
 

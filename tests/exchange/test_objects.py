@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from constructive.domain import Domain
+from constructive.claims.domain import Domain
+from constructive.claims.network import Network
 from constructive.errors import InputError
 from constructive.exchange import ImportedNetwork, from_onnx, from_sklearn, from_torch
-from constructive.network import Network
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

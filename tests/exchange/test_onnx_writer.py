@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from constructive import verify
+from constructive.claims.network import Network, RBFNetwork
 from constructive.errors import InputError
 from constructive.exchange import export, from_onnx, read_model, to_onnx
-from constructive.network import Network, RBFNetwork
-from constructive.prove import allowance
+from constructive.prover import allowance
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from constructive import verify
-from constructive.budget import Deadline
-from constructive.certificate import Certificate
+from constructive.api.certificate import Certificate
+from constructive.claims.network import Network
+from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.exchange import SUFFIXES, c_code, export, latex, python_code, read_model, to_c, to_python
 from constructive.exchange.proved import Export, comment
-from constructive.network import Network
-from constructive.problem import Problem
+from constructive.runtime.budget import Deadline
 
 
 def stated(text):

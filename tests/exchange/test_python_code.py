@@ -6,10 +6,10 @@ import runpy
 import numpy as np
 import pytest
 
+from constructive.claims.network import Network, RBFNetwork
 from constructive.errors import InputError
 from constructive.exchange import export, from_torch, to_python, to_torch
-from constructive.network import Network, RBFNetwork
-from constructive.prove import allowance
+from constructive.prover import allowance
 
 EVERYTHING = "asin(t/9) + cbrt(t + 9)^1.5/9 - 2^(t/9)/pi + erf(-t)*log1p(t^2)"
 ACTIVATIONS = ["logistic", "tanh", "ramp", "atan", "erf", "max(0, t)", "sin(t)", "cos(t)", "gaussian", EVERYTHING]

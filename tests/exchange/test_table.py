@@ -4,14 +4,14 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from constructive.activation import activation_formula
-from constructive.budget import Deadline
+from constructive.claims.network import Network
 from constructive.errors import NotReached
 from constructive.exchange import to_c, to_onnx, to_python, to_torch
 from constructive.exchange.table import tabulate
 from constructive.formula import sample
-from constructive.network import Network
-from constructive.prove import allowance
+from constructive.formula.activation import activation_formula
+from constructive.prover import allowance
+from constructive.runtime.budget import Deadline
 
 
 def table(activation, low, high, precision="float32", ulps=64):

@@ -3,10 +3,10 @@ import oracle
 import pytest
 from flint import arb
 
-from constructive.enclose import Interval, evaluate
 from constructive.formula import parse
 from constructive.formula.derivative import derivative
 from constructive.formula.tree import FUNCTIONS, apply
+from constructive.prover.enclose import Interval, evaluate
 
 INNER = parse("0.2 + x^2*y")
 FORMULAS = [apply(name, INNER) for name in (*FUNCTIONS, "xlogx", "neg")]

@@ -5,9 +5,9 @@ import oracle
 import pytest
 from flint import arb
 
-from constructive.enclose import Interval, evaluate
 from constructive.formula import parse
 from constructive.formula.extend import extend
+from constructive.prover.enclose import Interval, evaluate
 
 RANGES = dict.fromkeys("xy", (Fraction(-1), Fraction(1)))
 # Each formula, and a point at which only its limit exists.

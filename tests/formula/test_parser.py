@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive import InputError, limits
-from constructive.domain import variable_name
+from constructive.claims.domain import variable_name
 from constructive.formula import number, parse, sample, variable
 from constructive.formula.parser import parse_inequality
 

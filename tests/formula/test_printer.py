@@ -7,9 +7,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from constructive import InputError
-from constructive.adapters.from_sympy import to_formula
-from constructive.adapters.to_sympy import to_sympy
-from constructive.domain import approximate
+from constructive.api.adapters.from_sympy import to_formula
+from constructive.api.adapters.to_sympy import to_sympy
+from constructive.claims.domain import approximate
 from constructive.formula import number, parse, variable
 from constructive.formula.printer import brief, number_text
 from constructive.formula.tree import FUNCTIONS, PI, E, apply, substitute, walk

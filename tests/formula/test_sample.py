@@ -4,10 +4,10 @@ import numpy as np
 import oracle
 import pytest
 
+from constructive.claims.problem import Problem
 from constructive.formula import parse, sample
 from constructive.formula.sample import nearest_float
 from constructive.formula.tree import FUNCTIONS
-from constructive.problem import Problem
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import constructive as cn
-from constructive.claim import Claim
-from constructive.problem import Problem
+from constructive.claims.claim import Claim
+from constructive.claims.problem import Problem
 from constructive.theory import approximate_product, combine, multiply
 
 X = np.linspace(0, 1, 101)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 import constructive as cn
-from constructive.enclosure import Enclosure
+from constructive.api.enclosure import Enclosure
 from constructive.theory import Finding, Law, at_most, equal, run_laws
 
 WHOLE = st.tuples(st.integers(0, 1000))

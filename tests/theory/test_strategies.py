@@ -4,9 +4,9 @@ import sys
 import numpy as np
 from hypothesis import given, settings
 
-from constructive.budget import Deadline
-from constructive.problem import Problem
-from constructive.prove import require_defined
+from constructive.claims.problem import Problem
+from constructive.prover import require_defined
+from constructive.runtime.budget import Deadline
 from constructive.theory.strategies import domains, formulas, networks, rbf_networks
 
 

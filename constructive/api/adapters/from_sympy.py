@@ -1,0 +1,180 @@
+"""A SymPy expression as a formula. Only the objects are read: no text is evaluated."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import sympy
+from mpmath.libmp import libmpf
+from sympy.core.function import AppliedUndef
+
+from constructive.api.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
+from constructive.api.adapters.steps import MOST_PIECES
+from constructive.claims.domain import Domain, variable_name
+from constructive.claims.inputs import input_order
+from constructive.errors import InputError
+from constructive.formula import Formula, parse, variable
+from constructive.formula.decimals import as_typed
+from constructive.formula.names import CALLABLE, call
+from constructive.formula.tree import ONE, PI, E, apply
+from constructive.runtime.display import shortened
+
+_FLOAT64_BITS = 53
+_CONSTANTS = {sympy.pi: PI, sympy.E: E, sympy.GoldenRatio: (1 + apply("sqrt", 5)) / 2}
+_REWRITTEN: dict[Any, Callable[..., Formula]] = {
+    sympy.sinc: lambda u: apply("sin", u) / u,
+    sympy.re: lambda u: u,
+    sympy.im: lambda u: 0 * u,
+    sympy.conjugate: lambda u: u,
+    sympy.UnevaluatedExpr: lambda u: u,
+}
+_JUNCTIONS = {sympy.And: "and", sympy.Or: "or", sympy.Not: "nor"}
+
+
+def to_formula(expression: Any, domain: Domain | None) -> Formula:
+    """A Float means the shortest decimal that gives it, or its value if it is shorter than a float64.
+
+    A Piecewise must be continuous on the domain, whose variables go to a Lambda as they do to a Python function.
+    """
+    if isinstance(expression, sympy.Lambda) and domain is not None:
+        expression = _applied(expression, domain)
+    try:
+        try:
+            return _Reader(domain).formula(expression)
+        except InputError:
+            if not expression.has(sympy.Piecewise, sympy.sign, sympy.Heaviside):
+                raise
+        # A part may jump where the whole does not, as in sign(x)·x².
+        expression = expression.replace(sympy.sign, lambda u: _step(u, -1, 0))
+        expression = expression.replace(sympy.Heaviside, lambda u, at_zero: _step(u, 0, at_zero))
+        if math.prod(len(part.args) for part in expression.atoms(sympy.Piecewise)) <= MOST_PIECES:
+            expression = sympy.piecewise_fold(expression)
+        return _Reader(domain).formula(expression)
+    except RecursionError:
+        raise InputError("the SymPy expression is nested too deeply") from None
+
+
+def _applied(function: Any, domain: Domain) -> Any:
+    """The body of a Lambda, in the domain's variables."""
+    names = [variable_name(symbol) for symbol in function.variables]
+    if set(names) <= set(domain) or len(names) != len(domain):
+        return function.expr
+    if free := function.free_symbols:
+        raise InputError(f"the Lambda has the free symbol {min(map(str, free))}: give the domain a range for each name")
+    input_order(names, domain.names, "the parameters of the Lambda")  # refuses a name in another's place
+    renamed = [sympy.Symbol(name, **old.assumptions0) for name, old in zip(domain, function.variables, strict=True)]
+    return function.expr.xreplace(dict(zip(function.variables, renamed, strict=True)))
+
+
+def _step(u: Any, below: Any, at_zero: Any) -> Any:
+    return sympy.Piecewise((below, u < 0), (1, u > 0), (at_zero, True))
+
+
+def inequalities(relation: Any) -> list[str]:
+    """An inequality, or a conjunction of them, as texts."""
+    if isinstance(relation, sympy.And):
+        return [text for part in relation.args for text in inequalities(part)]
+    if relation is sympy.true:
+        return []
+    if getattr(relation, "rel_op", None) not in ("<", "<=", ">=", ">"):
+        raise InputError(f"where takes inequalities, each of which must hold, not {shortened(str(relation))}")
+    return [f"{to_formula(relation.lhs, None)} {relation.rel_op} {to_formula(relation.rhs, None)}"]
+
+
+class _Reader:
+    def __init__(self, domain: Domain | None) -> None:
+        self.domain = domain
+        self.formula = functools.cache(self.read)
+
+    def read(self, node: Any) -> Formula:
+        if node.is_Symbol:
+            name = variable_name(node)
+            if self.domain is not None and name not in self.domain:
+                raise InputError(f"{name} has no range in the domain, which has {', '.join(self.domain)}")
+            return variable(name)
+        if node.is_Rational:
+            return parse(as_typed(Fraction(int(node.p), int(node.q)), "a number"), ())
+        if node.is_Float:
+            return parse(_decimal(node) if node._prec >= _FLOAT64_BITS else as_typed(node, "a number"), ())
+        if node in _CONSTANTS:
+            return _CONSTANTS[node]
+        if node.is_Add:
+            return self.sum(node.args)
+        if node.is_Mul or node.is_Pow:
+            return self.product(sympy.Mul.make_args(node))
+        if isinstance(node, sympy.Poly | sympy.Lambda):
+            return self.formula(node.expr)
+        if isinstance(node, sympy.Piecewise) and self.domain is not None:
+            return piecewise([(self.formula(e), self.condition(c)) for e, c in node.args], self.domain)
+        return self.function(node)
+
+    def sum(self, terms: tuple[Any, ...]) -> Formula:
+        total = self.formula(terms[0])
+        for term in terms[1:]:
+            coefficient, rest = term.as_coeff_mul(rational=False)
+            if coefficient.is_negative and coefficient.is_finite:
+                total -= self.product((-coefficient, *rest))
+            else:
+                total += self.formula(term)
+        return total
+
+    def product(self, factors: tuple[Any, ...]) -> Formula:
+        """SymPy has no division: a negative power becomes one again."""
+        above, below = [], []
+        for factor in factors:
+            if not factor.is_Pow:
+                above.append(self.formula(factor))
+                continue
+            base, exponent = map(self.formula, factor.args)
+            if exponent.op == "number" and exponent.value < 0:
+                below.append(_power(base, -exponent))
+            else:
+                above.append(_power(base, exponent))
+        first, *others = [factor for factor in above if factor is not ONE] or [ONE]
+        if first is -ONE and others:
+            first = -others.pop(0)
+        top = functools.reduce(operator.mul, others, first)
+        return top / functools.reduce(operator.mul, below) if below else top
+
+    def function(self, node: Any) -> Formula:
+        kind = type(node)
+        # A user's own Function may bear a known name, with another meaning or none.
+        genuine = (kind.__module__ or "").startswith(("sympy.functions.", "sympy.codegen.cfunctions"))
+        if kind in _REWRITTEN:
+            return _REWRITTEN[kind](*map(self.formula, node.args))
+        if not genuine or (name := kind.__name__.lower()) not in CALLABLE:
+            what = kind.__name__ if node.args else str(node)
+            what = f"undefined function {what}" if isinstance(node, AppliedUndef) else what
+            raise InputError(f"SymPy's {what} cannot be used: it is not among the operations of real formulas")
+        args = [self.formula(arg) for arg in node.args]
+        if name == "log" and len(args) == 2:
+            return apply("log", args[0]) / apply("log", args[1])
+        return call(name, *args)
+
+    def condition(self, node: Any) -> Condition:
+        if node is sympy.true or node is sympy.false:
+            return ALWAYS if node else NEVER
+        if node.is_Relational:
+            return Relation(self.formula(node.lhs), self.formula(node.rhs), SIGNS[node.rel_op])
+        if isinstance(node, sympy.ITE):
+            return self.condition(node.to_nnf())
+        if type(node) not in _JUNCTIONS:
+            raise InputError(f"a Piecewise takes comparisons joined by &, | and ~, not {shortened(str(node))}")
+        return Junction(_JUNCTIONS[type(node)], tuple(map(self.condition, node.args)))
+
+
+def _power(base: Formula, exponent: Formula) -> Formula:
+    return base if exponent is ONE else apply("sqrt", base) if exponent is ONE / 2 else base**exponent
+
+
+def _decimal(value: Any) -> str:
+    """The digits that SymPy shows, or as many more as it takes to give the same Float."""
+    binary, precision = value._mpf_, value._prec
+    counts = range(libmpf.prec_to_dps(precision), libmpf.repr_dps(precision) + 3)
+    texts = [libmpf.to_str(binary, digits) for digits in counts]
+    return next((text for text in texts if libmpf.from_str(text, precision, "n") == binary), texts[-1])

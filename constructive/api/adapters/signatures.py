@@ -1,0 +1,140 @@
+"""The inputs that each way of giving f has, and the default domain on which several functions agree."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from constructive.claims.domain import Domain, variable_name
+from constructive.claims.network import AnyNetwork
+from constructive.errors import InputError
+from constructive.formula import Formula, parse
+from constructive.formula.parser import declared_inputs, parse_inequality
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+@dataclass(frozen=True)
+class _Signature:
+    """The inputs of one function. Those of a formula have no order, unless a header declares one.
+
+    A function or a network can take other names, by position. One that is "nameless", such as np.sin, must.
+    """
+
+    kind: Literal["formula", "header", "function", "network", "nameless"]
+    names: tuple[str, ...]
+
+
+def is_sympy(value: object) -> bool:
+    """Nobody can hold a SymPy object without having imported SymPy."""
+    return "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Basic)
+
+
+def is_lambda(value: object) -> bool:
+    """Whether it is a SymPy Lambda."""
+    return is_sympy(value) and isinstance(value, sys.modules["sympy"].Lambda)
+
+
+def is_function(value: object) -> bool:
+    return callable(value) and not is_sympy(value)
+
+
+def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """The parameters that can be given by position, if the function says what they are called."""
+    if isinstance(function, np.ufunc):
+        return []
+    try:
+        return [p for p in inspect.signature(function).parameters.values() if p.kind in _POSITIONAL]
+    except (TypeError, ValueError):
+        return []
+
+
+def default_domain(given: Iterable[Any], inequalities: Sequence[str], *, compared: bool = False) -> Domain:
+    """[0, 1] for each variable, in the declared order if there is one, and else in natural order.
+
+    One function, or the formulas between them, must have all the variables: a parameter's name never adds one.
+    Functions that are `compared` with each other may also be matched by position, where that has one reading.
+    """
+    signatures = [_signature(item) for item in given]
+    written = {name for s in signatures if s.kind == "formula" for name in s.names}
+    written |= {name for text in inequalities for g in parse_inequality(text) for name in g.variables}
+    declared = [s for s in signatures if s.kind in ("header", "function", "network")]
+    # A network goes first, so that what is proved of it takes its points in the same order.
+    declared.sort(key=lambda s: (-len(s.names), s.kind != "network"))
+    _require_one_order([s.names for s in declared if s.kind != "network"])
+
+    everything = written.union(*(s.names for s in declared))
+    first = declared[0].names if declared else ()
+    names: Sequence[str] | None
+    if not everything:
+        names = max((s.names for s in signatures), key=len, default=()) or ["x"]
+    elif everything in (written, set(first)):
+        names = [*first, *_natural(everything - set(first))]
+    else:
+        names = _matched_by_position(declared, written) if compared else None
+    if names is None:
+        lists = [s.names for s in declared] + ([tuple(_natural(written))] if written else [])
+        shown = " and ".join(f"({', '.join(names)})" for names in dict.fromkeys(lists))
+        raise InputError(
+            f"the inputs are called {shown}, which may or may not be the same variables:"
+            " use the same names throughout, or give a domain"
+        )
+    return Domain(dict.fromkeys(names, (0, 1)), inequalities)
+
+
+def _signature(item: Any) -> _Signature:
+    if isinstance(item, AnyNetwork):
+        # The label of a column, such as "flow rate", need not be a name that a variable can have.
+        with contextlib.suppress(InputError):
+            if item.names:
+                return _Signature("network", tuple(map(variable_name, item.names)))
+        return _Signature("nameless", item.named(None).variables)
+    if is_function(item):
+        if required := tuple(p.name for p in parameters(item) if p.default is p.empty):
+            return _Signature("function", required)
+        return _Signature("nameless", ("x", "y", "z")[: item.nin if isinstance(item, np.ufunc) else 1])
+    if is_sympy(item):
+        free = _natural(map(variable_name, item.free_symbols))
+        if is_lambda(item):
+            return _Signature("function", (*map(variable_name, item.variables), *free))
+        return _Signature("formula", tuple(free))
+    if isinstance(item, str):
+        used, header = parse(item).variables, declared_inputs(item)
+        if header:
+            return _Signature("header", (*header, *_natural(used - set(header))))
+        return _Signature("formula", tuple(used))
+    return _Signature("formula", tuple(item.variables) if isinstance(item, Formula) else ())
+
+
+def _natural(names: Iterable[str]) -> Sequence[str]:
+    distinct = set(names)
+    return Domain.unit(distinct).names if distinct else ()
+
+
+def _require_one_order(lists: Sequence[tuple[str, ...]]) -> None:
+    """With (x, y) against (y, x), matching by name and matching by position would give different answers."""
+    for names in lists[1:]:
+        if [name for name in lists[0] if name in names] != [name for name in names if name in lists[0]]:
+            raise InputError(
+                f"one function takes ({', '.join(lists[0])}) and another ({', '.join(names)}): write them in one"
+                " order, or give a domain, whose variables go to the parameters of the same names"
+            )
+
+
+def _matched_by_position(declared: Sequence[_Signature], written: set[str]) -> Sequence[str] | None:
+    """The names to use, if the functions that have other names can take them in only one way."""
+    fixed = [s.names for s in declared if s.kind == "header"]
+    covering = [s.names for s in declared if written.union(*fixed) <= set(s.names)]
+    if len(written) == 1 and all(len(s.names) == 1 for s in declared):
+        covering.append(tuple(written))
+    for names in covering:
+        others = [s for s in declared if not set(s.names) <= set(names)]
+        if all(s.kind != "header" and len(s.names) == len(names) for s in others):
+            return names
+    return None

@@ -1,0 +1,162 @@
+"""A claim that can run, check and save itself."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any
+
+from constructive.api.verdict import Verdict, undecided
+from constructive.claims.claim import Arithmetic, Claim
+from constructive.claims.describe import claim_facts, limits_of, listed, per_output
+from constructive.claims.domain import Domain
+from constructive.claims.network import AnyNetwork, Array
+from constructive.claims.problem import Problem
+from constructive.errors import InputError, NotReached
+from constructive.formula.decimals import text_above
+from constructive.runtime.budget import Deadline
+from constructive.runtime.display import as_html, as_text, harmless, shortened
+from constructive.runtime.files import FilePath, read_limited, write_atomically
+
+if TYPE_CHECKING:
+    from constructive.prover import Grid
+
+
+class Certificate:
+    """The claim that |network − function| <= bound < eps at every point of the domain.
+
+    One from `approximate` or `verify` is proved. One from `load` is only a claim until `check` proves it.
+    `eps` and `bound` are floats if the function is one formula, and arrays if it is a list.
+    """
+
+    def __init__(self, claim: Claim, grid: Grid | Sequence[int] | None = None) -> None:
+        self._claim, self._grid = claim, grid
+
+    @property
+    def claim(self) -> Claim:
+        return self._claim
+
+    @functools.cached_property
+    def splits(self) -> tuple[int, ...]:
+        """The cells of the proof as a bisection tree in preorder: a hint for the checker."""
+        if self._grid is None or isinstance(self._grid, Sequence):
+            return tuple(self._grid or (-1,))
+        return self._grid.splits()
+
+    @property
+    def problem(self) -> Problem:
+        return self.claim.problem
+
+    @property
+    def function(self) -> str | list[str]:
+        function = self.problem.function
+        return function if isinstance(function, str) else list(function)
+
+    @property
+    def domain(self) -> Domain:
+        return self.problem.domain
+
+    @functools.cached_property
+    def network(self) -> AnyNetwork:
+        """Its inputs keep the names of the domain's variables, wherever it is passed."""
+        return self.claim.network.named(self.domain.names)
+
+    @property
+    def eps(self) -> Any:
+        return per_output(self.problem, self.claim.eps)
+
+    @property
+    def bound(self) -> Any:
+        return per_output(self.problem, self.claim.bound)
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        """The lowest precision of evaluation that the bound covers."""
+        return self.claim.arithmetic
+
+    @property
+    def limits(self) -> list[dict[str, str]]:
+        """Where the function stands for its limit, and the value there."""
+        return limits_of(self.problem)
+
+    def __call__(self, x: Any) -> Array:
+        """The network at each point: within `bound` of the function, unless `arithmetic` is "exact".
+
+        Labelled points are read by name. Raise InputError for a point outside the domain: see `membership.admitted`.
+        """
+        from constructive.api.evaluate import evaluate
+
+        points, shape = self.network.points(x)
+        return evaluate(self.network, self.domain, points, self.arithmetic).reshape(shape)[()]
+
+    def check(self, timeout: float | None = None, executor: Executor | None = None) -> Verdict:
+        """Prove the whole claim again, in mpmath alone."""
+        from constructive.checker import check
+
+        require_executor(executor)
+        deadline = Deadline.after(timeout)
+        try:
+            outcome = check(self.claim, self.splits, deadline, executor)
+        except NotReached as error:
+            outcome = undecided(self.problem, error)
+        certify = functools.partial(Certificate, self.claim, self.splits)
+        return Verdict(self.problem, self.network, self.claim.eps, outcome, certify)
+
+    def save(self, path: FilePath) -> None:
+        """Write the certificate as JSON. If that fails, an existing file stays as it was."""
+        from constructive.claims.certificate_file import encode
+
+        write_atomically(path, encode(self.claim, self.splits))
+
+    def export(self, path: FilePath, **options: Any) -> Any:
+        """Write the network in the format that the suffix names: see `constructive.exchange.export`."""
+        from constructive.exchange import export
+
+        return export(self, path, **options)
+
+    def plot(self, *args: Any, **options: Any) -> Any:
+        """Draw the function, the network and the error: see `constructive.plot.plot`."""
+        from constructive.plot import plot
+
+        return plot(self, *args, **options)
+
+    def to_sympy(self) -> Any:
+        """The network as an exact SymPy expression in the domain's variables, or a list of them."""
+        return self.network.to_sympy()
+
+    def __eq__(self, other: object) -> bool:
+        return self.claim == other.claim if isinstance(other, Certificate) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.claim)
+
+    def __repr__(self) -> str:
+        function = shortened(", ".join(self.problem.texts), 80)
+        bound = listed(self.claim.bound, text_above)
+        return harmless(f"<Certificate: {function} within {bound} for {self.domain}; {self.network}>")
+
+    def __str__(self) -> str:
+        return as_text(claim_facts(self.claim))
+
+    def _repr_html_(self) -> str:
+        return as_html("Certificate", claim_facts(self.claim))
+
+
+def load(path: FilePath) -> Certificate:
+    """Read a certificate. Nothing is proved by that: call `check` on one that you did not make."""
+    from constructive.claims.certificate_file import decode
+
+    data = read_limited(path)
+    try:
+        return Certificate(*decode(data))
+    except InputError as error:
+        raise InputError(f"{path} is not a valid certificate: {error}") from None
+
+
+def require_executor(executor: object) -> None:
+    if executor is not None and not isinstance(executor, Executor):
+        raise InputError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__};"
+            " for a Dask client, pass client.get_executor()"
+        )

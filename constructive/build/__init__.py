@@ -1,5 +1,0 @@
-"""The builders. They only guess: a network leaves this package with a proof, or not at all."""
-
-from constructive.build.loop import METHODS, build
-
-__all__ = ["METHODS", "build"]

@@ -1,0 +1,71 @@
+"""Gentle steps that overlap, with heights from one linear solve: the start for high precision in one variable.
+
+On a smooth f the error falls geometrically with their number, far below what a search from few units reaches.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from constructive.builders.marquardt import Fit
+from constructive.builders.minimax import worst
+from constructive.builders.refine import Refiner
+from constructive.builders.units import Array
+
+# All tuned. They affect speed and size, never the truth of a bound.
+_SLOPES = (0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.4)  # per spacing
+_BLURS = (2.0, 8.0)  # the radius over which a piece of the mesh draws units, in its own radii
+_MOST = 700  # units
+
+
+def _spacing(middles: Array, radii: Array, blur: float) -> tuple[Array, Array]:
+    """Points of a line past both ends of [-1, 1], and a smooth count of the pieces up to each."""
+    stride = 1 + len(middles) // 200
+    order = np.argsort(middles)[::stride]
+    middles, radii = middles[order], stride * radii[order]
+    # Mirror images keep the density from sagging at the ends.
+    middles, radii = np.concatenate([-2 - middles, middles, 2 - middles]), np.tile(radii, 3)
+    x = np.unique(np.append(middles[:, None] + radii[:, None] * np.linspace(-1, 1, 7), [-1, 1]))
+    count = np.arctan((x[:, None] - middles) / (blur * radii)).sum(axis=1)
+    start, end = np.interp([-1, 1], x, count)
+    return x, (count - start) / (end - start)
+
+
+def overlapping(refiner: Refiner) -> Fit | None:
+    """The first such layer, among ever larger ones, that is good enough; None if more units stop helping."""
+    target = refiner.target
+    middles, radii = target.middles, target.radii
+    if not len(middles):
+        return None
+    even = np.array([-3.0, 3.0]), np.array([-1.0, 2.0])
+    spacings = [even, *(_spacing(middles, radii, blur) for blur in _BLURS)]
+
+    def layer(count: int, spacing: int, slope: int) -> Fit:
+        x, share = spacings[spacing]
+        beyond = min(0.3 * math.log10(target.variation) / max(0.6, _SLOPES[slope]), count / 4)  # units past each end
+        step = 1 / (count - 1 - 2 * beyond)
+        places = (np.arange(count) - beyond) * step
+        centres, before, after = (np.interp(places + shift * step, share, x) for shift in (0, -0.5, 0.5))
+        return refiner.fit(target.units.placed(centres[:, None], (_SLOPES[slope] / (after - before))[:, None]))
+
+    count, slope, least, idle = max(8, len(middles) // 4), 2, math.inf, 0
+    while count <= _MOST and idle < 4:
+        target.cover(2 * count)
+        tried = {
+            (spacing, near): layer(count, spacing, near)
+            for spacing in range(len(spacings))
+            for near in range(max(0, slope - 1), min(len(_SLOPES), slope + 2))
+        }
+        (_, slope), fit = min(tried.items(), key=lambda item: item[1].cost)
+        if worst(fit) < 3:
+            fit, good = refiner.finish(fit, 6)
+            if good:
+                return fit
+        refiner.notice(fit)
+        # Nothing improves until there is a unit for each turn of f.
+        idle = 0 if fit.cost < 0.7 * least or count < len(middles) else idle + 1
+        least = min(least, fit.cost)
+        count = math.ceil(count * 1.25)
+    return None

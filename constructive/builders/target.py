@@ -1,0 +1,216 @@
+"""f as the search sees it: at chosen points, with inputs scaled to [-1, 1] and values in units of eps."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from constructive.builders.goal import Goal
+from constructive.builders.marquardt import Fit
+from constructive.builders.mesh import mesh
+from constructive.builders.samples import around, evaluated, spread
+from constructive.builders.sigmoid import Profile
+from constructive.builders.units import Array, Gaussians, Sigmoids, Units, homogeneous
+from constructive.claims.network import AnyNetwork, RBFNetwork
+from constructive.errors import NotReached
+from constructive.runtime.budget import Deadline
+
+# All tuned. They affect speed and size, never the truth of a bound.
+_POINTS_PER_PARAMETER = 6
+_SPIKE_POINTS = 100  # in one variable
+_NUDGE = 1e-8  # for a derivative by differences
+_CLIMBS = 10  # rounds of the search for the largest errors
+_MOVES = 6  # tried from each point in a round
+
+
+class Target:
+    """The samples that fits are trained on, which only ever grow, and the way back to a real network.
+
+    Variables that f does not use, or that have a single value, are left out of the scaled points.
+    `sigmoid` is None for Gaussian units. `variation` is the widest range of an output, and `distance` how far
+    the domain lies from the origin, in its own radii.
+    """
+
+    def __init__(self, goal: Goal, sigmoid: Profile | None, rng: np.random.Generator, deadline: Deadline) -> None:
+        self.goal, self._sigmoid, self._rng = goal, sigmoid, rng
+        self.units: Units = _sigmoids(sigmoid) if sigmoid else Gaussians()
+        problem, domain = goal.problem, goal.problem.domain
+        self._scale = goal.scale
+        self.pool_size = min(1000 * len(domain) ** 2, 30_000)  # of the points from which a hunt starts
+        self._pool, values = evaluated(problem, spread(domain, self.pool_size))
+        self._pool_values = (values / self._scale).T
+        low, high = self._pool.min(axis=0), self._pool.max(axis=0)
+        used = {name for formula in problem.formulas for name in formula.variables}
+        self._axes = np.flatnonzero((high > low) & [name in used for name in domain])
+        self._centre, self._radius = (low / 2 + high / 2)[self._axes], (high / 2 - low / 2)[self._axes]
+        self.dimensions = len(self._axes)
+        self.variation = max(1.0, float(np.ptp(self._pool_values, axis=1).max()))
+        self.distance = float(np.abs(self._centre / self._radius).max(initial=0))
+
+        self._raw = np.empty((0, len(domain)))
+        self.points, self.values = self._scaled(self._raw), np.empty((len(self._scale), 0))
+        self._spread = 0
+        self.cover(0)
+        self._grade(deadline)
+
+    def _grade(self, deadline: Deadline) -> None:
+        """Lay the mesh, and train on points that crowd where its pieces are short."""
+        problem, domain = self.goal.problem, self.goal.problem.domain
+        most = 1500 if self.dimensions == 1 else 40 * self.dimensions
+        pieces = mesh(problem, self._scale, self._pool[len(self._pool) // 3], self._axes, most, deadline)
+        self.resolved = pieces.complete
+        # The pieces of the mesh in scaled terms: the axis, middle and radius of each.
+        self.along = np.searchsorted(self._axes, pieces.axes)
+        self.middles = (pieces.low / 2 + pieces.high / 2 - self._centre[self.along]) / self._radius[self.along]
+        self.radii = (pieces.high / 2 - pieces.low / 2) / self._radius[self.along]
+        if self.dimensions == 1:
+            self._add(np.unique(pieces.points.reshape(-1, len(domain)), axis=0))
+        else:
+            # What is rough along one line may be so along all its parallels, so scatter the other coordinates.
+            fine = self.radii < 0.1
+            on_line = pieces.points[fine].reshape(-1, len(domain))
+            scattered, rows = self._drawn(len(on_line)), np.arange(len(on_line))
+            columns = np.repeat(pieces.axes[fine], pieces.points.shape[1])
+            scattered[rows, columns] = on_line[rows, columns]
+            self._add(scattered)
+
+    def __len__(self) -> int:
+        return self.points.shape[1]
+
+    def _drawn(self, count: int) -> Array:
+        return self._pool[self._rng.integers(len(self._pool), size=count)]
+
+    def _scaled(self, points: Array) -> Array:
+        return homogeneous((points[:, self._axes] - self._centre) / self._radius)
+
+    def _add(self, points: Array) -> None:
+        """Train on these points of the domain too."""
+        self._keep(points[self.goal.problem.domain.seems_to_hold(points)])
+
+    def _keep(self, points: Array) -> None:
+        values = self.goal.problem.sample(points) / self._scale
+        finite = np.isfinite(values).all(axis=1)
+        if np.abs(values[finite]).max(initial=0) * self.goal.roundoff > 1:
+            raise NotReached(f"f has a peak so high that its rounding in {self.goal.precision} exceeds eps")
+        self._raw = np.vstack([self._raw, points[finite]])
+        self.points = np.hstack([self.points, self._scaled(points[finite])])
+        self.values = np.hstack([self.values, values[finite].T])
+
+    def cover(self, parameters: int) -> None:
+        """Have enough evenly spread points for a fit with so many parameters."""
+        n = self.dimensions
+        if n > 1:
+            wanted = max(_POINTS_PER_PARAMETER * parameters, 64 * n) + 48 * min(n, 4) ** 2
+        else:  # the mesh gives most of the points
+            wanted = max(_POINTS_PER_PARAMETER * parameters // 2, 64)
+        if wanted > self._spread:
+            count = max(wanted - self._spread, self._spread // 3)
+            self._keep(spread(self.goal.problem.domain, count, len(self._pool) + self._spread))
+            self._spread += count
+
+    def suspect(self, fit: Fit, suspects: Array, level: float) -> None:
+        """Train on the prover's suspects, and all round the first if it is on a spike that the samples missed."""
+        self._keep(suspects[:64])
+        if not len(suspects) or not self.dimensions or self._errors(fit, suspects[:1])[0] < 1.5 * level:
+            return
+        domain, centre, rng = self.goal.problem.domain, suspects[0], self._rng
+        near = around(domain, suspects[:1], 48)
+        errors = self._errors(fit, near)
+        distances = np.abs((near - centre)[:, self._axes] / self._radius).max(axis=1)
+        width = distances[(errors < 0.7 * errors[0]) & (distances > 0)].min(initial=1.0)
+        # Directions of all kinds, and distances evenly spread in their logarithm, thicker on the spike itself.
+        moves = rng.standard_normal((_SPIKE_POINTS * min(self.dimensions, 4) ** 2, self.dimensions))
+        moves *= width ** (1 - rng.random((len(moves), 1)) ** 3)
+        cloud = np.tile(centre, (len(moves), 1))
+        cloud[:, self._axes] += moves * self._radius
+        self._add(np.clip(cloud, domain.low, domain.high))
+
+    def sharpness(self, fit: Fit, samples: NDArray[np.intp]) -> Array:
+        """The gradient of the logarithm of the error at these samples, a row for each, in scaled terms."""
+        nudges = np.zeros((self.dimensions, len(self.goal.problem.domain)))
+        nudges[np.arange(self.dimensions), self._axes] = _NUDGE * self._radius
+        points = self._raw[samples, None, None] + np.array([nudges, -nudges])
+        errors = self._errors(fit, points.reshape(-1, nudges.shape[1])).reshape(points.shape[:3])
+        return (errors[:, 0] - errors[:, 1]) / (errors.sum(axis=1) + 1e-300) / _NUDGE
+
+    def _errors(self, fit: Fit, points: Array, values: Array | None = None) -> Array:
+        """The largest error among the outputs at each point; 0 where f has no value in floating point."""
+        if values is None:
+            values = (self.goal.problem.sample(points) / self._scale).T
+        scaled, step = self._scaled(points), 1 + (1 << 16) // (len(fit) + 1)
+        found = np.hstack([fit.at(scaled[:, i : i + step]) for i in range(0, len(points), step)])
+        errors = np.abs(values - found).max(axis=0)
+        return np.where(np.isfinite(errors), errors, 0.0)
+
+    def hunt(self, fit: Fit, level: float) -> float:
+        """Climb to the peaks of the error, and train on those above `level`. Returns the highest."""
+        domain, rng = self.goal.problem.domain, self._rng
+        count = min(16 + 2 * fit.shape.size, 400)
+        probes = self._probes(fit)
+        points = np.vstack([self._pool, self._raw, probes])
+        known = np.hstack([self._pool_values, self.values, (self.goal.problem.sample(probes) / self._scale).T])
+        errors = self._errors(fit, points, known)
+        # The best of each random group: the highest peak is among them, and so are many others.
+        groups = np.resize(rng.permutation(len(points)), (count, -(-len(points) // count)))
+        best = groups[np.arange(count), errors[groups].argmax(axis=1)]
+        points, errors = points[best], errors[best]
+        reach = np.zeros(len(domain))
+        reach[self._axes] = self._radius
+        steepest = np.abs(self.units.steepness(fit.shape)).max(initial=1)
+        widest = 2 * len(self._pool) ** (-1 / max(1, self.dimensions))
+        for climb in range(_CLIMBS):
+            size = (count, _MOVES, len(domain))
+            finest = min(widest / 30, 0.03 / steepest)
+            lengths = widest * 0.8**climb * (finest / widest) ** (rng.random((*size[:2], 1)) ** 2)
+            # Moves along few axes can follow a face or a crease.
+            moves = rng.standard_normal(size) * (rng.random(size) < 1.5 / len(domain))
+            trial = np.clip(points[:, None] + lengths * moves * reach, domain.low, domain.high)
+            flat = trial.reshape(-1, len(domain))
+            found = (self._errors(fit, flat) * domain.seems_to_hold(flat)).reshape(size[:2])
+            pick = np.arange(count), found.argmax(axis=1)
+            better = found[pick] > errors
+            points[better], errors[better] = trial[pick][better], found[pick][better]
+        above = np.flatnonzero(errors > level)
+        # Climbs that end at the same height have mostly found the same peak.
+        self._keep(points[above[np.unique(np.round(np.log(errors[above]), 3), return_index=True)[1]]])
+        return float(errors.max())
+
+    def _probes(self, fit: Fit) -> Array:
+        """Points where the units vary. A steep one can do harm between any evenly spread points."""
+        domain = self.goal.problem.domain
+        shape = np.repeat(fit.shape, 16 * self.dimensions, axis=0)
+        points = self._drawn(len(shape))
+        near = self.units.near(shape, self._scaled(points)[:-1].T, self._rng)
+        points[:, self._axes] = self._centre + self._radius * near
+        points = np.clip(points, domain.low, domain.high)
+        return points[domain.seems_to_hold(points)]
+
+    def network(self, fit: Fit) -> AnyNetwork:
+        """The fit in the user's own units, with parameters that the precision holds exactly."""
+        problem, rounded = self.goal.problem, self.goal.rounded
+        heights, base = fit.coefficients * self._scale[:, None], fit.offsets * self._scale
+        if isinstance(problem.function, str):
+            heights, base = heights[0], base[0]
+        matrix = np.zeros((len(fit), len(problem.domain)))
+        if self._sigmoid is None:
+            centres, widths = Gaussians().centres_and_widths(fit.shape)
+            flat = matrix + 1e12 * np.maximum(1, np.abs(self._pool).max(axis=0))
+            matrix[:, self._axes], flat[:, self._axes] = self._centre + self._radius * centres, self._radius * widths
+            least = float(np.finfo(self.goal.precision).tiny)
+            return RBFNetwork(*map(rounded, (matrix, np.maximum(flat, least), heights, base)))
+        matrix[:, self._axes] = rounded(fit.shape[:, :-1] / self._radius)
+        biases = fit.shape[:, -1] - matrix[:, self._axes] @ self._centre
+        return self.goal.held(self._sigmoid.network(matrix, biases, heights, base))
+
+    def drift(self, fit: Fit, network: AnyNetwork) -> float:
+        """How far the network is from the fit, since its parameters were rounded."""
+        some = self._raw[:: 1 + len(self) // 256]
+        found = network(some).reshape(len(some), -1) / self._scale
+        return float(np.abs(found.T - fit.at(self._scaled(some))).max())
+
+
+def _sigmoids(sigmoid: Profile) -> Sigmoids:
+    if sigmoid.activation in ("logistic", "tanh"):  # as steps from 0 to 1, they are one function
+        return Sigmoids(lambda u: 1 / (1 + np.exp(-np.clip(u, -100, 100))), lambda _, step: step - step * step)
+    factor = sigmoid.width / sigmoid.rise
+    return Sigmoids(sigmoid.step, lambda u, _: factor * sigmoid.slope(sigmoid.centre + sigmoid.width * u))

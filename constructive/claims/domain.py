@@ -1,0 +1,175 @@
+"""The compact set on which a claim is made: a box with exact ends, cut by inequalities."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import re
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from constructive import limits
+from constructive.errors import InputError
+from constructive.formula import Formula, parse, sample
+from constructive.formula.decimals import as_typed
+from constructive.formula.parser import as_parsed, comparisons_as_parsed, is_variable_name, parse_comparisons
+from constructive.formula.sample import Array, nearest_float
+from constructive.formula.tokens import plain_name, tokens
+from constructive.formula.tree import ARITHMETIC, fold
+
+
+class Domain(Mapping[str, tuple[str, str]]):
+    """Maps each input's name to the text of its two ends, in the order of the network's inputs.
+
+    `ends` has them as exact constants, `low` and `high` as the nearest floats. The set is the part of
+    that box where every formula of `constraints` is >= 0. Those in `strict` were typed with < or >: a proof
+    covers their boundary, but a witness must make them > 0. `where` has the inequalities. All text is as parsed.
+    """
+
+    def __init__(self, ranges: Mapping[str, Any], where: Iterable[str] | str = ()) -> None:
+        if not isinstance(ranges, Mapping) or not ranges:
+            raise InputError(
+                f"the domain must map each variable to its range, as in {{'x': (0, 1)}}, not {reprlib.repr(ranges)}"
+            )
+        if len(ranges) > limits.VARIABLES:
+            raise InputError(f"the domain has more variables than the limit of {limits.VARIABLES}")
+        typed = {variable_name(name): _range(str(name), pair) for name, pair in ranges.items()}
+        if len(typed) < len(ranges):
+            raise InputError("the domain names a variable twice")
+        self.names = tuple(typed)
+        self.ends = tuple((_end(name, low), _end(name, high)) for name, (low, high) in typed.items())
+        self._texts = {name: (as_parsed(low, ()), as_parsed(high, ())) for name, (low, high) in typed.items()}
+        self.ranges = {name: (approximate(a), approximate(b)) for name, (a, b) in zip(self, self.ends, strict=True)}
+        for name, (low, high) in self.ranges.items():
+            if low > high:
+                first, second = self[name]
+                raise InputError(f"the range of {name} is reversed: its lower end {first} is above {second}")
+        ends = np.array([[nearest_float(end) for end in pair] for pair in self.ranges.values()]).T.copy()
+        if not (np.abs(ends) <= 1e300).all():
+            raise InputError("the ends of the domain must be finite, and at most 1e300 in size")
+        ends.flags.writeable = False
+        self.low: Array = ends[0]
+        self.high: Array = ends[1]
+        self.where = tuple(comparisons_as_parsed(text, self.names) for text in inequalities(where))
+        comparisons = [comparison for text in self.where for comparison in parse_comparisons(text, self.names)]
+        self.constraints = tuple(comparison.margin for comparison in comparisons)
+        self.strict = frozenset(comparison.margin for comparison in comparisons if comparison.strict)
+
+    @classmethod
+    def unit(cls, names: Iterable[str], where: Iterable[str] | str = (), first: Iterable[str] = ()) -> Domain:
+        """[0, 1] for each name: those of `first` as they stand, then the rest in natural order (x2 before x10)."""
+
+        def natural(name: str) -> list[Any]:
+            return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
+
+        ordered = [*first, *sorted(sorted(names), key=natural)]
+        return cls(dict.fromkeys(ordered or ["x"], (0, 1)), where)
+
+    def __getitem__(self, name: str) -> tuple[str, str]:
+        return self._texts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def _meaning(self) -> tuple[object, ...]:
+        return self.names, self.ends, self.constraints, self.strict
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Domain):
+            return self._meaning() == other._meaning()
+        return super().__eq__(other)
+
+    def __hash__(self) -> int:
+        return hash(self._meaning())
+
+    def __str__(self) -> str:
+        box = ", ".join(f"{name} in [{low}, {high}]" for name, (low, high) in self.items())
+        return box + (f" where {' and '.join(self.where)}" if self.where else "")
+
+    def __repr__(self) -> str:
+        return f"Domain({self._texts!r}" + (f", where={list(self.where)!r})" if self.where else ")")
+
+    def sample(self, formula: Formula, points: Array) -> Array:
+        """Approximate values of a formula at each row of `points`."""
+        return sample(formula, dict(zip(self.names, points.T, strict=True)))
+
+    def seems_to_hold(self, points: Array) -> NDArray[np.bool_]:
+        """Which rows lie in the set, as far as plain floating point can tell."""
+        inside = np.asarray(((self.low <= points) & (points <= self.high)).all(axis=1))
+        for constraint in self.constraints:
+            inside &= self.sample(constraint, points) >= 0
+        return inside
+
+
+def inequalities(where: Iterable[str] | str) -> list[str]:
+    """One inequality or several, as a list of texts."""
+    single = isinstance(where, str) or not isinstance(where, Iterable)
+    return [str(text) for text in ([where] if single else where)]
+
+
+def variable_name(typed: object) -> str:
+    """The plain spelling of a name or symbol. Raise InputError if a formula could not use it."""
+    name = plain_name(str(typed).strip())
+    with contextlib.suppress(InputError):
+        first, *others = tokens(name)
+        if len(others) == 1 and not first.qualified and is_variable_name(first.text):
+            return first.text
+    raise InputError(f"{name!r} cannot name a variable: use a name such as x, x1, x[0] or theta, but not e or pi")
+
+
+def _range(name: str, pair: Any) -> tuple[str, str]:
+    if isinstance(pair, np.ndarray) and pair.ndim:
+        pair = list(pair)
+    if not isinstance(pair, list | tuple) or len(pair) != 2:
+        raise InputError(f"the range of {name} must be a pair (low, high), not {reprlib.repr(pair)}")
+    return as_typed(pair[0], f"the lower end of {name}"), as_typed(pair[1], f"the upper end of {name}")
+
+
+def _end(name: str, text: str) -> Formula:
+    try:
+        end = parse(text, ())
+    except InputError as error:
+        raise InputError(f"the ends of the range of {name} must be finite constants: {error}") from None
+    if end.op != "number" and not math.isfinite(sample(end, {})):
+        raise InputError(f"the end {text} of the range of {name} is not a finite number")
+    return end
+
+
+def approximate(constant: Formula) -> Fraction:
+    """The constant itself if it is rational, else to about 200 bits. No proof rests on the accuracy."""
+    return constant.value if constant.op == "number" else _irrational(constant)
+
+
+@functools.lru_cache(maxsize=256)
+def _irrational(constant: Formula) -> Fraction:
+    import mpmath
+
+    mp = mpmath.MPContext()
+    mp.prec = 200
+    rules = ARITHMETIC | {"abs": abs, "min": min, "max": max, "pow": mp.power, "pi": lambda: +mp.pi}
+    rules |= {"log2": lambda u: mp.log(u, 2), "cbrt": lambda u: mp.sign(u) * mp.cbrt(abs(u))}
+
+    def rule(node: Formula, *args: Any) -> Any:
+        if node.op in ("number", "power"):
+            value = mp.mpf(node.value.numerator) / node.value.denominator
+            result = args[0] ** value if args else value
+        else:
+            result = (rules.get(node.op) or getattr(mp, node.op))(*args)
+        if not isinstance(result, mp.mpf) or not abs(result) < 2**1100:
+            raise InputError(f"{constant} is not a finite real number")
+        return result
+
+    try:
+        result = fold([constant], rule)[0]
+    except ZeroDivisionError:
+        raise InputError(f"{constant} divides by zero") from None
+    return Fraction(*map(int, mpmath.libmp.to_rational(mp.chop(result, mp.ldexp(1, -1100))._mpf_)))

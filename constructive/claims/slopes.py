@@ -1,0 +1,90 @@
+"""Bounds on the size and slope of an activation, and the accuracy asked of it (proofs/evaluation.md)."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from itertools import pairwise
+from typing import NamedTuple
+
+from constructive.claims.defined import Enclose, require_defined
+from constructive.claims.domain import Domain
+from constructive.claims.problem import Problem
+from constructive.errors import InputError
+from constructive.formula import Formula, number
+from constructive.formula.activation import activation_formula
+from constructive.formula.derivative import derivative
+from constructive.runtime.budget import Deadline
+
+
+class Slopes(NamedTuple):
+    """|σ| <= size and |σ(a) − σ(b)| <= slope·|a − b| + flat.
+
+    An implementation of σ may err by ulps · size times the unit roundoff.
+    """
+
+    size: float
+    slope: float
+    ulps: int
+    flat: float = 0.0
+
+
+NAMED = {
+    "logistic": Slopes(1, 0.25, 6),
+    "tanh": Slopes(1, 1, 16),
+    "atan": Slopes(1.571, 1, 16),
+    "erf": Slopes(1, 1.129, 16),
+    "ramp": Slopes(1, 1, 0),
+}
+FORMULA_ULPS = 32
+_FAR = Fraction(64)
+
+
+def require_activation(activation: str, low: Fraction, high: Fraction, enclose: Enclose, deadline: Deadline) -> None:
+    """Return only if the activation is defined from `low` to `high`."""
+    if activation not in NAMED:
+        try:
+            problem = Problem(activation, Domain({"t": (low, high)}), (activation_formula(activation),))
+            require_defined(problem, enclose, deadline)
+        except InputError as error:
+            raise InputError(f"in the activation, {error}") from None
+
+
+def size_and_slope(activation: str, low: Fraction, high: Fraction, enclose: Enclose) -> Slopes:
+    """Bounds that hold from `low` to `high`, where the activation is defined; infinite if none is found."""
+    if activation in NAMED:
+        return NAMED[activation]
+    sigma = activation_formula(activation)
+    size = _size(sigma, low, high, enclose)
+    # Far out, a slope such as that of exp(-exp(-t)) overflows, while σ itself hardly moves.
+    flat, start, stop = size * 2.0**-48, max(low, min(high, -_FAR)), min(high, max(low, _FAR))
+    left, right = enclose(sigma, [{"t": (number(a), number(b))} for a, b in ((low, start), (stop, high))])
+    low, high = (
+        (start if left[1] - left[0] <= flat / 4 else low),
+        (stop if right[1] - right[0] <= flat / 4 else high),
+    )
+    return Slopes(size, _size(derivative(sigma, "t"), low, high, enclose), FORMULA_ULPS, flat)
+
+
+def _size(formula: Formula, low: Fraction, high: Fraction, enclose: Enclose) -> float:
+    """A power of two, at least 2, that bounds |formula|: the one above the largest value seen, if that is proved.
+
+    The small margin keeps the answer the same whichever arithmetic encloses.
+    """
+    marks = {sign * Fraction(2) ** k for sign in (-1, 1) for k in range(-2, math.ceil(max(-low, high)).bit_length())}
+    ends = sorted({low, high} | {t for t in (*marks, Fraction(0)) if low < t < high})
+    pieces, seen = list(pairwise(ends)) or [(low, high)], 1.0
+    for _ in range(12):
+        boxes = [{"t": (number(a), number(b))} for a, b in pieces]
+        middles = [{"t": (number((a + b) / 2),) * 2} for a, b in pieces]
+        least = [max(a, -b) for a, b in enclose(formula, middles)]
+        seen = max(seen, *(float(min(v, 2.0**1000)) if v > 0 else 0 for v in least))
+        bound = 2.0 ** math.ceil(math.log2(1.25 * seen))
+        ranges = enclose(formula, boxes)
+        pieces = [piece for piece, (a, b) in zip(pieces, ranges, strict=True) if not (-bound <= a and b <= bound)]
+        if not pieces:
+            return bound
+        if len(pieces) > 2000:
+            break
+        pieces = [half for a, b in pieces for half in ((a, (a + b) / 2), ((a + b) / 2, b))]
+    return math.inf

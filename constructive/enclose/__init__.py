@@ -1,7 +1,0 @@
-"""Rigorous enclosures in float64: intervals, and polynomial models of formulas and networks."""
-
-from constructive.enclose.interval import Interval
-from constructive.enclose.ranges import enclose_boxes, evaluate
-from constructive.enclose.units import hidden
-
-__all__ = ["Interval", "enclose_boxes", "evaluate", "hidden"]

@@ -1,0 +1,248 @@
+"""The table of functions of one variable: values, ranges and bounds on derivatives (proofs/models.md)."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from constructive.prover.enclose import kernels
+from constructive.prover.enclose.interval import Interval
+from constructive.prover.enclose.rounding import FLOOR, Array, U, gamma, integer_power
+
+Values = Callable[[Array], tuple[Array, Array]]
+Term = Callable[[Interval, Array, int], Array]
+
+_HUGE = 2.0**1022
+_WHOLE_LINE = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Function:
+    """`values(x)` gives φ(x) and a bound on its error, underflow aside. `range(X)` encloses φ on X.
+
+    `term(X, h, m)` bounds hᵐ|φ⁽ᵐ⁾|/m! on X for m >= 1, up to a few roundings; it is not finite unless φ is
+    smooth there. An argument is clamped to `domain`, since it is known to lie there.
+    """
+
+    values: Values
+    range: Callable[[Interval], Interval]
+    term: Term
+    domain: tuple[float, float] = _WHOLE_LINE
+
+
+def _ends(values: Values, lo: Array, hi: Array) -> Interval:
+    """Enclosures of φ at two arrays of points, stacked."""
+    x = np.array(np.broadcast_arrays(lo, hi)) if np.shape(lo) != np.shape(hi) else np.array([lo, hi])
+    value, error = values(x)
+    # The outward step is a whole ulp, since the sums below round too. No function underflows at 0.
+    error = np.fmin(error + 2 * U * np.abs(value), _HUGE * 2**-20) + FLOOR * (x != 0)
+    return Interval(np.minimum(value, _HUGE) - error, np.maximum(value, -_HUGE) + error)
+
+
+def _monotone(values: Values, x: Interval) -> Interval:
+    """The range of a function whose extremes on x are at the ends."""
+    ends = _ends(values, x.lo, x.hi)
+    return Interval(np.minimum(*ends.lo), np.maximum(*ends.hi))
+
+
+def _kernel(name: str) -> Values:
+    kernel, relative = getattr(kernels, name), kernels.ERRORS[name]
+
+    def values(x: Array) -> tuple[Array, Array]:
+        value = kernel(x)
+        return value, relative * np.abs(value)
+
+    return values
+
+
+def _entry(
+    name: str,
+    term: Term,
+    *,
+    image: tuple[float, float] = _WHOLE_LINE,
+    domain: tuple[float, float] = _WHOLE_LINE,
+    beyond: float | None = None,
+) -> Function:
+    """A monotone function, with values in `image`, that is undefined unless its argument is `beyond` a point."""
+    values = _kernel(name)
+
+    def enclose(x: Interval) -> Interval:
+        x = x if beyond is None else x.only_if(x.lo > beyond)
+        y = _monotone(values, x if domain is _WHOLE_LINE else x.clamped(*domain))
+        return y if image is _WHOLE_LINE else y.clamped(*image)
+
+    return Function(values, enclose, term, domain)
+
+
+def _ratio(h: Array, distance: Array | float, m: int) -> Array:
+    """(h/distance)ᵐ, kept clear of underflow, as a large factor may follow."""
+    return integer_power(h / distance, m) + 2.0**-500
+
+
+def _entire(size: Callable[[Interval], Array | float]) -> Term:
+    """For a function none of whose derivatives exceeds `size`."""
+    return lambda x, h, m: _ratio(h, 1.0, m) * (size(x) + FLOOR) / math.factorial(m)
+
+
+def _log_term(shift: float, factor: float) -> Term:
+    return lambda x, h, m: _ratio(h, np.maximum(x.lo + shift, 0.0) + 0.0, m) * (factor / m)
+
+
+def _logistic_term(x: Interval, h: Array, m: int) -> Array:
+    square = np.minimum(x.least_size, 1e30) ** 2
+    if m == 1:
+        return h / (4 + square + square * square / 12)
+    square += 9.8696  # the nearest poles are at ±πi
+    return h * _ratio(h, np.sqrt(square), m - 1) * (2 / square + 0.0474)
+
+
+def _tanh_term(x: Interval, h: Array, m: int) -> Array:
+    return 2 * _logistic_term(Interval(2 * x.lo, 2 * x.hi), 2 * h, m)
+
+
+def _atan_term(x: Interval, h: Array, m: int) -> Array:
+    return _ratio(h, np.sqrt(1 + np.minimum(x.least_size, 1e150) ** 2), m) / m
+
+
+def _asin_term(x: Interval, h: Array, m: int) -> Array:
+    gap = np.maximum(1 - x.size, 0.0) + 0.0
+    return _ratio(h, gap, m) * np.sqrt(gap) / m
+
+
+def _hermite(order: int, decay: Array) -> Array:
+    """Cramér's bound on |He_order(t)| exp(−t²/2), given decay <= t²/4."""
+    return 1.0865 * math.sqrt(math.factorial(order)) * (kernels.exp(-np.minimum(decay, 200.0)))
+
+
+def _erf_term(x: Interval, h: Array, m: int) -> Array:
+    return _ratio(h * 1.41422, 1.0, m) * 0.798 * _hermite(m - 1, x.least_size**2 / 2) / math.factorial(m)
+
+
+def _gaussian_term(x: Interval, h: Array, m: int) -> Array:
+    return _ratio(h, 1.0, m) * _hermite(m, x.least_size**2 / 4) / math.factorial(m)
+
+
+def _gaussian_values(x: Array) -> tuple[Array, Array]:
+    exponent = np.minimum(x * x / 2, 800.0)
+    value = kernels.exp(-exponent)
+    return value, value * (3 + 1.01 * exponent) * U
+
+
+def _xlogx_range(x: Interval) -> Interval:
+    y = _monotone(_kernel("xlogx"), x)
+    peak = 0.3678794411714424  # just above 1/e, where the extremes are, and their size
+    return Interval(
+        np.where((x.lo <= peak) & (x.hi >= 0.36787944), np.minimum(y.lo, -peak), y.lo),
+        np.where((x.hi >= -peak) & (x.lo <= -0.36787944), np.maximum(y.hi, peak), y.hi),
+    )
+
+
+def _xlogx_term(x: Interval, h: Array, m: int) -> Array:
+    if m == 1:
+        return h * (1 + np.maximum(-kernels.log(x.least_size), kernels.log(x.size)))
+    return h * _ratio(h, x.least_size, m - 1) / (m * (m - 1))
+
+
+def _wave(quarter_turns: int) -> Function:
+    values = functools.partial(kernels.sine, quarter_turns=quarter_turns)
+
+    def enclose(x: Interval) -> Interval:
+        y = _monotone(values, x).clamped(-1.0, 1.0)
+        # The phase in whole turns, widened: a maximum is at 1/4 and a minimum at 3/4 of each.
+        first, last = (end * (0.5 / math.pi) for end in (x.lo, x.hi))
+        first, last = first - 4 * U * np.abs(first), last + 4 * U * np.abs(last)
+
+        def meets(phase: float) -> NDArray[np.bool_]:
+            return np.floor(last - phase) >= np.ceil(first - phase)
+
+        top, bottom = meets((1 - quarter_turns) / 4), meets((3 - quarter_turns) / 4)
+        return Interval(np.where(bottom, -1.0, y.lo), np.where(top, 1.0, y.hi))
+
+    return Function(values, enclose, _entire(lambda x: 1.0))
+
+
+def _power_values(exponent: Fraction, x: Array) -> tuple[Array, Array]:
+    """For a fractional exponent, the sign of x times the power of its size."""
+    if exponent.denominator == 1:
+        k = exponent.numerator
+        value = integer_power(x if k > 0 else 1 / x, abs(k))
+        return value, gamma(k if k > 0 else -2 * k) * np.abs(value)
+    if exponent == Fraction(1, 2):
+        return _kernel("sqrt")(x)
+    y = kernels.clip(float(exponent) * kernels.log(np.abs(x)), -800.0, 800.0)
+    size = kernels.exp(y)
+    return np.copysign(size, x), size * (3 + 15 * np.abs(y)) * U
+
+
+@functools.lru_cache(maxsize=256)
+def power(exponent: Fraction, odd_root: bool = False) -> Function:
+    """u^exponent for an exponent other than 0; u >= 0 if it is fractional, unless it is an odd root."""
+    values = functools.partial(_power_values, exponent)
+    signed = odd_root or exponent.denominator == 1
+    even = exponent.denominator == 1 and exponent.numerator % 2 == 0
+
+    def enclose(x: Interval) -> Interval:
+        x = abs(x) if even else x if signed else x.clamped(0.0, math.inf)
+        y = _monotone(values, x.only_if(x.least_size > 0) if exponent < 0 else x)
+        # Exact results stay exact at 0 and 1, or 1 − x² would dip below zero.
+        at_most_one = x.hi <= 1 if exponent > 0 else x.lo >= 1
+        return Interval(
+            np.maximum(y.lo, np.where(x.lo >= 0, 0.0, -np.inf)), np.minimum(y.hi, np.where(at_most_one, 1.0, np.inf))
+        )
+
+    @functools.cache
+    def binomial(m: int) -> float:
+        return float(abs(math.prod((exponent - j) / (j + 1) for j in range(m)))) + 2.0**-500
+
+    def term(x: Interval, h: Array, m: int) -> Array:
+        near = x.least_size if signed else np.maximum(x.lo, 0.0) + 0.0
+        worst = x.size if exponent >= m else near  # where |u|^(exponent − m) is largest
+        value, error = values(worst)
+        return binomial(m) * _ratio(h, worst, m) * (value + error + FLOOR)
+
+    return Function(values, enclose, term, _WHOLE_LINE if signed else (0.0, math.inf))
+
+
+_COSH = _entry("cosh", _entire(lambda x: kernels.cosh(x.size)), image=(1.0, math.inf))
+_EXP_TERM = _entire(lambda x: kernels.exp(x.hi))
+
+TABLE: dict[str, Function] = {
+    "exp": _entry("exp", _EXP_TERM, image=(0.0, math.inf)),
+    "expm1": _entry("expm1", _EXP_TERM, image=(-1.0, math.inf)),
+    "log": _entry("log", _log_term(0, 1), beyond=0),
+    "log1p": _entry("log1p", _log_term(1, 1), beyond=-1),
+    "log2": _entry("log2", _log_term(0, 1.4427), beyond=0),
+    "log10": _entry("log10", _log_term(0, 0.4343), beyond=0),
+    "xlogx": Function(_kernel("xlogx"), _xlogx_range, _xlogx_term),
+    "sqrt": power(Fraction(1, 2)),
+    "cbrt": power(Fraction(1, 3), odd_root=True),
+    "sin": _wave(0),
+    "cos": _wave(1),
+    "asin": _entry("asin", _asin_term, domain=(-1.0, 1.0)),
+    "acos": _entry("acos", _asin_term, domain=(-1.0, 1.0), image=(0.0, math.inf)),
+    "atan": _entry("atan", _atan_term),
+    "sinh": _entry("sinh", _COSH.term),
+    "cosh": Function(_COSH.values, lambda x: _COSH.range(abs(x)), _COSH.term),
+    "tanh": _entry("tanh", _tanh_term, image=(-1.0, 1.0)),
+    "erf": _entry("erf", _erf_term, image=(-1.0, 1.0)),
+    "logistic": _entry("logistic", _logistic_term, image=(0.0, 1.0)),
+    "gaussian": Function(_gaussian_values, lambda x: _monotone(_gaussian_values, abs(x)), _gaussian_term),
+}
+
+
+def tan(x: Interval) -> Interval:
+    """NaN unless x is free of poles; between two, tan rises."""
+    ends = _ends(TABLE["sin"].values, x.lo, x.hi) / _ends(TABLE["cos"].values, x.lo, x.hi)
+    return Interval(ends.lo[0], ends.hi[1]).only_if(TABLE["cos"].range(x).least_size > 0)
+
+
+def general_power(base: Interval, exponent: Interval) -> Interval:
+    """base^exponent with the base clamped to >= 0; NaN if it may be 0 while the exponent is not positive."""
+    logarithm = _monotone(TABLE["log"].values, base.clamped(0.0, math.inf))
+    return TABLE["exp"].range(exponent * logarithm).only_if((base.lo > 0) | (exponent.lo > 0))

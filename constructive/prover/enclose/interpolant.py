@@ -1,0 +1,63 @@
+"""Near-best polynomials for a function of one variable, with their remainders (proofs/models.md)."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from constructive.prover.enclose import tables
+from constructive.prover.enclose.functions import Function
+from constructive.prover.enclose.interval import Interval
+from constructive.prover.enclose.rounding import FLOOR, Array, U, above, gamma
+
+LEBESGUE = 3  # bounds the Lebesgue constant of up to 23 Chebyshev nodes
+
+
+class Interpolant(NamedTuple):
+    """|φ(centre + radius·t) − Σₖ coefficients[k]·tᵏ| <= shape + rounding for |t| <= 1, at each column.
+
+    `shape` shrinks with the radius, and `rounding` does not.
+    """
+
+    coefficients: Array
+    shape: Array
+    rounding: Array
+
+
+@functools.cache
+def chebyshev_powers(degree: int) -> Array:
+    """Column k has the coefficients of T_k in powers of t. They are integers, hence exact."""
+    matrix = np.eye(degree + 1)
+    for k in range(2, degree + 1):
+        matrix[:, k] = 2 * np.roll(matrix[:, k - 1], 1) - matrix[:, k - 2]
+    return matrix
+
+
+@functools.cache
+def _transforms(count: int) -> tuple[Array, Array, Array]:
+    """The nodes, the map from values to Chebyshev coefficients, and the size of each T_k in powers of t."""
+    values = tables.chebyshev_values(count)
+    weights = np.full((count, 1), 2 / count)
+    weights[0] /= 2
+    return values[1][:, None], weights * values, np.abs(chebyshev_powers(count - 1)).sum(axis=0)
+
+
+def interpolate(function: Function, centre: Array, radius: Array, degree: int) -> Interpolant:
+    """Interpolate at Chebyshev nodes. The remainder is not finite unless φ is smooth on the whole ball."""
+    count = degree + 1
+    nodes, to_chebyshev, sizes = _transforms(count)
+    slip = above(U * (np.abs(centre) + 4 * radius))  # from a computed node to the true one
+    reach = Interval.around(centre, above(radius + slip))
+    values, errors = function.values(centre + radius * nodes)
+    # Transform only the differences from one value, so that the transform's rounding shrinks with the radius.
+    level = values[count // 2]
+    differences = values - level
+    chebyshev = to_chebyshev @ differences
+    coefficients = chebyshev_powers(degree) @ chebyshev
+    coefficients[0] += level
+    shape = 2 * function.term(reach, radius / 2 + FLOOR, count)
+    shape += 2 * count * gamma(count + 5) * np.abs(differences).max(axis=0) + gamma(count) * (sizes @ np.abs(chebyshev))
+    rounding = LEBESGUE * (errors.max(axis=0) + function.term(reach, slip, 1)) + U * np.abs(coefficients[0])
+    return Interpolant(coefficients, above(shape), above(rounding))

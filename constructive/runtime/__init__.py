@@ -1,0 +1,1 @@
+"""Deadlines, progress, workers, files and terminal text: nothing here knows of formulas."""

@@ -1,0 +1,53 @@
+import math
+
+import numpy as np
+import pytest
+
+from constructive import Domain, InputError
+from constructive.api.membership import admitted
+
+SQUARE = {"x": (-1, 1), "y": (-1, 1)}
+ANGLES = np.linspace(0, 2 * np.pi, 201)
+CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+SHARES = np.linspace(0, 1, 101)
+
+
+@pytest.mark.parametrize(
+    ("where", "points"),
+    [
+        ("x^2 + y^2 <= 1", CIRCLE),
+        ("x^2 + y^2 >= 1", CIRCLE),
+        (["x^2 + y^2 <= 1", "x^2 + y^2 >= 1"], CIRCLE),
+        (["x + y <= 1", "x + y >= 1"], np.column_stack([SHARES, 1 - SHARES])),
+        (["x + 2*y <= 1", "2*x + y <= 1"], [[1 / 3, 1 / 3]]),
+        ("(x - 0.3)^2 <= 0", [[0.3, 0.5]]),
+        ("exp(x) >= 1", [[0, 0]]),
+    ],
+)
+def test_the_boundary_is_admitted_as_floats_give_it(where, points):
+    assert (admitted(np.array(points, float), Domain(SQUARE, where), "float64") == points).all()
+
+
+@pytest.mark.parametrize(
+    ("where", "point"),
+    [
+        ("1e20*x - 1e20*x + y <= 0.5", [0.7, 0.9]),
+        ("(1e9 + x)^2 - 1e18 - 2e9*x <= 0.25", [0.9, 0]),
+        ("1e20*(x - y)^2 + 1e-9 + 1e20*x - 1e20*x <= 0", [0.5, 0.5]),
+        ("(x + 1e300) - 1e300 >= y", [0.5, 0.50001]),
+        ("exp(1000*x) - exp(1000*x) >= y", [0.9, 0.5]),
+        (["x <= y", "x >= y + 1e-17"], [0.5, 0.5]),
+    ],
+)
+def test_cancellation_admits_no_point_that_is_far_from_the_set(where, point):
+    with pytest.raises(InputError, match="outside"):
+        admitted(np.array([point], float), Domain(SQUARE, where), "float64")
+
+
+def test_the_float32_nearest_to_an_end_stands_for_it_in_a_float32_certificate():
+    domain = Domain({"x": (0.7, "pi")})
+    points = np.linspace(0.7, np.pi, 5, dtype=np.float32).astype(float)[:, None]
+    assert admitted(points, domain, "float32").ravel().tolist() == [0.7, *points[1:-1, 0], math.pi]
+    for outside, arithmetic in [(points, "float64"), (points + 2.0**-22, "float32"), (points - 1e-9, "float32")]:
+        with pytest.raises(InputError, match="outside"):
+            admitted(outside, domain, arithmetic)

@@ -1,0 +1,19 @@
+import numpy  # noqa: F401 (loads the BLAS)
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from constructive.builders.blas import single_thread
+
+
+def threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def test_the_limit_lasts_until_the_last_user_leaves_in_any_order():
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), single_thread(), single_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() <= {1}
+        second.__exit__(None, None, None)
+        assert threads() == before

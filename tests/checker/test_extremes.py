@@ -1,0 +1,61 @@
+from fractions import Fraction
+
+import oracle
+import pytest
+from checking import FOREVER
+
+from constructive.checker import extremes, maximise, mean
+from constructive.checker.intervals import fraction
+from constructive.claims.problem import Problem
+from constructive.errors import NotReached
+from constructive.formula import parse
+
+
+def require_tight(found, value, rtol):
+    low, high = (fraction(end._mpf_) for end in found)
+    assert oracle.within(oracle.value(parse(value), {}), low, high)
+    assert high - low <= Fraction(rtol) * max(abs(low), abs(high))
+
+
+@pytest.mark.parametrize("rtol", [0.1, 1e-6, 1e-30])
+@pytest.mark.parametrize(
+    ("f", "domain", "value"),
+    [
+        ("-x*exp(-x)", {"x": (0, 9)}, "exp(-1)"),
+        ("exp(x) - 1 - x - x^2/2", {"x": (0, "1e-20")}, "exp(1e-20) - 1 - 1e-20 - 1e-40/2"),
+        ("(1e200 + sin(3*x)) - 1e200", None, "1"),
+        ("x*exp(-x)", {"x": (2000, 3000)}, "2000*exp(-2000)"),
+        ("exp(x)", {"x": (0, 1000)}, "exp(1000)"),
+        ("sin(3*x)/x", {"x": (-1, 2)}, "3"),
+        ("1 - sqrt(abs(x - 1/3))", None, "1"),
+        ("0.5 + exp(-1e12*(x - 0.61)^2)", None, "1.5"),
+        ("sin(3*x)*y*(1-y^2)", None, "2/sqrt(27)"),
+        ("cos(x)", {"x": ("pi/3", "pi/3")}, "1/2"),
+    ],
+)
+def test_the_supremum_is_enclosed_narrowly(f, domain, value, rtol):
+    require_tight(maximise(Problem.of(f, domain), rtol, 0, FOREVER), value, rtol)
+
+
+def test_signs_and_constraints():
+    require_tight(maximise(Problem.of("-2 - (x-0.3)^2"), 1e-20, 0, FOREVER, signed=True), "-2", 1e-20)
+    require_tight(maximise(Problem.of("x + y", None, "x^2 + y^2 <= 1"), 1e-6, 0, FOREVER), "sqrt(2)", 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("f", "domain", "value"),
+    [("sin(x)^2", {"x": (0, "pi")}, "1/2"), ("abs(x-1/3)", None, "5/18"), ("x^2*exp(y)", None, "(e-1)/3")],
+)
+def test_the_mean_is_enclosed_narrowly(f, domain, value):
+    for rtol in (0.1, 1e-18):
+        require_tight(mean(Problem.of(f, domain), rtol, Fraction(0), FOREVER), value, rtol)
+
+
+def test_zero_needs_an_absolute_tolerance(monkeypatch):
+    monkeypatch.setattr(extremes, "_PATIENCE", 10_000)
+    zero = Problem.of("(cos(x + pi) + cos(x))^2")
+    for search in (maximise, mean):
+        low, high = search(zero, 1e-6, Fraction(1, 10**40), FOREVER)
+        assert low == 0 <= high <= 1e-40
+        with pytest.raises(NotReached, match="atol"):
+            search(zero, 1e-6, 0, FOREVER)

@@ -1,0 +1,120 @@
+import math
+from fractions import Fraction
+
+import mpmath
+import oracle
+import pytest
+from checking import between, comparisons, ends, holds
+from hypothesis import given
+from hypothesis import strategies as st
+
+from constructive.checker.intervals import Interval, Unbounded, enclose_boxes, evaluate
+from constructive.claims.problem import Problem
+from constructive.formula import number, parse, variable
+from constructive.formula.tree import FUNCTIONS, Formula
+
+X = variable("x")
+UNARY = [Formula(op, (X,)) for op in (*FUNCTIONS, "xlogx", "sign", "neg")]
+UNARY += [X ** Fraction(a) for a in ("0", "2", "3", "-1", "-2", "1/2", "-3/2", "7/10", "-1/3")] + [X * X, parse("pi*x")]
+BINARY = [parse(text) for text in ("x+y", "x-y", "x*y", "x/y", "x^y", "min(x,y)", "max(x,y)")]
+# mpmath's own intervals miss at short dyadic numbers near 0 and 1.
+SHORT = [base + sign * Fraction(3 - k % 3, 2**k) for base in (0, 1) for sign in (-1, 1) for k in range(1, 130, 3)]
+NUMBERS = st.sampled_from([Fraction(0), Fraction(1), Fraction(-1), *SHORT]) | st.fractions(-12, 12, max_denominator=999)
+PRECISIONS = st.sampled_from([24, 53, 113])
+
+
+def check_value(formula, box, point, prec):
+    """Hold the enclosure on the box to the value at the point. Return whether there were both to compare."""
+    try:
+        true = oracle.value(formula, point)
+        found = evaluate(formula, box, prec)
+    except (oracle.Undefined, Unbounded):
+        return False
+    assert holds(found, true), point
+    return True
+
+
+@pytest.mark.parametrize("formula", UNARY, ids=lambda f: f"{f.op}{f.value or ''}")
+def test_a_function_contains_its_values(formula):
+    def trial(xs, prec):
+        box = {"x": between(min(xs), max(xs), prec)}
+        return sum(check_value(formula, box, {"x": x}, prec) for x in xs)
+
+    assert comparisons(trial, 60, xs=st.lists(NUMBERS, min_size=2, max_size=3), prec=PRECISIONS) >= 20
+
+
+@pytest.mark.parametrize("formula", BINARY, ids=str)
+def test_an_operation_contains_its_values(formula):
+    def trial(xs, ys, prec):
+        box = {"x": between(min(xs), max(xs), prec), "y": between(min(ys), max(ys), prec)}
+        return sum(check_value(formula, box, {"x": x, "y": y}, prec) for x in xs for y in ys)
+
+    members = st.lists(NUMBERS, min_size=1, max_size=3)
+    assert comparisons(trial, 60, xs=members, ys=members, prec=PRECISIONS) >= 30
+
+
+@pytest.mark.parametrize("formula", UNARY, ids=lambda f: f"{f.op}{f.value or ''}")
+def test_a_value_at_a_point_is_contained_and_narrow(formula):
+    compared = 0
+    for x in [*SHORT, Fraction(3.4585), Fraction(-29, 4), Fraction(31, 4), Fraction(12)]:
+        for prec in (53, 113):
+            x = Fraction(float(x))
+            try:
+                true = oracle.value(formula, {"x": x})
+            except oracle.Undefined:
+                continue
+            low, high = ends(evaluate(formula, {"x": Interval.of(x, prec)}, prec))
+            assert oracle.within(true, low, high), x
+            assert high - low <= max(-low, high) / 2 ** (prec - 9) or (formula.op, x) == ("sign", 0), x
+            compared += 1
+    assert compared >= 250
+
+
+def test_a_long_operand_of_log_is_rounded_first():
+    x = Fraction(1, 4) + Fraction(1, 2**80)
+    assert holds(evaluate(parse("log(x)"), {"x": Interval.of(x, 300).at(53)}, 53), oracle.ball(x).log())
+
+
+@given(NUMBERS, NUMBERS, st.integers(-80, 8))
+def test_integers_and_width_round_outward(a, b, scale):
+    x = between(min(a, b), max(a, b), 24)
+    (low, high), (first, last) = ends(x), x.integers(scale)
+    assert (first, last) == (math.floor(low / Fraction(2) ** scale), math.ceil(high / Fraction(2) ** scale))
+    assert low <= min(a, b) <= max(a, b) <= high <= low + ends(x.width())[0]
+
+
+def test_extremes_inside_an_interval_are_found():
+    for text, low, high, least, most in [
+        ("sin(x)", 1, 5, -1, 1),
+        ("cosh(x)", -1, 0.5, 1, math.cosh(1)),
+        ("x*log(abs(x))", -1, 1, -1 / math.e, 1 / math.e),
+        ("x^0.7", -1, 1, 0, 1),
+    ]:
+        formula = Problem.of(text).formulas[0]
+        assert [float(end) for end in ends(evaluate(formula, {"x": between(low, high, 64)}, 64))] == pytest.approx(
+            [least, most]
+        )
+
+
+@pytest.mark.parametrize("text", ["1/x", "log(x)", "log1p(x-1)", "tan(2*x)", "x^-2", "x^(x-1)", "x^x", "x^-0.5"])
+def test_what_may_be_undefined_is_nan(text):
+    assert all(map(mpmath.isnan, enclose_boxes(parse(text), [{"x": (number(0), number(1))}])[0]))
+
+
+def test_a_limit_is_enclosed_through_its_zero():
+    formula = Problem.of("(1-cos(x))/x^2", {"x": (-1, 1)}).formulas[0]
+    for low, high in [(-0.5, 0.25), (0.25, 0.25), (0.125, 0.5)]:
+        found = evaluate(formula, {"x": between(low, high, 64)}, 64)
+        assert holds(found, oracle.value(formula, {"x": low})) and holds(found, oracle.value(formula, {"x": high}))
+        assert 0.4 < ends(found)[0] <= ends(found)[1] <= 0.5
+
+
+def test_overflow_and_huge_arguments_are_quick_and_true():
+    def at(text, x):
+        return enclose_boxes(parse(text), [{"x": (number(x), number(x))}])[0]
+
+    assert at("exp(exp(x))", 100)[1] == mpmath.inf
+    assert at("exp(-exp(x))", 100)[0] == 0 < at("exp(-exp(x))", 100)[1] < 1e-300
+    assert at("sin(exp(x))", 10**9) == (-1, 1)
+    assert at("tanh(exp(exp(x)))", 100)[1] == 1
+    assert holds(evaluate(parse("sin(1e300)"), {}, 1024), oracle.ball(10**300).sin())

@@ -1,0 +1,204 @@
+import math
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from types import SimpleNamespace
+
+import examples
+import numpy as np
+import oracle
+import pytest
+from examples import Patience, Unreliable
+
+from constructive.claims.network import Network, RBFNetwork
+from constructive.claims.problem import Problem
+from constructive.errors import InputError
+from constructive.formula import parse
+from constructive.prover import allowance, certify, claim_of, driver, maximise, prove
+from constructive.prover.goal import Goal
+
+# f, its domain, its inequalities, and the exact supremum of |f|.
+KNOWN = [
+    ("sin(50*x)*x^0", None, (), "1"),
+    ("x*exp(-3*x)", None, (), "1/(3*e)"),
+    ("x*log(x)", None, (), "1/e"),
+    ("sin(x)/x", {"x": (-1, 2)}, (), "1"),
+    ("x", {"x": (0, "0.1")}, (), "0.1"),
+    ("x", {"x": ("-pi", 1)}, (), "pi"),
+    ("1 - sqrt(abs(x - 0.25))", None, (), "1"),
+    ("1 - abs(x - y) - (x + y - 0.7)^2/9", None, (), "1"),
+    ("min(x + 2*y, 2 - x - y, 1.5 - y + x)", None, (), "1.25"),
+    ("2 - (x - 0.3)^2 - (y - 0.6)^2 + abs(x - y)/5", None, (), "2.08"),
+    ("2 - (x - 0.6)^2 - (y - 0.3)^2 + abs(x - y)/5", None, (), "2.08"),
+    *((f"1 - (x - 0.45)^2 - (y - 0.45)^2 + abs(x - y)/20 {s} (x - y)/25", None, (), "1.00405") for s in "+-"),
+    ("x + 2*y", None, "x^2 + y^2 <= 1", "sqrt(5)"),
+    ("x*y*z", None, "x + y + z <= 1", "1/27"),
+    ("x + y", None, ["x <= 1/3", "y <= x^2"], "4/9"),
+    ("sin(3*x)*sin(4*y)*cos(z - 0.3)", None, (), "1"),
+]
+
+
+def nothing(problem):
+    return Network(np.zeros((0, len(problem.domain))), [], np.zeros((len(problem.formulas), 0)))
+
+
+def check_witness(problem, network, outcome, limits):
+    point = dict(zip(problem.domain, outcome.witness, strict=True))
+    for x, (low, high) in zip(outcome.witness, problem.domain.ends, strict=True):
+        assert oracle.value(low, {}) <= x <= oracle.value(high, {})
+    assert all(oracle.value(g, point) >= 0 for g in problem.domain.constraints)
+    assert any(
+        abs(e) >= limit for e, limit in zip(oracle.errors(problem, network, outcome.witness), limits, strict=True)
+    )
+
+
+def check_grid(rng, problem, network, grid):
+    """Each point of the box is in a cell, and each point of the domain in one whose bound holds."""
+    for x in rng.uniform(problem.domain.low, problem.domain.high, (40, len(problem.domain))):
+        bounds = grid.upper[((grid.low <= x) & (x <= grid.high)).all(axis=1), 0]
+        assert bounds.size
+        assert not problem.domain.seems_to_hold(x[None]) or abs(oracle.errors(problem, network, x)[0]) <= bounds.max()
+
+
+@pytest.mark.parametrize(("text", "domain", "where", "supremum"), KNOWN)
+def test_a_claim_is_proved_with_room_refuted_without_and_never_false_between(text, domain, where, supremum):
+    problem, true = Problem.of(text, domain, where), oracle.value(parse(supremum), {})
+    network, nearest = nothing(problem), float(true)
+    for limit, expected in [(nearest * 1.001, "proved"), (nearest * 0.99, "refuted")] + [
+        (nearest + k * math.ulp(nearest), None) for k in (-1, 0, 2)
+    ]:
+        proof = prove(problem, network, [limit], Patience(), most_work=1 if expected else 0.02)
+        outcome = proof.outcome
+        assert outcome.status == expected or not expected
+        assert oracle.within(true, outcome.lower[0], outcome.upper[0])
+        if outcome.status == "proved":
+            assert true < limit
+            check_grid(np.random.default_rng(33), problem, network, proof.grid)
+        elif outcome.status == "refuted":
+            check_witness(problem, network, outcome, [limit])
+
+
+@pytest.mark.parametrize(("text", "domain", "where", "supremum"), KNOWN)
+def test_a_supremum_is_enclosed_as_narrowly_as_asked(text, domain, where, supremum):
+    outcome = maximise(Problem.of(text, domain, where), None, 1e-4, 0, Patience(3000)).outcome
+    assert outcome.status == "proved"
+    assert oracle.within(oracle.value(parse(supremum), {}), outcome.lower[0], outcome.upper[0])
+    assert outcome.upper[0] - outcome.lower[0] <= 1e-4 * outcome.upper[0]
+
+
+def test_a_signed_supremum_may_be_negative():
+    outcome = maximise(Problem.of("-2 - (x - 1/3)^2"), None, 1e-9, 0, Patience(), signed=True).outcome
+    assert outcome.status == "proved" and outcome.lower[0] <= -2 <= outcome.upper[0] < -2 + 1e-8
+
+
+def spikes(rng):
+    """Problems whose error is 1 at a hidden point and all but 0 elsewhere."""
+    c = rng.random(3).tolist()
+    cube = dict.fromkeys("xyz", (0, 1))
+    distance = " + ".join(f"({name} - {Fraction(x)})^2" for name, x in zip("xyz", c, strict=True))
+    for text in (f"exp(-({distance})/1e-18)", f"max(0, 1 - ({distance})/1e-18)"):
+        yield Problem.of(text), nothing(Problem.of(text))
+    yield Problem.of("0", cube), RBFNetwork([c], [[1e-9] * 3], [1.0])
+    yield Problem.of("0"), Network([[2.0**40]] * 2, [-(2.0**40) * c[0] + 500, -(2.0**40) * c[0] - 500], [1.0, -1.0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_spike_a_billionth_wide_is_found(seed):
+    for problem, network in spikes(np.random.default_rng(seed)):
+        outcome = prove(problem, network, [0.5], Patience()).outcome
+        assert outcome.status == "refuted" and outcome.upper[0] >= 1
+        check_witness(problem, network, outcome, [0.5])
+        outcome = prove(problem, network, [1.01], Patience()).outcome
+        assert outcome.status == "proved" and outcome.upper[0] >= 1
+
+
+def test_a_search_that_is_cut_short_at_any_step_still_bounds_the_spike():
+    for problem, network in spikes(np.random.default_rng(34)):
+        for looks in range(9):
+            for deadline, work in ((Patience(looks), math.inf), (Patience(), looks * 1e-3 + 1e-9)):
+                assert prove(problem, network, [0.5], deadline, most_work=work).outcome.upper[0] >= 1
+
+
+def test_a_peak_between_two_floats_is_not_proved_away():
+    problem = Problem.of("exp(-((x - 1/3)/1e-30)^2)")
+    outcome = prove(problem, nothing(problem), [0.5], Patience()).outcome
+    assert outcome.status == "undecided" and outcome.upper[0] >= 1 and "rounding" in outcome.reason
+
+
+@pytest.mark.parametrize("fault", ["none", "fails", "cancels", "breaks", "hangs"])
+def test_an_executor_that_loses_tasks_leaves_no_hole(fault, monkeypatch):
+    monkeypatch.setattr("constructive.prover.driver._QUOTA", 1e-4)
+    for seed in range(2):
+        problem, network = next(spikes(np.random.default_rng(seed)))
+        deadline = Patience(8 if fault == "hangs" else math.inf)
+        outcome = prove(problem, network, [0.5], deadline, executor=Unreliable(fault)).outcome
+        assert outcome.upper[0] >= 1
+        assert outcome.status == ("undecided" if fault == "hangs" else "refuted")
+
+
+def test_a_staircase_with_one_wrong_step_is_refuted_there():
+    """Enough steps that flat ones are set aside and cells go in several batches."""
+    count, problem = 2000, Problem.of("x")
+    for wrong in (3, 777, 1996):
+        heights = np.full(count, 1 / count)
+        heights[wrong : wrong + 2] += [1 / count, -1 / count]
+        network = Network(np.full((count, 1), 20.0 * count), -20 * (np.arange(count) + 0.5), heights)
+        outcome = prove(problem, network, [1 / count], Patience()).outcome
+        assert outcome.status == "refuted" and abs(outcome.witness[0] * count - wrong - 1) < 1
+        check_witness(problem, network, outcome, [1 / count])
+
+
+def test_each_output_has_its_own_limit():
+    problem = Problem.of(["sin(9*x)", "100*cos(7*x - 3)"])
+    network = nothing(problem)
+    assert prove(problem, network, [1.01, 101], Patience()).outcome.status == "proved"
+    for limits in ([0.99, 101], [1.01, 99]):
+        outcome = prove(problem, network, limits, Patience()).outcome
+        assert outcome.status == "refuted"
+        check_witness(problem, network, outcome, limits)
+
+
+def test_the_same_input_gives_the_same_proof_in_any_thread():
+    rng = np.random.default_rng(35)
+    jobs = [(Problem.of(f"sin({k}*x*y)"), examples.network(rng, 2, 5, "tanh")) for k in range(8)]
+
+    def run(job):
+        return maximise(*job, 1e-6, 0, Patience()).outcome
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(run, jobs)) == list(map(run, jobs))
+
+
+def test_a_claim_covers_the_error_and_the_allowance():
+    problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1e3], 0.0, "ramp")
+    for arithmetic in ("exact", "float64", "float32"):
+        rounding = Fraction(allowance(problem.domain, network, arithmetic)[0])
+        claim = certify(problem, network, (Fraction(1003),), arithmetic, Patience()).claim
+        assert 999 + rounding <= claim.bound[0] < 1003
+        for upper in np.random.default_rng(36).random(20).tolist():
+            least = Fraction(upper) + rounding
+            assert claim_of(problem, network, (least,), [upper], arithmetic) is None
+            for room in (1e-16, 3e-16, 1e-9, 1.0):
+                claim = claim_of(problem, network, (least * (1 + Fraction(room)),), [upper], arithmetic)
+                assert least <= claim.bound[0] if claim else room < 2e-16
+
+
+def test_eps_below_the_allowance_is_not_certified():
+    problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1.0], 0.0, "ramp")
+    proof = certify(problem, network, (Fraction(1, 10**8),), "float32", Patience())
+    assert proof.outcome.status == "undecided" and proof.claim is None
+
+
+def test_an_activation_must_be_defined_on_all_its_arguments():
+    with pytest.raises(InputError, match="activation"):
+        prove(Problem.of("x"), Network([[1.0]], [-1e-9], [1.0], 0.0, "sqrt(t)"), [9.0], Patience())
+
+
+def test_an_infinite_error_or_allowance_gives_no_claim():
+    problem, network = Problem.of("x"), Network([[0.1]], [0.0], [1.0])
+    assert claim_of(problem, network, (Fraction(9),), [math.inf], "exact") is None
+    assert claim_of(problem, network, (Fraction(9),), [1.0], "float32") is None
+
+
+def test_a_width_that_only_rounds_to_the_tolerance_does_not_meet_it():
+    goal, found = Goal(np.ones(1), np.ones(1), -1, (0.0, 1.0)), SimpleNamespace(lower=np.array([-1e-17]), stuck=0)
+    assert driver._verdict(goal, found, np.ones(1), Patience())[0] == "undecided"
