@@ -4,11 +4,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from constructive.api.calls import approximate, verify
+    from constructive.api.building import approximate
     from constructive.api.certificate import Certificate, load
     from constructive.api.enclosure import Enclosure
     from constructive.api.norms import inf_norm, rms_norm, sup_norm
+    from constructive.api.proving import prove
     from constructive.api.verdict import Verdict
+    from constructive.api.verification import verify
     from constructive.claims.domain import Domain
     from constructive.claims.network import Network, RBFNetwork
     from constructive.errors import InputError, NotReached
@@ -32,6 +34,7 @@ __all__ = [
     "best_polynomial",
     "inf_norm",
     "load",
+    "prove",
     "rms_norm",
     "sup_norm",
     "verify",
@@ -39,7 +42,9 @@ __all__ = [
 
 # A module is imported when one of its names is first used.
 _HOMES = {
-    "api.calls": ("approximate", "verify"),
+    "api.building": ("approximate",),
+    "api.proving": ("prove",),
+    "api.verification": ("verify",),
     "api.certificate": ("Certificate", "load"),
     "claims.domain": ("Domain",),
     "api.enclosure": ("Enclosure",),

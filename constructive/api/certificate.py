@@ -7,26 +7,29 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
-from constructive.api.verdict import Verdict, undecided
-from constructive.claims.claim import Arithmetic, Claim
+from constructive.api.arguments import require_executor
+from constructive.api.verdict import Verdict
+from constructive.claims.approximant import Approximant
+from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.claim import Approximation, Claim, Proposition, Question, approximation_in
 from constructive.claims.describe import claim_facts, limits_of, listed, per_output
 from constructive.claims.domain import Domain
-from constructive.claims.network import AnyNetwork, Array
+from constructive.claims.network import Array
 from constructive.claims.problem import Problem
-from constructive.errors import InputError, NotReached
+from constructive.errors import InputError
 from constructive.formula.decimals import text_above
 from constructive.runtime.budget import Deadline
 from constructive.runtime.display import as_html, as_text, harmless, shortened
-from constructive.runtime.files import FilePath, read_limited, write_atomically
+from constructive.runtime.files import FilePath, read_limited, require_certificate_name, write_atomically
 
 if TYPE_CHECKING:
     from constructive.prover import Grid
 
 
 class Certificate:
-    """The claim that |network − function| <= bound < eps at every point of the domain.
+    """The claim that |network − function| <= bound < eps, or that some inequalities hold, on the whole domain.
 
-    One from `approximate` or `verify` is proved. One from `load` is only a claim until `check` proves it.
+    One from `approximate`, `verify` or `prove` is proved. One from `load` is only a claim until `check` proves it.
     `eps` and `bound` are floats if the function is one formula, and arrays if it is a list.
     """
 
@@ -49,8 +52,21 @@ class Certificate:
         return self.claim.problem
 
     @property
+    def _approximation(self) -> Approximation:
+        return approximation_in(self, "used as one")
+
+    @property
+    def inequalities(self) -> list[str]:
+        """What is claimed, as text."""
+        if isinstance(self.claim, Proposition):
+            return list(self.problem.texts)
+        pairs = enumerate(zip(self.problem.texts, self.claim.bound, strict=True))
+        index = "[{}]" if self.claim.network.outputs > 1 else ""
+        return [f"abs(G{index.format(k)} - ({text})) <= {text_above(bound, 17)}" for k, (text, bound) in pairs]
+
+    @property
     def function(self) -> str | list[str]:
-        function = self.problem.function
+        function = self._approximation.problem.function
         return function if isinstance(function, str) else list(function)
 
     @property
@@ -58,22 +74,22 @@ class Certificate:
         return self.problem.domain
 
     @functools.cached_property
-    def network(self) -> AnyNetwork:
+    def network(self) -> Approximant:
         """Its inputs keep the names of the domain's variables, wherever it is passed."""
-        return self.claim.network.named(self.domain.names)
+        return self._approximation.network.named(self.domain.names)
 
     @property
     def eps(self) -> Any:
-        return per_output(self.problem, self.claim.eps)
+        return per_output(self.problem, self._approximation.eps)
 
     @property
     def bound(self) -> Any:
-        return per_output(self.problem, self.claim.bound)
+        return per_output(self.problem, self._approximation.bound)
 
     @property
     def arithmetic(self) -> Arithmetic:
         """The lowest precision of evaluation that the bound covers."""
-        return self.claim.arithmetic
+        return "exact" if isinstance(self.claim, Proposition) else self.claim.arithmetic
 
     @property
     def limits(self) -> list[dict[str, str]]:
@@ -85,7 +101,7 @@ class Certificate:
 
         Labelled points are read by name. Raise InputError for a point outside the domain: see `membership.admitted`.
         """
-        from constructive.api.evaluate import evaluate
+        from constructive.inference.evaluate import evaluate
 
         points, shape = self.network.points(x)
         return evaluate(self.network, self.domain, points, self.arithmetic).reshape(shape)[()]
@@ -95,18 +111,20 @@ class Certificate:
         from constructive.checker import check
 
         require_executor(executor)
-        deadline = Deadline.after(timeout)
-        try:
-            outcome = check(self.claim, self.splits, deadline, executor)
-        except NotReached as error:
-            outcome = undecided(self.problem, error)
-        certify = functools.partial(Certificate, self.claim, self.splits)
-        return Verdict(self.problem, self.network, self.claim.eps, outcome, certify)
+        claim = self.claim
+        outcome = check(claim, self.splits, Deadline.after(timeout), executor)
+        subject = (
+            claim
+            if isinstance(claim, Proposition)
+            else Question(self.problem, self.network, claim.eps, claim.arithmetic)
+        )
+        return Verdict(subject, outcome, functools.partial(Certificate, claim, self.splits))
 
     def save(self, path: FilePath) -> None:
         """Write the certificate as JSON. If that fails, an existing file stays as it was."""
         from constructive.claims.certificate_file import encode
 
+        require_certificate_name(path)
         write_atomically(path, encode(self.claim, self.splits))
 
     def export(self, path: FilePath, **options: Any) -> Any:
@@ -122,8 +140,15 @@ class Certificate:
         return plot(self, *args, **options)
 
     def to_sympy(self) -> Any:
-        """The network as an exact SymPy expression in the domain's variables, or a list of them."""
-        return self.network.to_sympy()
+        """The network as an exact SymPy expression in the domain's variables, or a list of them.
+
+        For inequalities it is their conjunction.
+        """
+        if not isinstance(self.claim, Proposition):
+            return self.network.to_sympy()
+        from constructive.api.adapters.to_sympy import conjunction
+
+        return conjunction(self.claim)
 
     def __eq__(self, other: object) -> bool:
         return self.claim == other.claim if isinstance(other, Certificate) else NotImplemented
@@ -133,6 +158,8 @@ class Certificate:
 
     def __repr__(self) -> str:
         function = shortened(", ".join(self.problem.texts), 80)
+        if isinstance(self.claim, Proposition):
+            return harmless(f"<Certificate: {function} for {self.domain}>")
         bound = listed(self.claim.bound, text_above)
         return harmless(f"<Certificate: {function} within {bound} for {self.domain}; {self.network}>")
 
@@ -152,11 +179,3 @@ def load(path: FilePath) -> Certificate:
         return Certificate(*decode(data))
     except InputError as error:
         raise InputError(f"{path} is not a valid certificate: {error}") from None
-
-
-def require_executor(executor: object) -> None:
-    if executor is not None and not isinstance(executor, Executor):
-        raise InputError(
-            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__};"
-            " for a Dask client, pass client.get_executor()"
-        )

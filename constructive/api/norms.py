@@ -7,23 +7,26 @@ import functools
 import math
 import numbers
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
 import mpmath
 import numpy as np
 
-from constructive import checker, prover
+from constructive import prover
 from constructive.api.adapters import problem_of
 from constructive.api.adapters.operands import common_domain, network_of
 from constructive.api.certificate import Certificate
 from constructive.api.enclosure import Enclosure
-from constructive.checker.intervals import Interval, enclose_boxes, sqrt, to_mpf
-from constructive.claims.claim import require_fit
-from constructive.claims.defined import require_defined
-from constructive.claims.domain import approximate
-from constructive.claims.network import AnyNetwork, Array
+from constructive.checker.kernel.functions import enclose_boxes, sqrt
+from constructive.checker.kernel.intervals import Interval
+from constructive.checker.norms import maximise, mean
+from constructive.claims.approximant import Approximant
+from constructive.claims.claim import errors_of, require_fit
+from constructive.claims.defined import require_activations, require_defined
+from constructive.claims.domain import Domain, approximate
+from constructive.claims.network import Array
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import Formula, number, variable
@@ -80,9 +83,9 @@ def rms_norm(
     return enclose_norm("rms", *_subject(f, domain, (), deadline), rtol, atol, deadline)
 
 
-def _subject(f: Any, domain: Ranges, where: Any, deadline: Deadline) -> tuple[Problem, AnyNetwork | None]:
+def _subject(f: Any, domain: Ranges, where: Any, deadline: Deadline) -> tuple[Problem, Approximant | None]:
     """f as `enclose_norm` takes it. The norm of a network is its distance from 0."""
-    if not isinstance(f, AnyNetwork | Certificate):
+    if not isinstance(f, Approximant | Certificate):
         return problem_of(f, domain, where, deadline), None
     common = common_domain([f], domain, where)
     return problem_of("0", common), network_of(f, common)
@@ -99,7 +102,7 @@ def require_tolerances(rtol: Any, atol: Any) -> tuple[float, float]:
 
 
 def enclose_norm(
-    kind: Kind, problem: Problem, network: AnyNetwork | None, rtol: float, atol: float, deadline: Deadline
+    kind: Kind, problem: Problem, network: Approximant | None, rtol: float, atol: float, deadline: Deadline
 ) -> Enclosure:
     """Enclose a norm of G − f, or of f if there is no network, to a width of max(rtol·upper, atol)."""
     rtol, atol = require_tolerances(rtol, atol)
@@ -122,32 +125,32 @@ def enclose_norm(
 @dataclass(frozen=True)
 class _Norm:
     problem: Problem
-    network: AnyNetwork | None
+    network: Approximant | None
     rtol: float
     atol: float
     deadline: Deadline
 
     @functools.cached_property
     def difference(self) -> Formula:
-        f = self.problem.formulas[0]
-        return f if self.network is None else f - self.network.formulas(self.problem.domain.names)[0]
+        return self.problem.formulas[0] if self.network is None else errors_of(self.problem, self.network)[0]
 
-    def of(self, formula: Formula) -> Problem:
-        return replace(self.problem, formulas=(formula,))
+    @property
+    def domain(self) -> Domain:
+        return self.problem.domain
 
     def soon(self) -> Deadline:
         return self.deadline.within(self.deadline.left * _FLOAT64_SHARE)
 
     @functools.cached_property
     def points(self) -> Array:
-        domain = self.problem.domain
+        domain = self.domain
         with np.errstate(all="ignore"):
             return domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((256, len(domain)))
 
     @property
     def float64_may_do(self) -> bool:
         """A guess that saves time: whether rounding stays well within the tolerance at some points."""
-        domain = self.problem.domain
+        domain = self.domain
         if self.network or domain.constraints or len(domain) > 2:
             return self.rtol >= _FLOAT64_RTOL or self.atol > 0
         box = {name: enclose.Interval(x, x) for name, x in zip(domain, self.points[:32].T, strict=True)}
@@ -157,52 +160,50 @@ class _Norm:
             return bool(np.max(values.hi - values.lo) * 32 <= room < math.inf)
 
     def require_defined(self) -> None:
+        precisely = functools.partial(enclose_boxes, deadline=self.deadline)
         try:
             prover.require_defined(self.problem, self.soon())
         except NotReached:
-            require_defined(self.problem, functools.partial(enclose_boxes, deadline=self.deadline), self.deadline)
-        if self.network is not None:
-            checker.allowance(self.problem.domain, self.network, "exact", self.deadline)  # the activation is defined
+            require_defined(self.problem, precisely, self.deadline)
+        require_activations([self.difference], self.domain, precisely, self.deadline)
 
     def sup(self) -> Enclosure:
         if self.float64_may_do:
             with contextlib.suppress(NotReached):
-                found = prover.maximise(self.problem, self.network, self.rtol, self.atol, self.soon()).outcome
+                found = prover.maximise(
+                    self.domain, [self.difference], self.rtol, self.atol, self.soon(), two_sided=True
+                ).outcome
                 if found.status == "proved":
                     return Enclosure(found.lower[0], found.upper[0])
-        return Enclosure(*checker.maximise(self.of(self.difference), self.rtol, self.atol, self.deadline))
+        return Enclosure(*maximise(self.domain, self.difference, self.rtol, self.atol, self.deadline, two_sided=True))
 
     def inf(self) -> Enclosure:
         """inf |f| is minus the supremum of −|f|; on a box, of −f if f is positive somewhere, but at least 0."""
         points, side = self.points, 0
-        values = self.problem.sample(points)[:, 0] - (self.network(points).ravel() if self.network else 0)
+        values = self.domain.sample(self.difference, points)
         values = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
-        if not self.problem.domain.constraints:
+        if not self.domain.constraints:
             signs = {self.sign_at(points[i].tolist()) for i in (values.argmin(), values.argmax())}
             if signs >= {-1, 1}:
                 return Enclosure(0, 0)
             side = sum(signs)
-        lowered = self.of(self.difference * -side if side else -apply("abs", self.difference))
-        problem, network = lowered, None
-        if side and self.network:
-            problem, network = self.of(self.problem.formulas[0] * -side), self.network
-            network = replace(network, coefficients=-side * network.coefficients, offset=-side * network.offset)
+        lowered = {1: -self.difference, -1: self.difference, 0: -apply("abs", self.difference)}[side]
         # A rough search comes first: no relative tolerance reaches a least value of 0, but it may be exact.
         rough = max(self.atol, float(np.abs(values).max()) * _ROUGH)
         for rtol, atol in [(max(self.rtol / 2, _ROUGH), rough), (self.rtol / 2, self.atol)][: 1 + self.float64_may_do]:
             with contextlib.suppress(NotReached):
-                proof = prover.maximise(problem, network, rtol, atol, self.soon(), signed=True)
+                proof = prover.maximise(self.domain, [lowered], rtol, atol, self.soon(), two_sided=False)
                 low, high = max(0.0, -proof.outcome.upper[0]), max(0.0, -proof.outcome.lower[0])
                 if not low and any(map(self.vanishes_near, proof.suspects[:1].tolist())):
                     return Enclosure(0, 0)
                 if proof.outcome.status == "proved" and high - low <= max(self.rtol * high, self.atol):
                     return Enclosure(low, high)
-        ends = checker.maximise(lowered, self.rtol, self.atol, self.deadline, signed=True)
+        ends = maximise(self.domain, lowered, self.rtol, self.atol, self.deadline, two_sided=False)
         return Enclosure(*(mpmath.fneg(min(end, 0), exact=True) for end in ends[::-1]))
 
     def sign_at(self, point: list[float]) -> int:
         """The sign of the difference at the nearest point of the box, or 0 if it is not proved."""
-        domain, box = self.problem.domain, {}
+        domain, box = self.domain, {}
         for name, x, (start, stop) in zip(domain, point, domain.ends, strict=True):
             box[name] = (apply("min", apply("max", number(x), start), stop),) * 2
         low, high = enclose_boxes(self.difference, [box])[0]
@@ -210,7 +211,7 @@ class _Norm:
 
     def vanishes_near(self, point: list[float]) -> bool:
         """Whether f is exactly 0 at a point of the domain near this one, made of simple rationals and ends."""
-        domain = self.problem.domain
+        domain = self.domain
         for most in () if self.network else (1, 10, 1000, 10**6):
             at, conditions = {}, list(domain.constraints)
             for name, x, (start, stop) in zip(domain, map(Fraction, point), domain.ends, strict=True):
@@ -219,7 +220,8 @@ class _Norm:
                 conditions += [variable(name) - start, stop - variable(name)]
             box = {name: (x, x) for name, x in at.items()}
             with contextlib.suppress(Singular):
-                inside = all(enclose_boxes(g, [box])[0][0] >= 0 or not expand(g, at) for g in conditions)
+                least = {g: enclose_boxes(g, [box])[0][0] for g in conditions}
+                inside = all(x > 0 if g in domain.strict else x >= 0 or not expand(g, at) for g, x in least.items())
                 if inside and not expand(self.difference, at):
                     return True
         return False
@@ -229,9 +231,9 @@ class _Norm:
         found, atol = None, Fraction(min(self.atol, 1e150)) ** 2
         if self.float64_may_do:
             with contextlib.suppress(NotReached):
-                ends = prover.mean_square(self.problem, self.network, self.rtol, float_below(atol), self.soon())
+                ends = prover.mean_square(self.domain, self.difference, self.rtol, float_below(atol), self.soon())
                 found = Enclosure(*ends)
-        found = found or Enclosure(*checker.mean(self.of(self.difference**2), self.rtol, atol, self.deadline))
+        found = found or Enclosure(*mean(self.domain, self.difference**2, self.rtol, atol, self.deadline))
         low, high = found.lower._mpf_, found.upper._mpf_
         root = sqrt(Interval(low, high, 128 + max(low[3], high[3])))
-        return Enclosure(to_mpf(root.lo), to_mpf(root.hi))
+        return Enclosure(mpmath.mp.make_mpf(root.lo), mpmath.mp.make_mpf(root.hi))

@@ -1,19 +1,20 @@
-"""The answer to a claim about a network's error, with its evidence."""
+"""The answer to a claim, with its evidence."""
 
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from constructive.claims.claim import Outcome, Status
-from constructive.claims.describe import listed, per_output, problem_facts
-from constructive.claims.network import AnyNetwork
+from constructive.claims.approximant import Approximant
+from constructive.claims.claim import Proposition, Question
+from constructive.claims.describe import per_output, subject_facts
+from constructive.claims.inequality import Outcome, Status
 from constructive.claims.problem import Problem
-from constructive.formula.decimals import text_above, text_below
-from constructive.formula.printer import number_text
+from constructive.formula.decimals import float_above, float_below, text_above, text_below
 from constructive.runtime.display import Facts, as_html, as_text, harmless
 
 if TYPE_CHECKING:
@@ -22,44 +23,69 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """Whether |network − f| < eps on the whole domain. It has no truth value: compare `status`.
+    """Whether a claim holds on the whole domain. It has no truth value: compare `status`.
 
-    `lower`, `upper` and `eps` are floats if f is one formula, and arrays if it is a list.
+    `lower` and `upper` enclose the largest error of a network, or the largest *excess* of an inequality, which is its
+    smaller side less its larger one. They and `eps` are floats for one formula or comparison, and arrays for several.
     """
 
-    problem: Problem
-    network: AnyNetwork
-    _eps: Sequence[Fraction] | None
-    _outcome: Outcome
+    subject: Question | Proposition
+    outcome: Outcome
     _certify: Callable[[], Certificate] | None = None
 
     @property
+    def problem(self) -> Problem:
+        return self.subject.problem
+
+    @property
+    def network(self) -> Approximant | None:
+        return self.subject.network if isinstance(self.subject, Question) else None
+
+    @property
     def status(self) -> Status:
-        return self._outcome.status
+        return self.outcome.status
 
     @property
     def lower(self) -> Any:
-        """The largest error is at least this, in exact arithmetic."""
-        return per_output(self.problem, self._outcome.lower)
+        """The largest error or excess is at least this, in exact arithmetic."""
+        return self._shaped(self._enclosures[0])
 
     @property
     def upper(self) -> Any:
-        """The largest error is at most this, in exact arithmetic; infinite if no bound is known."""
-        return per_output(self.problem, self._outcome.upper)
+        """The largest error or excess is at most this, in exact arithmetic; infinite if no bound is known."""
+        return self._shaped(self._enclosures[1])
+
+    @property
+    def _enclosures(self) -> tuple[Sequence[float], Sequence[float]]:
+        if isinstance(self.subject, Question):
+            return self.outcome.lower, self.outcome.upper
+        thresholds = [inequality.threshold for inequality in self.subject.inequalities]
+
+        def less_thresholds(scores: Sequence[float], rounded: Callable[[Fraction], float]) -> list[float]:
+            pairs = zip(scores, thresholds, strict=True)
+            return [
+                rounded(Fraction(score) - threshold) if math.isfinite(score) else score for score, threshold in pairs
+            ]
+
+        return less_thresholds(self.outcome.lower, float_below), less_thresholds(self.outcome.upper, float_above)
+
+    def _shaped(self, values: Sequence[Any]) -> Any:
+        is_one_comparison = isinstance(self.subject, Proposition) and len(values) == 1
+        return float(values[0]) if is_one_comparison else per_output(self.problem, values)
 
     @property
     def eps(self) -> Any:
-        """None if none was given and no bound was proved."""
-        return None if self._eps is None else per_output(self.problem, self._eps)
+        """None for an inequality, or if none was given and no bound was proved."""
+        return self._shaped(self.subject.eps) if isinstance(self.subject, Question) and self.subject.eps else None
 
     @property
     def witness(self) -> tuple[float, ...] | None:
         """If refuted, a point of the domain at which the claim provably fails."""
-        return self._outcome.witness if self.status == "refuted" else None
+        return self.outcome.witness if self.status == "refuted" else None
 
     @property
     def reason(self) -> str:
-        return self._outcome.reason
+        return self.outcome.reason
 
     @functools.cached_property
     def certificate(self) -> Certificate | None:
@@ -77,7 +103,7 @@ class Verdict:
 
     def findings(self) -> Facts:
         """What was found, as labelled lines; bounds are rounded outward."""
-        facts = [("error", self._enclosures())]
+        facts = [self._measured()]
         if self.witness is not None:
             pairs = zip(self.problem.domain, self.witness, strict=True)
             facts.append(("witness", ", ".join(f"{name} = {float(x)!r}" for name, x in pairs)))
@@ -85,25 +111,19 @@ class Verdict:
 
     def facts(self) -> Facts:
         """The question and what was found."""
-        eps = [] if self._eps is None else [("eps", listed(self._eps, number_text))]
-        return [*problem_facts(self.problem), ("network", str(self.network)), *eps, *self.findings()]
+        return [*subject_facts(self.subject), *self.findings()]
 
-    def _enclosures(self) -> str:
-        pairs = zip(self._outcome.lower, self._outcome.upper, strict=True)
-        return ", ".join(f"[{text_below(lower, 5)}, {text_above(upper, 5)}]" for lower, upper in pairs)
+    def _measured(self) -> tuple[str, str]:
+        pairs = zip(*self._enclosures, strict=True)
+        enclosures = ", ".join(f"[{text_below(lower, 5)}, {text_above(upper, 5)}]" for lower, upper in pairs)
+        return "error" if isinstance(self.subject, Question) else "excess", enclosures
 
     def __repr__(self) -> str:
         details = "".join(f"; {harmless(value)}" for _, value in self.findings()[1:-1])
-        return f"<Verdict: {self.status}; largest error in {self._enclosures()}{details}>"
+        return f"<Verdict: {self.status}; largest {' in '.join(self._measured())}{details}>"
 
     def __str__(self) -> str:
         return as_text(self.facts())
 
     def _repr_html_(self) -> str:
         return as_html(f"Verdict: {self.status}", self.facts())
-
-
-def undecided(problem: Problem, reason: Exception) -> Outcome:
-    """The outcome of work that ended before anything was known."""
-    outputs = len(problem.formulas)
-    return Outcome("undecided", (0.0,) * outputs, (float("inf"),) * outputs, reason=str(reason))

@@ -11,7 +11,7 @@ from constructive.builders.refine import Refiner
 from constructive.builders.search import Search
 from constructive.builders.sigmoid import Profile
 from constructive.builders.target import Target
-from constructive.claims.network import AnyNetwork
+from constructive.claims.network import ShallowNetwork
 from constructive.errors import NotReached
 from constructive.runtime.budget import Deadline
 
@@ -31,7 +31,7 @@ class Compact:
         self._sigmoid, self._rng = sigmoid, np.random.default_rng(seed)
         self.refiner: Refiner | None = None
 
-    def closest(self) -> AnyNetwork | None:
+    def closest(self) -> ShallowNetwork | None:
         if self.refiner is None or self.refiner.closest is None:
             return None
         return self.refiner.target.network(self.refiner.closest)

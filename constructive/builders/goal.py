@@ -11,8 +11,8 @@ import numpy as np
 
 from constructive.builders.samples import evaluated, spread
 from constructive.builders.units import Array
-from constructive.claims.claim import Arithmetic
-from constructive.claims.network import AnyNetwork, Network
+from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.network import Network, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
 from constructive.formula.decimals import text_above
@@ -20,7 +20,7 @@ from constructive.formula.printer import number_text
 from constructive.runtime.budget import Deadline
 
 # Yields a network, and is sent the prover's suspects if it is not proved, or None to ask for a smaller one.
-Candidates = Generator[AnyNetwork, Array | None, None]
+Candidates = Generator[ShallowNetwork, Array | None, None]
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Builder(Protocol):
     def candidates(self) -> Candidates:
         """Networks that seem to meet the goal. It raises NotReached if it finds none."""
 
-    def closest(self) -> AnyNetwork | None:
+    def closest(self) -> ShallowNetwork | None:
         """The network that came closest, if there was any."""
 
 

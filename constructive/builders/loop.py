@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from constructive.builders.goal import Builder, Goal, require_reachable
 from constructive.builders.plain import Plain
 from constructive.builders.sigmoid import profile
 from constructive.builders.units import Array
-from constructive.claims.claim import Arithmetic
-from constructive.claims.network import AnyNetwork
+from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.claim import Approximation, errors_of
+from constructive.claims.network import ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula.decimals import text_above
-from constructive.prover import Proof, allowance, certify, claim_of, maximise, require_defined
+from constructive.prover import Grid, allowance, certify, claim_of, maximise, require_defined
 from constructive.runtime.budget import Deadline, report
 
 METHODS = ("compact", "staircase", "rbf")
@@ -36,6 +38,13 @@ _KEPT_BACK = 0.1  # of the time, to prove a bound for the best network if none r
 _FOR_STAIRCASE = 0.15  # of the time, in case the compact search does not end
 
 
+class Built(NamedTuple):
+    """A claim that is proved, and the cells of its proof."""
+
+    claim: Approximation
+    grid: Grid | None
+
+
 def build(
     problem: Problem,
     eps: tuple[Fraction, ...],
@@ -47,8 +56,8 @@ def build(
     deadline: Deadline,
     seed: int = 0,
     executor: Executor | None = None,
-) -> Proof:
-    """A proof whose `claim` holds a network within eps of f, rounding included; or NotReached.
+) -> Built:
+    """A proved claim that holds a network within eps of f, rounding included; or NotReached.
 
     The same arguments give the same network, unless the deadline cuts the work short.
     """
@@ -58,7 +67,7 @@ def build(
     time = deadline.left
     working = deadline.within(time - min(_KEPT_BACK * time, 3.0))
     goal = Goal(problem, eps, precision, margin=_first_margin(problem))
-    best: Proof | None = None
+    best: Built | None = None
     builders: list[Builder] = []
     failures: list[NotReached] = []
     with np.errstate(all="ignore"), single_thread():
@@ -105,7 +114,7 @@ def _first_margin(problem: Problem) -> float:
     return 0.98 if used <= 2 else 0.96 if used <= 4 else 0.9
 
 
-def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> Iterator[Proof]:
+def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> Iterator[Built]:
     """The proofs of a builder's ever smaller networks. It raises NotReached if the first does not come."""
     goal, candidates = builder.goal, builder.candidates()
     most_work, undecided, failed = builder.proof_work, 0, 0
@@ -113,11 +122,11 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
     with contextlib.suppress(StopIteration):
         while True:
             report(f"proving: {network.neurons:,} neurons")
-            proof = certify(
+            attempt, claim = certify(
                 goal.problem, network, goal.eps, goal.precision, deadline, executor=executor, most_work=most_work
             )
-            if proof.claim is not None:
-                yield proof
+            if claim is not None:
+                yield Built(claim, attempt.grid)
                 undecided = failed = 0
                 network = candidates.send(None)
                 continue
@@ -125,30 +134,33 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
             if (failed := failed + 1) > _FAILED:
                 raise NotReached(f"the prover found fault with {_FAILED} networks in a row")
             # A network that comes back unchanged has an error that its builder's samples do not show.
-            if proof.outcome.status != "refuted" or network == last:
+            if attempt.outcome.status != "refuted" or network == last:
                 if (undecided := undecided + 1) > _UNDECIDED:
-                    raise NotReached(f"the proof does not close: {proof.outcome.reason}")
+                    raise NotReached(f"the proof does not close: {attempt.outcome.reason}")
                 goal.margin *= _MORE_ROOM
                 most_work *= 3
-            network, last = candidates.send(proof.suspects), network
+            network, last = candidates.send(attempt.suspects), network
 
 
 def _last_resort(
     goal: Goal, builders: list[Builder], failures: list[NotReached], deadline: Deadline, executor: Executor | None
-) -> Proof:
+) -> Built:
     """Prove what bound the closest networks have. If it is under eps after all, that is a result."""
-    found: list[tuple[Array, AnyNetwork]] = []
+    found: list[tuple[Array, ShallowNetwork]] = []
     networks = [network for builder in builders if (network := builder.closest()) is not None]
     for index, network in enumerate(networks):
         report("proving a bound for the closest network")
         # A proof that ran until the deadline may go a little past it, for the sake of a bound.
         soon = Deadline.after(min(max(deadline.left, 0.1) / (len(networks) - index), 3.0))
         with contextlib.suppress(NotReached):
-            proof = maximise(goal.problem, network, 0.1, 0.0, soon, executor=executor)
-            claim = claim_of(goal.problem, network, goal.eps, proof.outcome.upper, goal.precision)
+            errors = errors_of(goal.problem, network)
+            attempt = maximise(goal.problem.domain, errors, 0.1, 0.0, soon, two_sided=True, executor=executor)
+            claim = claim_of(goal.problem, network, goal.eps, attempt.outcome.upper, goal.precision)
             if claim is not None:
-                return replace(proof, claim=claim, outcome=replace(proof.outcome, status="proved", reason=""))
-            bound = np.nextafter(proof.outcome.upper + allowance(goal.problem.domain, network, goal.precision), np.inf)
+                return Built(claim, attempt.grid)
+            bound = np.nextafter(
+                attempt.outcome.upper + allowance(goal.problem.domain, network, goal.precision), np.inf
+            )
             if np.isfinite(bound).all():
                 found.append((bound, network))
     late = any(isinstance(failure, OutOfTime) for failure in failures)

@@ -11,7 +11,7 @@ from constructive.builders.mesh import mesh
 from constructive.builders.samples import around, evaluated, spread
 from constructive.builders.sigmoid import Profile
 from constructive.builders.units import Array, Gaussians, Sigmoids, Units, homogeneous
-from constructive.claims.network import AnyNetwork, RBFNetwork
+from constructive.claims.network import RBFNetwork, ShallowNetwork
 from constructive.errors import NotReached
 from constructive.runtime.budget import Deadline
 
@@ -185,7 +185,7 @@ class Target:
         points = np.clip(points, domain.low, domain.high)
         return points[domain.seems_to_hold(points)]
 
-    def network(self, fit: Fit) -> AnyNetwork:
+    def network(self, fit: Fit) -> ShallowNetwork:
         """The fit in the user's own units, with parameters that the precision holds exactly."""
         problem, rounded = self.goal.problem, self.goal.rounded
         heights, base = fit.coefficients * self._scale[:, None], fit.offsets * self._scale
@@ -202,7 +202,7 @@ class Target:
         biases = fit.shape[:, -1] - matrix[:, self._axes] @ self._centre
         return self.goal.held(self._sigmoid.network(matrix, biases, heights, base))
 
-    def drift(self, fit: Fit, network: AnyNetwork) -> float:
+    def drift(self, fit: Fit, network: ShallowNetwork) -> float:
         """How far the network is from the fit, since its parameters were rounded."""
         some = self._raw[:: 1 + len(self) // 256]
         found = network(some).reshape(len(some), -1) / self._scale

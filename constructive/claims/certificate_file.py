@@ -12,9 +12,10 @@ import msgspec
 import numpy as np
 
 from constructive import limits
-from constructive.claims.claim import Arithmetic, Claim
+from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.claim import Approximation, Claim
 from constructive.claims.describe import limits_of
-from constructive.claims.network import AnyNetwork, Network, RBFNetwork
+from constructive.claims.network import Network, RBFNetwork, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula.decimals import positive
@@ -109,7 +110,7 @@ def decode(data: bytes) -> tuple[Claim, tuple[int, ...]]:
         raise InputError("`inputs` must list each variable of `domain` once")
     problem = Problem.of(file.function, {name: file.domain[name] for name in names}, file.where)
     eps = json.loads(bytes(file.eps), parse_float=str, parse_int=str)
-    claim = Claim(
+    claim = Approximation(
         problem,
         _network(file.network, len(names)),
         tuple(positive(value, "eps") for value in _each(eps, problem)),
@@ -158,7 +159,7 @@ def _each(value: Any, problem: Problem) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list) else (value,) * len(problem.formulas)
 
 
-def _network(stored: _Network, inputs: int) -> AnyNetwork:
+def _network(stored: _Network, inputs: int) -> ShallowNetwork:
     def matrix(rows: list[list[float]]) -> Any:
         return rows or np.empty((0, inputs))
 

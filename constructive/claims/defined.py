@@ -19,10 +19,12 @@ from constructive.claims.guards import Guard, guards, place, refusal
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number
+from constructive.formula.activation import NAMED, activation_formula
 from constructive.formula.derivative import derivative
 from constructive.formula.exact import Singular, collect, expand, is_sum_of_squares, simplify
 from constructive.formula.printer import brief
-from constructive.formula.tree import PI, ZERO
+from constructive.formula.tree import PI, ZERO, walk
+from constructive.formula.vectors import length
 from constructive.runtime.budget import Deadline
 
 Box = Mapping[str, tuple[Formula, Formula]]  # each variable between two constants
@@ -35,6 +37,7 @@ Enclose = Callable[[Formula, Sequence[Box]], Sequence[tuple[Any, Any]]]
 
 _BATCH = 48
 _MOST_BOXES = 100_000
+_LARGEST_ARGUMENT = 1e300  # of an activation
 _DEPTH = 5  # of the exact argument for a sign
 
 
@@ -59,6 +62,46 @@ def require_defined(problem: Problem, enclose: Enclose, deadline: Deadline) -> N
         search.establish(guard)
 
 
+def require_activations(formulas: Sequence[Formula], domain: Domain, enclose: Enclose, deadline: Deadline) -> None:
+    """Return only if each activation in the formulas is defined on all its arguments, on the domain's whole box."""
+    for node in walk(formulas):
+        if node.op == "activation" and length(node) and _is_partial(node.value):
+            ((low, high),) = enclose(node.args[0], [dict(zip(domain, domain.ends, strict=True))])
+            if not -_LARGEST_ARGUMENT < low <= high < _LARGEST_ARGUMENT:
+                raise NotReached("the arguments of the network's activation overflow float64")
+            require_activation(node.value, _float_below(low), _float_above(high), enclose, deadline)
+
+
+def require_activation(activation: str, low: Fraction, high: Fraction, enclose: Enclose, deadline: Deadline) -> None:
+    """Return only if the activation is defined from `low` to `high`."""
+    if _is_partial(activation):
+        try:
+            problem = Problem(activation, Domain({"t": (low, high)}), (activation_formula(activation),))
+            require_defined(problem, enclose, deadline)
+        except InputError as error:
+            raise InputError(f"in the activation, {error}") from None
+
+
+def _is_partial(activation: str) -> bool:
+    """Whether it may be undefined somewhere. Those that have a name are defined everywhere."""
+    return activation not in NAMED and any(guards([activation_formula(activation)]))
+
+
+def _float_below(end: Any) -> Fraction:
+    nearest = float(end)
+    return Fraction(nearest if nearest <= end else math.nextafter(nearest, -math.inf))
+
+
+def _float_above(end: Any) -> Fraction:
+    nearest = float(end)
+    return Fraction(nearest if nearest >= end else math.nextafter(nearest, math.inf))
+
+
+def is_nonnegative(u: Formula, box: Box, enclose: Enclose, deadline: Deadline) -> bool:
+    """Whether u >= 0 is shown on a box on which it is defined, also where it touches 0."""
+    return _Search(Domain.unit(()), (), enclose, deadline).nonnegative(u, box, (), _DEPTH)
+
+
 @dataclass(frozen=True)
 class _Search:
     domain: Domain
@@ -75,7 +118,14 @@ class _Search:
         return [any(column[i] for column in signs) for i in range(len(boxes))]
 
     def inside(self, point: Point, constraints: Sequence[Formula]) -> bool:
-        return all(self.at(g, point)[0] >= 0 or _is_zero(g, point) for g in constraints)
+        """Whether the point is shown to meet the constraints, the strict ones strictly."""
+        return all(
+            self.meets(g, self.at(g, point)[0]) or (g not in self.domain.strict and _is_zero(g, point))
+            for g in constraints
+        )
+
+    def meets(self, constraint: Formula, least_value: Any) -> bool:
+        return bool(least_value > 0 if constraint in self.domain.strict else least_value >= 0)
 
     def at(self, formula: Formula, point: Point) -> tuple[Any, Any]:
         return self.enclose(formula, [{name: (value, value) for name, value in point.items()}])[0]
@@ -96,7 +146,7 @@ class _Search:
             boxes = [todo.popleft() for _ in range(min(_BATCH, len(todo)))]
             boxes = [box for box, out in zip(boxes, self.outside(boxes, constraints), strict=True) if not out]
             centres = [{name: (m := _middle(*ends), m) for name, ends in box.items()} for box in boxes]
-            signs = [[low >= 0 for low, _ in self.enclose(g, centres)] for g in constraints] if boxes else []
+            signs = [[self.meets(g, low) for low, _ in self.enclose(g, centres)] for g in constraints] if boxes else []
             if any(map(all, zip(*signs, strict=True))):
                 return
             if boxes and any(self.inside(point, constraints) for point in _landmarks(boxes[0], names)):

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from constructive.claims.claim import Claim
+from constructive.claims.arithmetic import FORMATS, Arithmetic
+from constructive.claims.claim import Approximation, Claim, Proposition, Question
 from constructive.claims.problem import Problem
-from constructive.formula import number
-from constructive.formula.decimals import text_above
+from constructive.claims.slopes import FORMULA_ULPS, LEAST_FORMULA_SIZE, NAMED
+from constructive.formula import Formula, number
+from constructive.formula.decimals import text_above, text_below
 from constructive.formula.exact import Singular, simplify
 from constructive.formula.printer import brief, number_text
 from constructive.formula.tree import walk
+from constructive.runtime.display import shortened
 
 COVERS = {
     "exact": "exact arithmetic only",
@@ -47,22 +51,53 @@ def limits_of(problem: Problem) -> list[dict[str, str]]:
     return found
 
 
-def problem_facts(problem: Problem) -> list[tuple[str, str]]:
+def problem_facts(problem: Problem, label: str = "function") -> list[tuple[str, str]]:
     """A long run of spaces is closed up, since it could push the rest of a claim out of sight."""
     return [
-        *(("function", " ".join(text.split())) for text in problem.texts),
+        *((label, " ".join(text.split())) for text in problem.texts),
         ("domain", " ".join(str(problem.domain).split())),
         *(("limit", "{of} is {value} at {at}".format(**limit)) for limit in limits_of(problem)),
     ]
 
 
+def subject_facts(subject: Question | Proposition) -> list[tuple[str, str]]:
+    """What a verdict is about."""
+    if isinstance(subject, Proposition):
+        return problem_facts(subject.problem, "claim")
+    eps = [] if subject.eps is None else [("eps", listed(subject.eps, number_text))]
+    return [*problem_facts(subject.problem), ("network", str(subject.network)), *eps, *coverage(subject)]
+
+
+def coverage(subject: Question | Approximation) -> list[tuple[str, str]]:
+    """The arithmetic that is covered and, for a model that runs elsewhere, what that takes of its runtime."""
+    facts = [("covers", COVERS[subject.arithmetic])]
+    if subject.arithmetic != "exact" and (subject.network.computes_in != "exact" or not subject.network.has_allowance):
+        facts.append(("assumes", assumptions(subject.network.graph(subject.problem.domain.names), subject.arithmetic)))
+    return facts
+
+
+def assumptions(graphs: Sequence[Formula], arithmetic: Arithmetic) -> str:
+    """What `as_computed` asks of a runtime, in words."""
+    u, parts = FORMATS[arithmetic].unit_roundoff, []
+    for activation in dict.fromkeys(node.value for node in walk(graphs) if node.op == "activation"):
+        if activation not in NAMED:
+            error = f"{text_below(FORMULA_ULPS * u, 2)} times the larger of {LEAST_FORMULA_SIZE:g} and its size"
+            parts.append(f"{shortened(activation, 60)} to within {error}")
+        elif named := NAMED[activation].ulps:
+            parts.append(f"{activation} to within {text_below(named * Fraction(NAMED[activation].size) * u, 2)}")
+    sums = f"the runtime computes each layer in IEEE 754 {arithmetic}, summing in any order"
+    return f"{sums}, and {', '.join(parts)}" if parts else sums
+
+
 def claim_facts(claim: Claim) -> list[tuple[str, str]]:
+    if isinstance(claim, Proposition):
+        return subject_facts(claim)
     return [
         *problem_facts(claim.problem),
         ("network", str(claim.network)),
         ("eps", listed(claim.eps, number_text)),
         ("bound", ", ".join(map(text_under, claim.bound, claim.eps))),
-        ("covers", COVERS[claim.arithmetic]),
+        *coverage(claim),
     ]
 
 

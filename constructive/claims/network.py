@@ -1,12 +1,11 @@
-"""Networks with one hidden layer, as frozen values. A weight means its binary value."""
+"""Networks with one hidden layer, as frozen values."""
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import importlib
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,78 +13,41 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from constructive import limits
-from constructive.claims.inputs import in_order, input_order, plain_label
+from constructive.claims.approximant import Approximant
 from constructive.claims.inputs import real_array as real_array
 from constructive.errors import InputError
-from constructive.formula import Formula, number, sample, variable
+from constructive.formula import Formula, sample, vectors
 from constructive.formula.activation import activation_formula, canonical
 from constructive.formula.sample import Array as Array
-from constructive.formula.tree import apply, substitute
 from constructive.runtime.display import as_html, harmless
 
+_LABELS = ("names", "computes_in")
 _BLOCK = 1 << 15  # hidden values evaluated at a time, so that they stay in cache
 
 
-class _OneLayer(ABC):
-    """offset + Σᵢ coefficientsᵢ · unitᵢ(x), with one row of coefficients for each output.
-
-    `names` are those of the inputs, if the network comes from a certificate or from labelled data. They bind
-    the inputs to variables and to labelled points, and take no part in equality.
-    """
+class _OneLayer(Approximant):
+    """offset + Σᵢ coefficientsᵢ · unitᵢ(x), with one row of coefficients for each output."""
 
     coefficients: Array
     offset: Array
-    names: tuple[str, ...] | None = None
 
-    @property
-    @abstractmethod
-    def inputs(self) -> int:
-        """The number of variables."""
+    has_allowance = True
 
     @abstractmethod
     def hidden(self, points: Array) -> Array:
         """The value of each unit (rows) at each point (columns), in plain floating point."""
 
     @abstractmethod
-    def _units(self, x: list[Formula]) -> list[Formula]: ...
-
-    @abstractmethod
-    def _reordered(self, order: list[int]) -> Self:
-        """The network whose input j is this one's input order[j]."""
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        """The names of the inputs; if they have none, x, or x1, x2, … for several."""
-        return self.names or (("x",) if self.inputs == 1 else tuple(f"x{j + 1}" for j in range(self.inputs)))
-
-    def named(self, names: Iterable[Any] | None) -> Self:
-        """The same weights, with these names for the inputs."""
-        if names is not None:
-            names = tuple(map(plain_label, [names] if isinstance(names, str) else names))
-            if not len(names) == len(set(names)) == self.inputs:
-                raise InputError(f"the network needs {self.inputs} different names, not {', '.join(names)}")
-        network = copy.copy(self)
-        vars(network)["names"] = names
-        return network
-
-    def bound_to(self, variables: Sequence[str]) -> Self:
-        """The same function with its inputs in the order of these variables: by name, or else by position."""
-        if len(variables) != self.inputs:
-            raise InputError(
-                f"the network has {self.inputs} inputs, but there are {len(variables)} variables:"
-                f" {', '.join(variables)}"
-            )
-        if self.names is None or self.names == tuple(variables):
-            return self
-        return self._reordered(input_order(self.names, variables, "the network's inputs")).named(variables)
+    def units(self, x: Formula) -> Formula:
+        """The hidden layer as a vector node, given the vector of the inputs."""
 
     @property
     def neurons(self) -> int:
         return self.coefficients.shape[-1]
 
     @property
-    def outputs(self) -> int:
-        return self.offset.size
+    def output_shape(self) -> tuple[int, ...]:
+        return self.offset.shape
 
     @property
     def rows(self) -> tuple[Array, Array]:
@@ -120,7 +82,7 @@ class _OneLayer(ABC):
                 raise InputError(f"the network has {count:,} {what}, more than the limit of {most:,}")
 
     def _fields(self) -> list[Any]:
-        return [value for name, value in vars(self).items() if name != "names"]
+        return [value for name, value in vars(self).items() if name not in _LABELS]
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self) or not isinstance(other, _OneLayer):
@@ -131,16 +93,7 @@ class _OneLayer(ABC):
         return hash((self.coefficients + 0.0).tobytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self._fields()), {"names": self.names} if self.names else None
-
-    def points(self, x: Any) -> tuple[Array, tuple[int, ...]]:
-        """x as rows of points, and the shape that the values at them have. Labelled points are read by name."""
-        array = in_order(x, self.names)
-        if self.inputs == 1 and array.ndim < 2:
-            array = array[..., None]
-        if array.ndim == 0 or array.shape[-1] != self.inputs:
-            raise InputError(f"the points must have shape (points, {self.inputs}), not {array.shape}")
-        return array.reshape(-1, self.inputs), array.shape[:-1] + self.offset.shape
+        return type(self), tuple(self._fields()), {label: getattr(self, label) for label in _LABELS}
 
     def combine(self, points: Array, hidden: Callable[[Array], Array]) -> Array:
         """The outputs, of shape (points, outputs), from a function that evaluates the units."""
@@ -152,36 +105,11 @@ class _OneLayer(ABC):
                 result[start : start + step] = (coefficients @ hidden(points[start : start + step])).T + offset
         return result
 
-    def __call__(self, x: Any) -> Array:
-        """Evaluate anywhere, in plain floating point. Call the certificate for values with a guarantee."""
-        points, shape = self.points(x)
-        return self.combine(points, self.hidden).reshape(shape)[()]
+    def sample(self, points: Array) -> Array:
+        return self.combine(points, self.hidden)
 
-    def formulas(self, names: Sequence[str]) -> list[Formula]:
-        """Each output as an exact formula in the named inputs."""
-        units = self.bound_to(names)._units([variable(name) for name in names])
-        return [_affine(row, units, offset) for row, offset in zip(*self.rows, strict=True)]
-
-    def to_sympy(self, names: Any = None) -> Any:
-        """The network as an exact SymPy expression, or a list of them, in the given names or symbols.
-
-        They are `variables` by default.
-        """
-        from constructive.api.adapters.to_sympy import to_sympy
-
-        if names is None:
-            names = self.variables
-        elif isinstance(names, str) or not isinstance(names, Iterable):
-            names = [names]
-        expressions = to_sympy(self.formulas([str(name) for name in names]), names)
-        return expressions if self.offset.ndim else expressions[0]
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self}>"
-
-    def _summary(self, units: str) -> str:
-        counts = ((self.inputs, "input"), (self.neurons, units), (self.outputs, "output"))
-        return ", ".join(f"{count:,} {what}{'s' * (count != 1)}" for count, what in counts)
+    def applied_to(self, x: Sequence[Formula]) -> Formula:
+        return vectors.affine(self.units(vectors.stack(x)), *self.rows)
 
     def _repr_html_(self) -> str:
         arrays = [(name, value) for name, value in vars(self).items() if isinstance(value, np.ndarray)]
@@ -191,10 +119,6 @@ class _OneLayer(ABC):
 
 def _exchange() -> Any:
     return importlib.import_module("constructive.exchange")
-
-
-def _affine(factors: Array, terms: list[Formula], constant: float) -> Formula:
-    return sum((number(c) * term for c, term in zip(factors, terms, strict=True) if c), number(constant))
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -234,22 +158,22 @@ class Network(_OneLayer):
         return self._summary(f"{harmless(self.activation)} neuron")
 
     @staticmethod
-    def from_onnx(model: Any) -> Network:
+    def from_onnx(model: Any) -> Approximant:
         """Read a file or a model: see `constructive.exchange.from_onnx`."""
         return _exchange().from_onnx(model)
 
     @staticmethod
-    def from_torch(module: Any) -> Network:
+    def from_torch(module: Any) -> Approximant:
         """Read a PyTorch module: see `constructive.exchange.from_torch`."""
         return _exchange().from_torch(module)
 
     @staticmethod
-    def from_sklearn(estimator: Any) -> Network:
+    def from_sklearn(estimator: Any) -> Approximant:
         """Read an MLPRegressor, also in a Pipeline: see `constructive.exchange.from_sklearn`."""
         return _exchange().from_sklearn(estimator)
 
     @staticmethod
-    def from_npz(path: Any) -> Network:
+    def from_npz(path: Any) -> Approximant:
         """Read the arrays of a NumPy archive: see `constructive.exchange.from_npz`."""
         return _exchange().from_npz(path)
 
@@ -262,9 +186,8 @@ class Network(_OneLayer):
     def hidden(self, points: Array) -> Array:
         return sample(activation_formula(self.activation), {"t": self.arguments(points)})
 
-    def _units(self, x: list[Formula]) -> list[Formula]:
-        sigma = activation_formula(self.activation)
-        return [substitute(sigma, {"t": _affine(w, x, b)}) for w, b in zip(self.weights, self.biases, strict=True)]
+    def units(self, x: Formula) -> Formula:
+        return vectors.activated(vectors.affine(x, self.weights, self.biases), self.activation)
 
     def _reordered(self, order: list[int]) -> Self:
         return dataclasses.replace(self, weights=self.weights[:, order])
@@ -282,13 +205,17 @@ class Network(_OneLayer):
         usable = usable[np.argsort(np.abs(np.frexp(values[usable])[0]) != 0.5, kind="stable")]
         if not usable.size:
             raise InputError(f"the activation {self.activation} has no value that can carry the offset")
-        return dataclasses.replace(
-            self,
-            weights=np.vstack([self.weights, np.zeros(self.inputs)]),
-            biases=np.append(self.biases, biases[usable[0]]),
-            coefficients=np.concatenate([self.coefficients, self.offset[..., None] / values[usable[0]]], axis=-1),
-            offset=np.zeros_like(self.offset),
-        ).named(self.names)
+        return (
+            dataclasses.replace(
+                self,
+                weights=np.vstack([self.weights, np.zeros(self.inputs)]),
+                biases=np.append(self.biases, biases[usable[0]]),
+                coefficients=np.concatenate([self.coefficients, self.offset[..., None] / values[usable[0]]], axis=-1),
+                offset=np.zeros_like(self.offset),
+            )
+            .named(self.names)
+            .computing_in(self.computes_in)
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -326,15 +253,11 @@ class RBFNetwork(_OneLayer):
     def hidden(self, points: Array) -> Array:
         return np.exp(self.exponents(points))
 
-    def _units(self, x: list[Formula]) -> list[Formula]:
-        units = []
-        for centre, width in zip(self.centres, self.widths, strict=True):
-            first, *others = (((v - number(c)) / number(s)) ** 2 for v, c, s in zip(x, centre, width, strict=True))
-            units.append(apply("exp", sum(others, first) / -2))
-        return units
+    def units(self, x: Formula) -> Formula:
+        return vectors.gaussians(x, self.centres, self.widths)
 
     def _reordered(self, order: list[int]) -> Self:
         return dataclasses.replace(self, centres=self.centres[:, order], widths=self.widths[:, order])
 
 
-AnyNetwork = Network | RBFNetwork
+ShallowNetwork = Network | RBFNetwork

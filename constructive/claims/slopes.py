@@ -7,14 +7,11 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from constructive.claims.defined import Enclose, require_defined
-from constructive.claims.domain import Domain
-from constructive.claims.problem import Problem
-from constructive.errors import InputError
+from constructive.claims.defined import Enclose
 from constructive.formula import Formula, number
 from constructive.formula.activation import activation_formula
+from constructive.formula.decimals import float_above
 from constructive.formula.derivative import derivative
-from constructive.runtime.budget import Deadline
 
 
 class Slopes(NamedTuple):
@@ -35,23 +32,17 @@ NAMED = {
     "atan": Slopes(1.571, 1, 16),
     "erf": Slopes(1, 1.129, 16),
     "ramp": Slopes(1, 1, 0),
+    "relu": Slopes(math.inf, 1, 0),
 }
 FORMULA_ULPS = 32
+LEAST_FORMULA_SIZE = 2.0
 _FAR = Fraction(64)
-
-
-def require_activation(activation: str, low: Fraction, high: Fraction, enclose: Enclose, deadline: Deadline) -> None:
-    """Return only if the activation is defined from `low` to `high`."""
-    if activation not in NAMED:
-        try:
-            problem = Problem(activation, Domain({"t": (low, high)}), (activation_formula(activation),))
-            require_defined(problem, enclose, deadline)
-        except InputError as error:
-            raise InputError(f"in the activation, {error}") from None
 
 
 def size_and_slope(activation: str, low: Fraction, high: Fraction, enclose: Enclose) -> Slopes:
     """Bounds that hold from `low` to `high`, where the activation is defined; infinite if none is found."""
+    if activation == "relu":
+        return NAMED[activation]._replace(size=float_above(max(high, Fraction(1))))
     if activation in NAMED:
         return NAMED[activation]
     sigma = activation_formula(activation)

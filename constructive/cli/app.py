@@ -11,7 +11,7 @@ from constructive import __version__
 from constructive.cli import building, converting, laws, norms, proving
 from constructive.cli.process import BAD_INPUT
 
-_TAKE_FORMULAS = ("build", "verify", "norm")
+_TAKE_FORMULAS = ("build", "verify", "prove", "norm")
 _TAKE_PATHS = ("-o", "--output", "--network", "--plot")
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for _command in (
     building.build,
     proving.check,
     proving.verify,
+    proving.prove,
     norms.norm,
     converting.export,
     converting.plot,

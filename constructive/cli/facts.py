@@ -8,6 +8,7 @@ import constructive as cn
 from constructive.cli.console import Report
 
 if TYPE_CHECKING:
+    from constructive.claims.claim import Claim, Question
     from constructive.claims.problem import Problem
 
 
@@ -20,17 +21,26 @@ def problem_fields(problem: Problem) -> dict[str, Any]:
     }
 
 
+def subject_fields(subject: Question | Claim) -> dict[str, Any]:
+    from constructive.claims.claim import Proposition
+    from constructive.claims.describe import per_output
+
+    fields = problem_fields(subject.problem)
+    if isinstance(subject, Proposition):
+        return {"claim": fields.pop("function"), **fields}
+    eps = None if subject.eps is None else per_output(subject.problem, subject.eps)
+    return fields | {"neurons": subject.network.neurons, "eps": eps, "arithmetic": subject.arithmetic}
+
+
+def claim_fields(certificate: cn.Certificate) -> dict[str, Any]:
+    fields = subject_fields(certificate.claim)
+    return fields if "claim" in fields else fields | {"bound": certificate.bound}
+
+
 def add_claim(report: Report, certificate: cn.Certificate) -> None:
     from constructive.claims.describe import claim_facts
 
-    report.add(
-        claim_facts(certificate.claim),
-        **problem_fields(certificate.problem),
-        neurons=certificate.network.neurons,
-        eps=certificate.eps,
-        bound=certificate.bound,
-        arithmetic=certificate.arithmetic,
-    )
+    report.add(claim_facts(certificate.claim), **claim_fields(certificate))
 
 
 def findings(verdict: cn.Verdict) -> dict[str, Any]:

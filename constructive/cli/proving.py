@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import constructive as cn
-from constructive.cli.console import note, progress, reporting
-from constructive.cli.facts import add_claim, findings, problem_fields
+from constructive.cli.console import Report, note, progress, reporting
+from constructive.cli.facts import add_claim, claim_fields, findings, subject_fields
 from constructive.cli.options import (
     AsJson,
     CertificateFile,
@@ -25,7 +25,7 @@ from constructive.cli.options import (
 )
 from constructive.cli.outputs import deliver, require_outputs, require_result_name
 from constructive.runtime.budget import Deadline
-from constructive.runtime.files import MODELS, suffix_of
+from constructive.runtime.files import MODELS, require_certificate_name, suffix_of
 
 
 def check(
@@ -50,6 +50,10 @@ def verify(
     eps: Annotated[list[str] | None, Option(metavar="E", help="The claim. Without it, find the largest error.")] = None,
     ranges: Ranges = None,
     where: Where = None,
+    precision: Annotated[
+        str | None,
+        Option(metavar="P", help="Cover rounding in float32 or float64, or be exact. By default the model's."),
+    ] = None,
     timeout: Timeout = 60,
     output: Output = None,
     scheduler: Scheduler = None,
@@ -61,29 +65,49 @@ def verify(
         imported = suffix_of(network) in MODELS
         require_outputs(report, output, source=network if imported else None)
         require_result_name(output)
-        model = cn.exchange.read_model(network) if imported else cn.load(network)
         with cluster(scheduler) as executor, progress("proving"):
             verdict = cn.verify(
                 one_or_all(formulas),
-                model,
+                network,
                 one_or_all(eps) if eps else None,
                 domain_of(ranges),
                 where=where,
+                precision=precision,
                 timeout=time_left(deadline),
                 executor=executor,
             )
-        written = None
-        try:  # The file comes first, since printing can block or fail.
-            if output is not None and verdict.certificate is not None:
-                written = deliver(report, verdict.certificate, output, deadline)
-        finally:
-            report.add(verdict.facts(), **problem_fields(verdict.problem), eps=verdict.eps, **findings(verdict))
-        if imported:
-            note(cn.exchange.EXACT_ARITHMETIC)
-        if output is not None and written is not None:
-            from constructive.claims.describe import COVERS
+        _conclude(report, verdict, output, deadline)
 
-            report.add([("saved", output)], saved=output)
-            report.add([("covers", COVERS[written.arithmetic])], bound=written.bound, arithmetic=written.arithmetic)
-        elif output is not None:
-            note("Nothing was saved, since nothing was proved.")
+
+def prove(
+    claims: Annotated[list[str], Argument(metavar="CLAIM...", help='Such as "x*y*(1 - x - y) <= 0.04".')],
+    ranges: Ranges = None,
+    where: Where = None,
+    timeout: Timeout = 60,
+    output: Output = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prove or refute inequalities on a whole domain."""
+    with reporting(as_json) as report:
+        deadline = Deadline.after(timeout)
+        require_outputs(report, output)
+        if output is not None:
+            require_certificate_name(output)
+        with cluster(scheduler) as executor, progress("proving"):
+            verdict = cn.prove(claims, domain_of(ranges), where=where, timeout=time_left(deadline), executor=executor)
+        _conclude(report, verdict, output, deadline)
+
+
+def _conclude(report: Report, verdict: cn.Verdict, output: str | None, deadline: Deadline) -> None:
+    """Write the certificate, if there is one, and report the verdict."""
+    written = None
+    try:  # The file comes first, since printing can block or fail.
+        if output is not None and verdict.certificate is not None:
+            written = deliver(report, verdict.certificate, output, deadline)
+    finally:
+        report.add(verdict.facts(), **subject_fields(verdict.subject), **findings(verdict))
+    if output is not None and written is not None:
+        report.add([("saved", output)], saved=output, **claim_fields(written))
+    elif output is not None:
+        note("Nothing was saved, since nothing was proved.")

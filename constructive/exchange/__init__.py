@@ -5,7 +5,6 @@ onnx, torch and scikit-learn are imported only by the functions that need them.
 
 from constructive.exchange.c_code import to_c
 from constructive.exchange.coq import to_coq
-from constructive.exchange.folding import ImportedNetwork
 from constructive.exchange.latex import to_latex
 from constructive.exchange.npz_reader import from_npz
 from constructive.exchange.objects import from_sklearn, from_torch
@@ -18,7 +17,6 @@ __all__ = [
     "EXACT_ARITHMETIC",
     "MODEL_SUFFIXES",
     "SUFFIXES",
-    "ImportedNetwork",
     "export",
     "from_npz",
     "from_onnx",

@@ -7,18 +7,16 @@ import math
 import textwrap
 from fractions import Fraction
 from string import Template
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from constructive.claims.claim import Claimant
 from constructive.claims.network import Network
 from constructive.exchange.c_names import require_free
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.exchange.table import function_for, table_for
-
-if TYPE_CHECKING:
-    from constructive.api.certificate import Certificate
 
 
 class CType(NamedTuple):
@@ -143,7 +141,7 @@ _LOOP = """\
 
 
 def to_c(
-    cert: Certificate, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
+    cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
     """C99 that defines `void name(const T x[n], T y[m])`. The bound in its header covers every rounding in it."""
     return _write(prepare(cert, FORMAT.scope, name, precision, timeout))

@@ -10,10 +10,10 @@ import math
 from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
+from constructive.claims.claim import Claimant
 from constructive.claims.domain import Domain
-from constructive.claims.network import AnyNetwork, Network
+from constructive.claims.network import Network, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.exchange.coq_plan import PLAIN, plan, sigma_of
@@ -23,9 +23,6 @@ from constructive.formula.printer import brief
 from constructive.formula.tree import apply, fold, walk
 from constructive.prover import require_defined
 from constructive.prover.allowance import argument_range
-
-if TYPE_CHECKING:
-    from constructive.api.certificate import Certificate
 
 _TERMS = {"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div": "({} / {})", "neg": "(- {})"}
 _TERMS |= {name: f"({name} {{}})" for name in ("sqrt", "exp", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh")}
@@ -74,7 +71,7 @@ _REWRITES = {
 
 
 def to_coq(
-    cert: Certificate, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
+    cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
     """A file with the theorem `name_bound`, about exact arithmetic. It is Coq's opinion once coqc accepts it."""
     return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
@@ -129,7 +126,7 @@ def _number(value: Fraction | float | str) -> str:
     return f"({top} / {bottom})" if bottom > 1 else f"({top})" if top < 0 else str(top)
 
 
-def _arguments(network: AnyNetwork) -> list[str]:
+def _arguments(network: ShallowNetwork) -> list[str]:
     if isinstance(network, Network):
         pairs = zip(network.weights[:, 0], network.biases, strict=True)
         return [f"{_number(w)} * x + {_number(b)}" for w, b in pairs]

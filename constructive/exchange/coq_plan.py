@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from constructive.claims.claim import Claim
+from constructive.claims.claim import Approximation
 from constructive.claims.guards import guards
-from constructive.claims.network import AnyNetwork, Array, Network
+from constructive.claims.network import Array, Network, ShallowNetwork
 from constructive.formula import Formula
 from constructive.formula.activation import activation_formula
 from constructive.formula.tree import walk
@@ -42,13 +42,13 @@ class Part(NamedTuple):
     saturated: tuple[int, ...]
 
 
-def sigma_of(network: AnyNetwork) -> Formula:
+def sigma_of(network: ShallowNetwork) -> Formula:
     """Each unit is this formula in t, at an affine function of x."""
     return activation_formula(network.activation if isinstance(network, Network) else "exp(-t^2/2)")
 
 
 @ieee()
-def plan(claim: Claim, output: int, deadline: Deadline) -> list[Part]:
+def plan(claim: Approximation, output: int, deadline: Deadline) -> list[Part]:
     """Parts that follow one another from the lower end of the range to the upper."""
     domain, bound = claim.problem.domain, claim.bound[output]
     error = claim.network.formulas(domain.names)[output] - claim.problem.formulas[output]
@@ -78,7 +78,7 @@ def plan(claim: Claim, output: int, deadline: Deadline) -> list[Part]:
     return [list(run)[-1] for _, run in groupby(sorted(parts), key=lambda part: part[1:])]
 
 
-def _states(claim: Claim, output: int, low: Array, high: Array) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def _states(claim: Approximation, output: int, low: Array, high: Array) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Which units (columns) are saturated on each cell (rows), and on which cells another unit is too steep."""
     network, sigma = claim.network, sigma_of(claim.network)
     if not any(node.op in ("exp", "expm1", "tanh", "sinh", "cosh") for node in walk([sigma])):

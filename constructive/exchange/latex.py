@@ -5,17 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
-from constructive.claims.network import AnyNetwork, Network
+from constructive.claims.claim import Claimant
+from constructive.claims.network import Network, ShallowNetwork
 from constructive.exchange.proved import Export, Format, Precision, prepare
 from constructive.formula import Formula, parse
 from constructive.formula.activation import NAMED
 from constructive.formula.printer import number_text, to_text
 from constructive.formula.tree import E, fold
-
-if TYPE_CHECKING:
-    from constructive.api.certificate import Certificate
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau phi chi psi omega"
@@ -26,7 +23,7 @@ _LONGEST = 1500  # characters of a formula that is set as mathematics; TeX has l
 
 
 def to_latex(
-    cert: Certificate, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
+    cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
     """A document for pdflatex that needs only amsmath. Its theorem is about exact arithmetic."""
     return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
@@ -59,7 +56,7 @@ def _write(job: Export) -> str:
     return "\n\n".join([preamble, *parts, "\\end{document}\n"])
 
 
-def _units(network: AnyNetwork, names: list[str]) -> Iterator[str]:
+def _units(network: ShallowNetwork, names: list[str]) -> Iterator[str]:
     if isinstance(network, Network):
         sums = (_sum(w.tolist(), names) + _signed(b) for w, b in zip(network.weights, network.biases, strict=True))
         return (rf"\sigma({text.removeprefix(' + ')})" for text in sums)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from constructive import limits
-from constructive.claims.network import AnyNetwork, Network, RBFNetwork
+from constructive.claims.network import Network, RBFNetwork, ShallowNetwork
 from constructive.errors import InputError
 from constructive.runtime.files import read_limited
 
@@ -26,7 +26,7 @@ _DAMAGE = (
 )
 
 
-def from_npz(source: str | os.PathLike[str] | bytes) -> AnyNetwork:
+def from_npz(source: str | os.PathLike[str] | bytes) -> ShallowNetwork:
     """The network in an archive whose arrays are named as the arguments of `Network` or of `RBFNetwork`."""
     data = source if isinstance(source, bytes) else read_limited(source)
     try:

@@ -9,23 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from constructive.claims.network import Array, Network
+from constructive.claims.approximant import Approximant
+from constructive.claims.network import Array
 from constructive.errors import InputError
-from constructive.exchange import folding
-from constructive.exchange.folding import Activation, Layer, Step, assemble
+from constructive.exchange import layers as folding
+from constructive.exchange.layers import Activation, Layer, Step, assemble
 from constructive.formula.activation import NAMED
 from constructive.runtime.extras import require
 
 _SKLEARN = {"logistic": "logistic", "tanh": "tanh", "relu": folding.RELU, "identity": "t"}
 
 
-def from_torch(model: Any) -> Network:
+def from_torch(model: Any) -> Approximant:
     """The network that a `torch.nn.Sequential` of Linear layers around one activation computes."""
     require("torch", "torch")
     return _assembled(_torch_layers(model, "the model"), "Linear layer", getattr(model, "input_names", None))
 
 
-def _assembled(layers: list[Layer], needed: str, names: Any) -> Network:
+def _assembled(layers: list[Layer], needed: str, names: Any) -> Approximant:
     first = next((s.values for s in layers if isinstance(s, Step) and s.kind == "linear"), None)
     if first is None:
         raise InputError(f"the model has no {needed}")
@@ -83,7 +84,7 @@ def _values(parameter: Any, origin: str) -> Array:
     return parameter.detach().cpu().double().numpy()
 
 
-def from_sklearn(model: Any) -> Network:
+def from_sklearn(model: Any) -> Approximant:
     """The network that a fitted MLPRegressor computes, with any scalers of its inputs and targets."""
     require("sklearn", "learn")
     return _assembled(_sklearn_layers(model), "MLPRegressor", _feature_names(model))

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from constructive import limits
-from constructive.claims.network import Array, Network
+from constructive.claims.approximant import Approximant
+from constructive.claims.network import Array
 from constructive.errors import InputError
-from constructive.exchange import folding
-from constructive.exchange.folding import Activation, Step, assemble
+from constructive.exchange import layers as folding
+from constructive.exchange.layers import Activation, Step, assemble
 from constructive.exchange.onnx_shapes import ANY_BATCH, Flow
 from constructive.runtime.extras import require
 from constructive.runtime.files import read_limited
@@ -57,7 +58,7 @@ _OPERATORS: dict[str, tuple[int, dict[str, Any]]] = {
 }
 
 
-def from_onnx(model: Any) -> Network:
+def from_onnx(model: Any) -> Approximant:
     """The network in an ONNX model, given as a path, as bytes or as a ModelProto.
 
     It is the function that the graph computes in exact arithmetic from the weights as stored: a Cast of the
@@ -103,7 +104,7 @@ def _require_plain(model: Any) -> None:
         raise InputError("the model has functions or sparse weights, which cannot be read: inline them")
 
 
-def _read(graph: Any, names: list[str] | None) -> Network:
+def _read(graph: Any, names: list[str] | None) -> Approximant:
     stored = {tensor.name: tensor for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in stored]
     if len(stored) < len(graph.initializer):

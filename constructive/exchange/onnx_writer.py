@@ -8,20 +8,18 @@ from __future__ import annotations
 
 import json
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from constructive.claims.claim import Claimant
 from constructive.claims.network import Network, RBFNetwork
-from constructive.exchange.folding import RELU
+from constructive.exchange.layers import RELU
 from constructive.exchange.proved import Export, Format, Precision, prepare
 from constructive.exchange.table import Table, function_for, table_for
 from constructive.formula.printer import number_text
 from constructive.runtime.extras import require
-
-if TYPE_CHECKING:
-    from constructive.api.certificate import Certificate
 
 _OPSET, _IR_VERSION = 13, 7
 # The activations that onnxruntime has an operator for, in every version from 1.20.
@@ -30,7 +28,7 @@ _OPERATORS = {"float64": _DOUBLE, "float32": _DOUBLE | {"atan": "Atan", "erf": "
 
 
 def to_onnx(
-    cert: Certificate, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
+    cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> Any:
     """An `onnx.ModelProto` from x of shape (points, n) to y of shape (points, m)."""
     return _write(prepare(cert, FORMAT.scope, name, precision, timeout))

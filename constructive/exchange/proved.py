@@ -8,23 +8,20 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from constructive.claims.claim import Arithmetic, Claim, Outcome
-from constructive.claims.network import AnyNetwork, Array, Network, RBFNetwork
-from constructive.claims.problem import Problem
+from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.claim import Approximation, Claimant, approximation_in
+from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
 from constructive.errors import InputError, NotReached
-from constructive.formula.decimals import float_below, text_above, text_below
+from constructive.formula.decimals import text_above, text_below
 from constructive.formula.printer import number_text
-from constructive.prover import allowance, claim_of, prove, require_defined
+from constructive.prover import certify, require_defined
 from constructive.prover.allowance import activation_range
 from constructive.prover.enclose.rounding import above
 from constructive.runtime.budget import Deadline
-
-if TYPE_CHECKING:
-    from constructive.api.certificate import Certificate
 
 Precision = Literal["float32", "float64"]
 # What a format's bound speaks of: our own code, rounding included; code that leans on another library,
@@ -39,7 +36,7 @@ _BLOCK = 4096  # numbers written between two looks at the clock
 class Export:
     """A claim that has just been proved, and how to write it. The weights are exact in `precision`."""
 
-    claim: Claim
+    claim: Approximation
     name: str
     precision: Precision
     deadline: Deadline
@@ -137,11 +134,9 @@ def comment(paragraphs: Iterable[str], prefix: str) -> str:
     return "\n".join((prefix + line).rstrip() for line in lines)
 
 
-def prepare(cert: Certificate, scope: Scope, name: str, precision: Precision | None, timeout: float | None) -> Export:
+def prepare(cert: Claimant, scope: Scope, name: str, precision: Precision | None, timeout: float | None) -> Export:
     """Prove the claim for a format. Raise InputError if it is false, NotReached if it can't be carried over."""
-    claim = getattr(cert, "claim", None)
-    if not isinstance(claim, Claim):
-        raise InputError(f"only a Certificate can be exported, not {type(cert).__name__}")
+    claim = approximation_in(cert, "exported")
     if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,47}", name):
         raise InputError(f"the name must be up to 48 ASCII letters, digits and _, a letter first, not {name!r}")
     if precision not in (None, "float32", "float64"):
@@ -156,13 +151,13 @@ def prepare(cert: Certificate, scope: Scope, name: str, precision: Precision | N
     for arithmetic in tries:
         own = arithmetic == claim.arithmetic and network == claim.network
         # A certificate's own bound is kept if it holds. Any other arithmetic gets a new one, below eps.
-        limits = tuple(map(Fraction, claim.bound)) if own and all(claim.bound) else claim.eps
-        outcome = _prove(claim.problem, network, limits, arithmetic, deadline)
-        if outcome.status == "proved" and limits is not claim.eps:
+        keeps_bound = own and all(claim.bound)
+        thresholds = tuple(map(Fraction, claim.bound)) if keeps_bound else claim.eps
+        attempt, new = certify(claim.problem, network, thresholds, arithmetic, deadline, spare=0)
+        outcome = attempt.outcome
+        if keeps_bound and outcome.status == "proved":
             return Export(claim, name, chosen, deadline)
-        if outcome.status == "proved" and (
-            new := claim_of(claim.problem, network, claim.eps, outcome.upper, arithmetic)
-        ):
+        if new is not None:
             return Export(new, name, chosen, deadline)
     if own and outcome.status == "refuted":
         raise InputError("the certificate is false: error and rounding reach its bound, so it cannot be exported")
@@ -172,19 +167,7 @@ def prepare(cert: Certificate, scope: Scope, name: str, precision: Precision | N
     raise NotReached(f"the bound could not be proved for this network in {chosen}: {reason}")
 
 
-def _prove(
-    problem: Problem, network: AnyNetwork, limits: tuple[Fraction, ...], arithmetic: Arithmetic, deadline: Deadline
-) -> Outcome:
-    """Try to prove that error and allowance together are below the limits."""
-    rounding = allowance(problem.domain, network, arithmetic).tolist()
-    if any(extra >= limit for extra, limit in zip(rounding, limits, strict=True)):
-        reason = f"rounding alone may reach {text_above(max(rounding))}"
-        return Outcome("undecided", (), (), reason=reason)
-    rooms = [float_below(limit - Fraction(extra)) for extra, limit in zip(rounding, limits, strict=True)]
-    return prove(problem, network, rooms, deadline).outcome
-
-
-def _in_float32(network: AnyNetwork) -> AnyNetwork:
+def _in_float32(network: ShallowNetwork) -> ShallowNetwork:
     first = ("weights", "biases") if isinstance(network, Network) else ("centres", "widths")
     with np.errstate(all="ignore"):
         rounded = {name: getattr(network, name).astype(np.float32) for name in (*first, "coefficients", "offset")}

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import keyword
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from constructive.claims.claim import Claimant
 from constructive.claims.network import Array, Network
 from constructive.errors import InputError
-from constructive.exchange.folding import RELU
+from constructive.exchange.layers import RELU
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.exchange.table import function_for, table_for
 from constructive.runtime.extras import require
-
-if TYPE_CHECKING:
-    from constructive.api.certificate import Certificate
 
 # The names that the file itself relies on. Its other names are local, or begin with an underscore.
 _TAKEN = ("np", "math", "ValueError", "hasattr", "set")
@@ -63,13 +61,13 @@ def {name}(x):
 
 
 def to_python(
-    cert: Certificate, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
+    cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
     """The text of a module that defines `name(x)`. Its bound rests on the accuracy of NumPy's functions."""
     return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
 
 
-def to_torch(cert: Certificate, *, precision: Precision | None = None, timeout: float | None = 60) -> Any:
+def to_torch(cert: Claimant, *, precision: Precision | None = None, timeout: float | None = 60) -> Any:
     """A frozen `torch.nn.Sequential` from shape (points, n) to (points, m). `.claim` says what is proved of it."""
     require("torch", "torch")
     from constructive.exchange.torch_layers import sequential

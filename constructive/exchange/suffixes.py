@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from constructive.claims.claim import Claim
-from constructive.claims.network import AnyNetwork
+from constructive.claims.approximant import Approximant
+from constructive.claims.claim import Approximation, Claimant
 from constructive.errors import InputError
 from constructive.exchange import c_code, coq, latex, onnx_writer, python_code
 from constructive.exchange.npz_reader import from_npz
 from constructive.exchange.onnx_reader import from_onnx
 from constructive.exchange.proved import Precision, prepare
 from constructive.runtime.files import require_writable, write_atomically
-
-if TYPE_CHECKING:
-    from constructive.api.certificate import Certificate
 
 _FORMATS = {
     ".c": c_code.FORMAT,
@@ -30,13 +26,13 @@ SUFFIXES, MODEL_SUFFIXES = tuple(_FORMATS), tuple(_READERS)
 
 
 def export(
-    cert: Certificate,
+    cert: Claimant,
     path: str | os.PathLike[str],
     *,
     name: str = "network",
     precision: Precision | None = None,
     timeout: float | None = 60,
-) -> Claim:
+) -> Approximation:
     """Prove the certificate again for the format, write the file, and return the claim that the file states."""
     path = Path(path)
     if path.suffix.lower() not in _FORMATS:
@@ -49,7 +45,7 @@ def export(
     return job.claim
 
 
-def read_model(path: str | os.PathLike[str]) -> AnyNetwork:
+def read_model(path: str | os.PathLike[str]) -> Approximant:
     """The network in an .onnx or .npz file."""
     path = Path(path)
     if path.suffix.lower() not in _READERS:

@@ -15,16 +15,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from constructive import prover
-from constructive.api.evaluate import evaluate
+from constructive.claims.defined import require_activation
 from constructive.claims.domain import Domain
 from constructive.claims.network import Array, Network
-from constructive.claims.problem import Problem
-from constructive.claims.slopes import require_activation
 from constructive.errors import NotReached
 from constructive.exchange.proved import Export, Precision
 from constructive.formula import number, variable
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import float_above, float_below
+from constructive.inference.evaluate import accurately
 from constructive.prover.allowance import activation_range
 from constructive.prover.enclose import enclose_boxes
 from constructive.runtime.budget import Deadline, report
@@ -148,9 +147,7 @@ class _Fitter:
 
     def values(self, t: Array) -> Array:
         """σ at the arguments, as a certificate computes it: accurately, even where the formula overflows."""
-        sigma = Network([[1]], [0], [1], 0, self.activation)
-        reach = Domain({"t": (Fraction(t.min()), Fraction(t.max()))})
-        return evaluate(sigma, reach, t[:, None])[:, 0]
+        return accurately(self.activation, t)
 
     def fit(self, low: float, high: float) -> Piece | None:
         """A proved piece of the least degree that seems to do, if there is one."""
@@ -192,10 +189,10 @@ class _Fitter:
         for coefficient in piece.coefficients[-2::-1]:
             polynomial = polynomial * s + number(coefficient)
         domain = Domain({"t": (Fraction(piece.low), Fraction(piece.high))})
-        problem = Problem(self.activation, domain, (activation_formula(self.activation) - polynomial,))
+        error, atol = activation_formula(self.activation) - polynomial, float(room) / 4
         if self.precision == "float32":
-            outcome = prover.maximise(problem, None, 0.25, float(room) / 4, self.deadline).outcome
+            outcome = prover.maximise(domain, [error], 0.25, atol, self.deadline, two_sided=True).outcome
             return outcome.status == "proved" and outcome.upper[0] <= room
-        from constructive import check  # mpmath is needed only here
+        from constructive.checker.norms import maximise  # mpmath is needed only here
 
-        return bool(check.maximise(problem, 0.25, float(room) / 4, self.deadline)[1] <= float_below(room))
+        return bool(maximise(domain, error, 0.25, atol, self.deadline, two_sided=True)[1] <= float_below(room))

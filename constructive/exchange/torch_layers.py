@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from constructive.claims.network import Array, Network
-from constructive.exchange.folding import RELU
+from constructive.exchange.layers import RELU
 from constructive.exchange.proved import Export
 from constructive.exchange.table import function_for, table_for
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 
 from constructive.errors import InputError
-from constructive.formula import Formula, parse
-from constructive.formula.parser import as_parsed
+from constructive.formula.parser import as_parsed, parse
+from constructive.formula.tree import Formula
 
 NAMED = {
     "logistic": "1/(1 + exp(-t))",
@@ -14,6 +14,7 @@ NAMED = {
     "atan": "atan(t)",
     "erf": "erf(t)",
     "ramp": "min(1, max(0, t))",
+    "relu": "max(0, t)",
 }
 _SPELLINGS = {name: name for name in NAMED} | {"sigmoid": "logistic"}
 

@@ -1,18 +1,26 @@
-"""Formulas in plain floating point, for guessing and drawing. No proof rests on these values."""
+"""Formulas in plain floating point, for guessing and drawing. No proof rests on these values.
+
+A certificate evaluates a deep network here too, with accurate activations: its sums and products are the plain ones.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from constructive.formula.tree import ARITHMETIC, FUNCTIONS, Formula, fold
+from constructive.formula.activation import activation_formula
+from constructive.formula.tree import ARITHMETIC, FUNCTIONS, Formula, fold, walk
+from constructive.formula.vectors import VECTOR_OPS, is_vector, length
 
 Array = NDArray[np.float64]
+Activate = Callable[[str, Array], Array]  # computes an activation, given by name or as a formula
+
+_BLOCK = 1 << 16  # values of the widest layer that are computed at a time
 
 
 def _erf(u: Array) -> Array:
@@ -44,7 +52,18 @@ def nearest_float(value: Fraction) -> float:
         return math.inf if value > 0 else -math.inf
 
 
-def sample(formula: Formula, values: Mapping[str, ArrayLike]) -> Array:
+def _plainly(activation: str, arguments: Array) -> Array:
+    return sample(activation_formula(activation), {"t": arguments})
+
+
+def sample_vector(vector: Formula, names: Sequence[str], points: Array, activate: Activate = _plainly) -> Array:
+    """A row of the vector's entries for each row of `points`, in blocks so small that each layer stays in cache."""
+    step = max(1, _BLOCK // max(map(length, walk([vector]))))
+    blocks = [points[start : start + step] for start in range(0, len(points), step)] or [points]
+    return np.vstack([sample(vector, dict(zip(names, block.T, strict=True)), activate) for block in blocks])
+
+
+def sample(formula: Formula, values: Mapping[str, ArrayLike], activate: Activate = _plainly) -> Array:
     """The formula's approximate values, in the common shape of the variables' arrays."""
     arrays = {name: np.asarray(value, float) for name, value in values.items()}
 
@@ -55,10 +74,37 @@ def sample(formula: Formula, values: Mapping[str, ArrayLike]) -> Array:
             return arrays[node.value]
         if node.op == "power":
             return (args[0] if node.value.denominator == 1 else np.maximum(args[0], 0)) ** float(node.value)
+        if node.op == "activation":
+            return activate(node.value, args[0])
+        if node.op in VECTOR_OPS:
+            return _vector(node, *args)
         return _limit(node.value, args[0]) if node.op == "limit" else _RULES[node.op](*args)
 
     with np.errstate(all="ignore"):
-        return fold([formula], rule)[0] + np.zeros(np.broadcast_shapes(*(a.shape for a in arrays.values())))
+        shape = np.broadcast_shapes(*(a.shape for a in arrays.values()))
+        return fold([formula], rule)[0] + np.zeros((*shape, 1) if is_vector(formula) else shape)
+
+
+def side_by_side(vectors: Sequence[Array]) -> Array:
+    """Arrays joined along their last axis, and broadcast along the others."""
+    shape = np.broadcast_shapes(*(v.shape[:-1] for v in vectors))
+    return np.concatenate([np.broadcast_to(v, (*shape, v.shape[-1])) for v in vectors], axis=-1)
+
+
+def _vector(node: Formula, *args: Array) -> Array:
+    """The entries of a vector run along the last axis."""
+    if node.op == "stack":
+        return side_by_side([v if is_vector(arg) else v[..., None] for arg, v in zip(node.args, args, strict=True)])
+    if node.op == "entrywise":
+        return ARITHMETIC[node.value](*args)
+    v = args[0]
+    if node.op == "computed":
+        return v
+    if node.op == "component":
+        return v[..., node.value]
+    if node.op == "affine":
+        return v @ node.value.weights.T + node.value.biases
+    return np.exp(-0.5 * np.square((v[..., None, :] - node.value.centres) / node.value.widths).sum(axis=-1))
 
 
 def _limit(quotient: Any, x: Array) -> Array:

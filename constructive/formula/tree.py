@@ -202,7 +202,7 @@ def rebuild(node: Formula, *args: Formula) -> Formula:
         return node
     if node.op == "power":
         return args[0] ** node.value
-    return Formula(node.op, args, node.value) if node.op == "limit" else apply(node.op, *args)
+    return Formula(node.op, args, node.value) if node.value is not None else apply(node.op, *args)
 
 
 def substitute(formula: Formula, replacements: dict[str, Formula]) -> Formula:

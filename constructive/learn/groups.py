@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, eye_array, issparse
 from sklearn.utils import check_scalar
 
 from constructive import limits
-from constructive.claims.network import AnyNetwork, Array, Network, RBFNetwork, real_array
+from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork, real_array
 from constructive.errors import InputError
 
 MOST_ELEMENTS = 5040
@@ -133,13 +133,13 @@ def _products(generators: list[csr_array]) -> list[csr_array]:
     return found
 
 
-def symmetrise(network: AnyNetwork, group: Group) -> AnyNetwork:
+def symmetrise(network: ShallowNetwork, group: Group) -> ShallowNetwork:
     """The mean of network(g(x)) over the group, as one network with a copy of each unit for each map.
 
     If the maps only reorder the inputs and change their signs, no unit's parameters are rounded, and the
     result is exactly invariant as a function of real numbers. Otherwise it is so up to that rounding.
     """
-    if not isinstance(network, AnyNetwork):
+    if not isinstance(network, ShallowNetwork):
         raise InputError(f"symmetrise takes a network, such as an estimator's network_, not {network!r}")
     if network.inputs != group.inputs:
         raise InputError(f"the network has {network.inputs} inputs, but the group acts on {group.inputs}")

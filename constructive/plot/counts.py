@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from constructive.api.certificate import Certificate
+from constructive.claims.claim import Approximation
 from constructive.errors import InputError
 from constructive.plot.style import BLUE, GREEN, GREY, RED, VERBATIM, brief, shown_figure
 
@@ -26,7 +26,9 @@ def convergence(series: Mapping[str, Iterable[Any]], ax: Axes | None = None) -> 
     if not isinstance(series, Mapping) or not series or not all(isinstance(s, Iterable) for s in series.values()):
         raise InputError("give a name for each list of certificates, as in {'compact': [first, second]}")
     found = [[getattr(item, "certificate", item) for item in items] for items in series.values()]
-    if not all(isinstance(item, Certificate | None) for items in found for item in items):
+    if not all(
+        item is None or isinstance(getattr(item, "claim", None), Approximation) for items in found for item in items
+    ):
         raise InputError("each list must hold certificates, or come from theory.neurons_needed")
     if ax is None:
         ax = shown_figure(figsize=(6.4, 4), layout="constrained").add_subplot()

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import functools
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from constructive import prover
-from constructive.api.certificate import Certificate
-from constructive.api.verdict import Verdict, undecided
 from constructive.builders.samples import spread
-from constructive.claims.claim import Status
+from constructive.claims.approximant import Approximant
+from constructive.claims.claim import Approximation, Proposition, Question, errors_below, errors_of
 from constructive.claims.domain import Domain
-from constructive.claims.network import AnyNetwork, Array, Network, RBFNetwork
+from constructive.claims.inequality import Outcome, Status
+from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula.decimals import float_above
@@ -31,7 +33,7 @@ class Scene:
     """`grid` is None unless the prover has just bounded the error below eps on each of its cells."""
 
     problem: Problem
-    network: AnyNetwork
+    network: Approximant
     eps: Array | None
     status: Status
     finding: str
@@ -66,7 +68,7 @@ class Scene:
             inside |= (points == self.witness).all(axis=1)
         values = np.full((2, len(points), self.network.outputs), np.nan)
         values[0, inside] = self.problem.sample(points[inside])
-        values[1, inside] = self.network.combine(points[inside], self.network.hidden)
+        values[1, inside] = self.network.sample(points[inside])
         f, g = np.where(np.abs(values) <= _LARGEST, values, np.nan)
         return f, g
 
@@ -98,7 +100,7 @@ class Scene:
             best = points[self.badness(points).max(axis=1).argmax()]
         return best
 
-    def some_neurons(self, most: int) -> tuple[AnyNetwork, str]:
+    def some_neurons(self, most: int) -> tuple[ShallowNetwork, str]:
         """A network of at most so many of the neurons, evenly picked, and words that say how many."""
         whole = self.network
         rows: NDArray[np.intp] = np.linspace(0, whole.neurons - 1, min(most, whole.neurons)).round().astype(np.intp)
@@ -113,55 +115,56 @@ class Scene:
 
 def scene_of(subject: object, deadline: Deadline, with_cells: bool) -> Scene:
     """A certificate may come from a file, so it counts as proved only if the proof succeeds again here."""
-    if isinstance(subject, Certificate):
-        return _of_certificate(subject, deadline)
-    if isinstance(subject, Verdict):
-        return _of_verdict(subject, deadline, with_cells)
+    # A certificate holds a claim, and a verdict a subject and an outcome.
+    held: Any = subject
+    about = getattr(held, "claim", None) or getattr(held, "subject", None)
+    if isinstance(about, Approximation):
+        return _of_claim(about, deadline)
+    if isinstance(about, Question):
+        return _of_verdict(about, held.outcome, deadline, with_cells)
+    if isinstance(about, Proposition):
+        raise InputError("a picture shows a network and its error, and this inequality has no network")
     raise InputError(
         f"give a Certificate or a Verdict to draw, not {type(subject).__name__}; verify(f, network) gives a Verdict"
     )
 
 
-def _proof(problem: Problem, network: AnyNetwork, limits: Array, deadline: Deadline) -> prover.Proof:
+def _attempt(problem: Problem, network: Approximant, eps: Sequence[Fraction], deadline: Deadline) -> prover.Attempt:
+    inequalities = errors_below(errors_of(problem, network), eps)
     try:
         prover.require_defined(problem, deadline)
-        return prover.prove(problem, network, limits, deadline)
+        return prover.prove(problem.domain, inequalities, deadline)
     except NotReached as error:
-        return prover.Proof(undecided(problem, error), np.empty((0, network.inputs)), 0.0)
+        return prover.Attempt(Outcome.unknown(inequalities, str(error)), np.empty((0, network.inputs)))
 
 
-def _of_certificate(certificate: Certificate, deadline: Deadline) -> Scene:
-    claim = certificate.claim
-    # A float below these is below the exact eps, and an error that reaches them reaches it.
-    eps = np.array([float_above(limit) for limit in claim.eps])
-    proof = _proof(claim.problem, claim.network, eps, deadline)
-    status, statement = proof.outcome.status, _statement([number_text(limit) for limit in claim.eps])
+def _of_claim(claim: Approximation, deadline: Deadline) -> Scene:
+    attempt, statement = _attempt(claim.problem, claim.network, claim.eps, deadline), _statement(claim.eps)
+    outcome, eps = attempt.outcome, np.array([float_above(tolerance) for tolerance in claim.eps])
     finding = {
         "proved": f"Proved: {statement} everywhere",
         "refuted": f"Refuted: {statement} fails at the witness",
-        "undecided": f"Claimed, but not proved here: {statement} ({proof.outcome.reason})",
-    }[status]
-    grid = proof.grid if status == "proved" else None
-    return Scene(claim.problem, claim.network, eps, status, finding, proof.outcome.witness, proof.suspects, grid)
+        "undecided": f"Claimed, but not proved here: {statement} ({outcome.reason})",
+    }[outcome.status]
+    grid = attempt.grid if outcome.status == "proved" else None
+    return Scene(claim.problem, claim.network, eps, outcome.status, finding, outcome.witness, attempt.suspects, grid)
 
 
-def _of_verdict(verdict: Verdict, deadline: Deadline, with_cells: bool) -> Scene:
-    problem, network, status = verdict.problem, verdict.network, verdict.status
-    eps = None if verdict.eps is None else np.atleast_1d(verdict.eps)
-    facts = dict(verdict.facts())
-    statement = _statement([facts.get("eps", "")])
+def _of_verdict(question: Question, outcome: Outcome, deadline: Deadline, with_cells: bool) -> Scene:
+    problem, network, eps = question.problem, question.network, question.eps
     suspects, grid = np.empty((0, network.inputs)), None
-    if status == "proved":
-        finding = f"Proved: {statement} everywhere"
-        if with_cells and eps is not None:
-            proof = _proof(problem, network, np.nextafter(eps, math.inf), deadline)
-            suspects, grid = proof.suspects, proof.grid if proof.outcome.status == "proved" else None
+    if outcome.status == "proved" and eps is not None:
+        finding = f"Proved: {_statement(eps)} everywhere"
+        if with_cells:
+            attempt = _attempt(problem, network, eps, deadline)
+            suspects, grid = attempt.suspects, attempt.grid if attempt.outcome.status == "proved" else None
     else:
         # The checker also refutes a bound that is false although eps holds, so the reason is left to say which.
-        given = "" if eps is None else f", with ε = {facts['eps']}"
-        finding = f"{status.capitalize()}{given}: {verdict.reason}"
-    return Scene(problem, network, eps, status, finding, verdict.witness, suspects, grid)
+        given = "" if eps is None else f", with ε = {', '.join(map(number_text, eps))}"
+        finding = f"{outcome.status.capitalize()}{given}: {outcome.reason}"
+    band = None if eps is None else np.array(eps, float)
+    return Scene(problem, network, band, outcome.status, finding, outcome.witness, suspects, grid)
 
 
-def _statement(eps: list[str]) -> str:
-    return f"|G − f| < ε = {', '.join(eps)}"
+def _statement(eps: Sequence[Fraction]) -> str:
+    return f"|G − f| < ε = {', '.join(map(number_text, eps))}"

@@ -1,100 +1,154 @@
-"""The allowance for evaluating a network in floating point (proofs/evaluation.md)."""
+"""How far a network, evaluated in floating point, can be from exact: the running error bound of proofs/evaluation.md."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
-from constructive.claims.claim import Arithmetic
+from constructive.claims.approximant import Approximant
+from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.domain import Domain
-from constructive.claims.network import AnyNetwork, Network
-from constructive.claims.slopes import NAMED, Slopes, size_and_slope
+from constructive.claims.network import Network
+from constructive.claims.rounding import NotEvaluable, as_computed
+from constructive.claims.slopes import Slopes, size_and_slope
 from constructive.errors import NotReached
-from constructive.prover.enclose import enclose_boxes
-from constructive.prover.enclose.rounding import Array, above, down, gamma, ieee, up
-from constructive.prover.error import exact_ends
+from constructive.formula import Formula
+from constructive.formula.tree import fold
+from constructive.formula.vectors import Gaussians, inputs, stack
+from constructive.prover.enclose import Interval, enclose_boxes, evaluate
+from constructive.prover.enclose.ranges import affine_ball, rounding_error
+from constructive.prover.enclose.rounding import Array, above, ieee
+from constructive.prover.modeller import exact_ends
 
-# The unit roundoff, the least normal number, and a size that is safe from overflow.
-_FORMATS = {"float64": (2.0**-53, 2.0**-1022, 2.0**1000), "float32": (2.0**-24, 2.0**-126, 2.0**120)}
+_LARGEST_ARGUMENT = 1e300
+_SAMPLES = 64
 
 
-def argument_range(domain: Domain, network: Network, error: Array | float = 0.0) -> tuple[Fraction, Fraction]:
-    """Enclose every w·x + b on the domain's box, widened by `error`."""
-    if not network.neurons:
-        return Fraction(0), Fraction(0)
-    low, high = exact_ends(domain)
-    ends = np.array([network.weights * low.lo, network.weights * high.hi])
-    slack = above(gamma(network.inputs + 1) * (np.abs(ends).max(axis=0).sum(axis=1) + np.abs(network.biases)) + error)
-    least = down(ends.min(axis=0).sum(axis=1) + network.biases - slack).min()
-    most = up(ends.max(axis=0).sum(axis=1) + network.biases + slack).max()
-    if not max(-least, most) < 1e300:
-        raise NotReached("the arguments of the network's activation overflow float64")
-    return Fraction(least), Fraction(most)
+class Running(NamedTuple):
+    """The exact and the computed entries all lie within `radius` of `centre`, and differ by at most `error`."""
+
+    centre: Array
+    radius: Array
+    error: Array
+
+    @property
+    def mag(self) -> Array:
+        """A bound, up to its own rounding, on their size."""
+        return np.abs(self.centre) + self.radius
+
+    def hull(self) -> tuple[Fraction, Fraction]:
+        """A range that holds all entries. Raise NotReached if there is none in float64."""
+        entries = Interval.around(self.centre, self.radius)
+        if not (entries.size < _LARGEST_ARGUMENT).all():
+            raise NotReached("the arguments of the network's activation overflow float64")
+        return (Fraction(entries.lo.min()), Fraction(entries.hi.max())) if self.centre.size else (Fraction(0),) * 2
+
+
+def allowance(domain: Domain, network: Approximant, arithmetic: Arithmetic) -> Array:
+    """How far the network, evaluated in that arithmetic on the domain's box, can be from exact, for each output."""
+    if arithmetic == "exact":
+        return np.zeros(network.outputs)
+    try:
+        outputs = _running(as_computed(network.graph(domain.names), arithmetic), domain, arithmetic)
+    except NotEvaluable:
+        return np.full(network.outputs, np.inf)
+    return np.fmin(np.concatenate([output.error for output in outputs]), np.inf)
+
+
+def estimate_rounding(domain: Domain, network: Approximant, arithmetic: Arithmetic) -> Array:
+    """A guess at how much room each output's rounding needs: its allowance, or its largest bound at some points."""
+    if network.has_allowance:
+        return allowance(domain, network, arithmetic)
+    points = domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((_SAMPLES, len(domain)))
+    try:
+        outputs = stack(as_computed(network.graph(domain.names), arithmetic, rounds_data=True))
+    except NotEvaluable:
+        return np.full(network.outputs, np.inf)
+    values = evaluate(outputs, {name: Interval(x, x) for name, x in zip(domain, points.T, strict=True)})
+    with ieee():
+        return np.fmax.reduce(np.atleast_2d(values.hi - values.lo)) / 2
 
 
 def activation_range(domain: Domain, network: Network, arithmetic: Arithmetic) -> tuple[Fraction, Fraction, Slopes]:
     """A range that holds every argument of σ, exact or computed in that arithmetic, and the bounds on σ there."""
-    with ieee():
-        low, high = argument_range(domain, network, _arguments(domain, network, arithmetic)[1])
+    try:
+        (arguments,) = _running(as_computed(network.units(inputs(domain.names)).args, arithmetic), domain, arithmetic)
+    except NotEvaluable as error:
+        raise NotReached(str(error)) from None
+    low, high = arguments.hull()
     return low, high, size_and_slope(network.activation, low, high, enclose_boxes)
 
 
-def allowance(domain: Domain, network: AnyNetwork, arithmetic: Arithmetic) -> Array:
-    """How far the network, evaluated in that arithmetic on the domain, can be from exact, for each output."""
-    if arithmetic == "exact":
-        return np.zeros(network.outputs)
-    u, tiny, safe = _FORMATS[arithmetic]
-    count, (heights, offset) = network.neurons + 1, network.rows
+def argument_range(domain: Domain, network: Network, error: Array | float = 0.0) -> tuple[Fraction, Fraction]:
+    """Enclose every w·x + b on the domain's box, widened by `error`."""
+    (arguments,) = _running(network.units(inputs(domain.names)).args, domain, "float64")
+    return arguments._replace(radius=above(arguments.radius + error)).hull()
+
+
+def _running(graphs: Sequence[Formula], domain: Domain, arithmetic: Arithmetic) -> list[Running]:
+    """The running bound of each graph, in which a scalar is a vector with one entry."""
+
+    def rule(node: Formula, *args: Running) -> Running:
+        if node.op == "variable":
+            return _entry(_inputs(domain), domain.names.index(node.value))
+        if node.op == "stack":
+            return Running(*map(np.concatenate, zip(*args, strict=True)))
+        if node.op == "component":
+            return _entry(args[0], node.value)
+        if node.op == "affine":
+            centre, radius, error = args[0]
+            return Running(*affine_ball(node.value, centre, radius), above(np.abs(node.value.weights) @ error))
+        if node.op == "computed":
+            own = rounding_error(node, args[-1].mag)
+            return Running(args[0].centre, above(args[0].radius + own), above(args[0].error + own))
+        if node.op == "activation":
+            return _activation(node.value, args[0])
+        if node.op == "gaussians":
+            return _gaussians(node.value, args[0], float(FORMATS[arithmetic].safe))
+        raise NotEvaluable(f"no rule bounds {node.op} on the whole box")
+
     with ieee():
-        if isinstance(network, Network):
-            parameters = network.weights, network.biases
-            reach, shift = _arguments(domain, network, arithmetic)
-            if not (reach + shift < min(safe, 1e299)).all():
-                return np.full(network.outputs, np.inf)
-            sigma = NAMED.get(network.activation) or activation_range(domain, network, arithmetic)[2]
-            size = sigma.size
-            units = np.minimum(sigma.slope * shift + sigma.flat, 2 * size) + sigma.ulps * u * size
-        else:
-            parameters = network.centres, network.widths
-            reach = _extents(domain) + np.abs(network.centres)
-            reach = np.maximum(reach, (reach / network.widths) ** 2)
-            moved = np.minimum((_slips(domain) / network.widths).sum(axis=1), 1.0)
-            size, units = 1.0, _rounds(network.inputs + 5, u) + moved + 7 * u
-        total = np.abs(heights) @ (size + units) + np.abs(offset)
-        result = above(np.abs(heights) @ units + _rounds(count, u) * total + count * tiny)
-        usable = bool((above(reach) < safe).all() and (above(total) < safe).all())
-        if arithmetic == "float32":
-            usable = usable and all((p.astype(np.float32) == p).all() for p in (*parameters, heights, offset))
-        return np.where(usable & (result < np.inf), result, np.inf)
+        return fold(graphs, rule)
 
 
-def _rounds(count: int, u: float) -> float:
-    return count * u / (1 - count * u) if count * u < 0.5 else np.inf
+def _activation(activation: str, z: Running) -> Running:
+    if not (z.mag < _LARGEST_ARGUMENT / 10).all():
+        raise NotEvaluable("the activation's arguments may overflow")
+    if not z.centre.size:
+        return z
+    sigma = size_and_slope(activation, *z.hull(), enclose_boxes)
+    error = above(np.minimum(sigma.slope * z.error + sigma.flat, 2 * sigma.size))
+    return Running(np.zeros_like(error), np.full_like(error, sigma.size), error)
 
 
-def _arguments(domain: Domain, network: Network, arithmetic: Arithmetic) -> tuple[Array, Array]:
-    """For each neuron, the summed sizes of the terms of w·x + b, and the error in computing it."""
-    u, tiny, _ = _FORMATS[arithmetic]
-    weights, count = np.abs(network.weights), network.inputs + 1
-    reach = weights @ _extents(domain) + np.abs(network.biases)
-    return reach, above(_rounds(count, u) * reach + weights @ _slips(domain) + count * tiny)
+def _gaussians(layer: Gaussians, x: Running, safe: float) -> Running:
+    distances = x.mag + np.abs(layer.centres)
+    if not (above(np.maximum(distances, (distances / layer.widths) ** 2)) < safe).all():
+        raise NotEvaluable("a Gaussian's exponent may overflow")
+    error = above(np.minimum((x.error / layer.widths).sum(axis=1), 1.0))  # the slope along an axis is below 1/width
+    return Running(np.zeros_like(error), np.ones_like(error), error)
 
 
-def _extents(domain: Domain) -> Array:
-    low, high = exact_ends(domain)
-    return np.maximum.reduce([low.size, high.size, np.abs(domain.low), np.abs(domain.high)])
+def _entry(vector: Running, index: int) -> Running:
+    return Running(*(part[index : index + 1] for part in vector))
 
 
 @functools.lru_cache(maxsize=64)
-def _slips(domain: Domain) -> Array:
-    """How far each variable's ends are from their nearest floats; exactly, where they are rational."""
-    slips = []
-    for j, (pair, *floats) in enumerate(zip(domain.ends, domain.low.tolist(), domain.high.tolist(), strict=True)):
-        distances = [
-            float(abs(end.value - Fraction(x))) if end.op == "number" else max(x - bounds.lo[j], bounds.hi[j] - x)
-            for end, x, bounds in zip(pair, floats, exact_ends(domain), strict=True)
-        ]
-        slips.append(max(distances))
-    return above(np.array(slips))
+def _inputs(domain: Domain) -> Running:
+    """The float64 nearest to an end stands for that end, and so errs by the distance between them."""
+    lows, highs = exact_ends(domain)
+    slips = np.zeros(len(domain))
+    for side, (enclosures, nearest) in enumerate([(lows, domain.low), (highs, domain.high)]):
+        for axis, x in enumerate(nearest.tolist()):
+            end = domain.ends[axis][side]
+            if end.op == "number":
+                slip = float(abs(end.value - Fraction(x)))
+            else:
+                slip = max(x - enclosures.lo[axis], enclosures.hi[axis] - x)
+            slips[axis] = max(slips[axis], slip)
+    centre, radius = (lows | highs).ball()
+    return Running(centre, above(radius + slips), above(slips))

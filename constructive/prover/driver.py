@@ -7,22 +7,21 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from fractions import Fraction
 
 import numpy as np
 
-from constructive.claims import defined, slopes
-from constructive.claims.claim import Arithmetic, Claim, Outcome, Status, require_fit
-from constructive.claims.network import AnyNetwork, Network
+from constructive.claims import defined
+from constructive.claims.domain import Domain
+from constructive.claims.inequality import Inequality, Outcome, Status
 from constructive.claims.problem import Problem
-from constructive.formula.decimals import float_above, float_below, text_above, text_below
-from constructive.prover.allowance import allowance, argument_range
+from constructive.formula import Formula
+from constructive.formula.decimals import float_above, float_below
 from constructive.prover.cells import Cells
 from constructive.prover.enclose import enclose_boxes
 from constructive.prover.enclose.rounding import Array, ieee
-from constructive.prover.error import Error
 from constructive.prover.goal import Goal
 from constructive.prover.grid import Grid
+from constructive.prover.modeller import CellModeller
 from constructive.prover.search import Findings, Search, Task, is_refuted
 from constructive.runtime.budget import Deadline, report
 from constructive.runtime.pool import run
@@ -31,20 +30,20 @@ from constructive.runtime.workers import Frontier
 _QUOTA = 0.25  # of work in one task
 _ALONE = 4  # tasks before other cores are asked to help
 _MOST_STUCK = 200
+_SAMPLES = 64  # from which the scale of a one-sided inequality is guessed
 
 
 @dataclass(frozen=True, eq=False)
-class Proof:
-    """An attempt at a proof. `suspects` has points where the error is or may be largest, a witness first.
+class Attempt:
+    """An attempt at a proof. `suspects` has points where a score is or may be largest, a witness first.
 
     `work` estimates the seconds spent, by counting, so it is the same on every run.
     """
 
     outcome: Outcome
     suspects: Array
-    work: float
+    work: float = 0.0
     grid: Grid | None = None
-    claim: Claim | None = None
 
 
 def require_defined(problem: Problem, deadline: Deadline) -> None:
@@ -53,136 +52,103 @@ def require_defined(problem: Problem, deadline: Deadline) -> None:
 
 
 def prove(
-    problem: Problem,
-    network: AnyNetwork,
-    limits: Sequence[float] | Array,
+    domain: Domain,
+    inequalities: Sequence[Inequality],
     deadline: Deadline,
     *,
     executor: Executor | None = None,
     most_work: float = math.inf,
-) -> Proof:
-    """Prove |G − f| < limit for each output, or find a point where it is >= limit. f must be defined."""
-    goal = Goal(np.array(limits, float), np.zeros(len(limits)))
-    return _conclude(problem, network, goal, deadline, executor, most_work)
+) -> Attempt:
+    """Prove all the inequalities, or find a point where one fails. Their formulas must be known to be defined."""
+    # One search has one kind of score. Among one-sided inequalities, a two-sided one counts as its two sides.
+    two_sided = all(inequality.two_sided for inequality in inequalities)
+    owners, expressions, thresholds = [], [], []
+    for number, inequality in enumerate(inequalities):
+        for sign in (1,) if two_sided else inequality.signs:
+            owners.append(number)
+            expressions.append(inequality.expression if sign > 0 else -inequality.expression)
+            thresholds.append(least_breaking_float(inequality))
+    goal = Goal(np.array(thresholds), np.full(len(owners), 0.0 if two_sided else -np.inf), two_sided)
+    goal.fixed_scale = np.abs(goal.thresholds) if two_sided else _typical_room(domain, expressions, goal.thresholds)
+    attempt = _conclude(domain, expressions, goal, deadline, executor, most_work)
+    firsts = np.searchsorted(owners, range(len(inequalities)))
+    lower, upper = (np.maximum.reduceat(ends, firsts) for ends in (attempt.outcome.lower, attempt.outcome.upper))
+    return replace(attempt, outcome=replace(attempt.outcome, lower=tuple(lower.tolist()), upper=tuple(upper.tolist())))
+
+
+def least_breaking_float(inequality: Inequality) -> float:
+    """A score that is a float meets the inequality exactly if it is below this."""
+    if inequality.strict:
+        return float_above(inequality.threshold)
+    return math.nextafter(float_below(inequality.threshold), math.inf)
+
+
+@np.errstate(all="ignore")
+def _typical_room(domain: Domain, expressions: Sequence[Formula], thresholds: Array) -> Array:
+    """A guess at how far each expression lies from its threshold, which may itself be 0."""
+    points = domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((_SAMPLES, len(domain)))
+    rooms = np.abs(np.array([domain.sample(expression, points) for expression in expressions]) - thresholds[:, None])
+    rooms = np.median(np.where(np.isfinite(rooms) & (rooms > 0), rooms, 1.0), axis=1)
+    return np.minimum(rooms, 1e300)
 
 
 def maximise(
-    problem: Problem,
-    network: AnyNetwork | None,
+    domain: Domain,
+    expressions: Sequence[Formula],
     rtol: float,
     atol: Array | float,
     deadline: Deadline,
     *,
-    signed: bool = False,
+    two_sided: bool,
     executor: Executor | None = None,
-) -> Proof:
-    """Enclose the supremum of |G − f|, or of f − G if signed, to within max(rtol·|upper|, atol). f must be defined."""
-    nothing = np.full(len(problem.formulas), -np.inf)
-    goal = Goal(nothing, nothing, -1 if signed else 0, (rtol, atol))
-    return _conclude(problem, network, goal, deadline, executor, math.inf)
+) -> Attempt:
+    """Enclose the supremum of each expression, or of its size, to within max(rtol·|upper|, atol).
 
-
-def certify(
-    problem: Problem,
-    network: AnyNetwork,
-    eps: tuple[Fraction, ...],
-    arithmetic: Arithmetic,
-    deadline: Deadline,
-    *,
-    executor: Executor | None = None,
-    most_work: float = math.inf,
-) -> Proof:
-    """`prove` at eps less the allowance for rounding, with the claim if that succeeds."""
-    require_fit(problem, network)
-    rounding = allowance(problem.domain, network, arithmetic)
-    # The last bit of room is for the checker, whose bounds must stay under ours.
-    limits = (np.array([float_below(e) for e in eps]) - rounding) * (1 - 2.0**-9)
-    if not (limits > 0).all():
-        reason = f"rounding in {arithmetic} alone may reach {text_above(rounding.max())}"
-        outcome = Outcome("undecided", (0.0,) * len(eps), (math.inf,) * len(eps), reason=reason)
-        return Proof(outcome, np.empty((0, network.inputs)), 0.0)
-    proof = prove(problem, network, limits, deadline, executor=executor, most_work=most_work)
-    if proof.outcome.status == "refuted":
-        reason = "the error at the witness leaves no room under eps for rounding"
-        return replace(proof, outcome=replace(proof.outcome, reason=reason))
-    if proof.outcome.status != "proved":
-        return proof
-    return replace(proof, claim=claim_of(problem, network, eps, proof.outcome.upper, arithmetic))
-
-
-def claim_of(
-    problem: Problem,
-    network: AnyNetwork,
-    eps: tuple[Fraction, ...],
-    upper: Sequence[float],
-    arithmetic: Arithmetic,
-) -> Claim | None:
-    """The claim that follows from proved bounds on the exact error, or None if it would not be below eps.
-
-    Its bound is a little above what was proved, which leaves the checker some room.
+    Their formulas must be known to be defined. The status is "proved" if the enclosures are so narrow.
     """
-    bounds = []
-    for limit, error, rounding in zip(eps, upper, allowance(problem.domain, network, arithmetic), strict=True):
-        if not error + rounding < math.inf or (least := Fraction(error) + Fraction(rounding)) >= limit:
-            return None
-        roomy = min(least + (limit - least) * 3 / 4, least * Fraction(17, 16) + limit / 1024)
-        candidates = [float_above(Fraction(text_below(roomy, digits))) for digits in (3, 6)] + [float_below(roomy)]
-        fitting = [b for b in candidates if (least + roomy) / 2 <= b < limit] or [float_above(least)]
-        if fitting[0] >= limit:
-            return None
-        # The float just below a short decimal prints, rounded up, as that decimal.
-        bounds.append(max(math.nextafter(fitting[0], 0), float_above(least)))
-    return Claim(problem, network, eps, tuple(bounds), arithmetic)
-
-
-def require_usable(problem: Problem, network: AnyNetwork | None, deadline: Deadline) -> None:
-    """Return only if the network fits the problem and is defined on its box."""
-    if network:
-        require_fit(problem, network)
-    if isinstance(network, Network) and network.activation not in slopes.NAMED and network.neurons:
-        with ieee():
-            low, high = argument_range(problem.domain, network)
-        slopes.require_activation(network.activation, low, high, enclose_boxes, deadline)
+    nothing = np.full(len(expressions), -np.inf)
+    goal = Goal(nothing, nothing, two_sided, tolerance=(rtol, atol))
+    return _conclude(domain, expressions, goal, deadline, executor, math.inf)
 
 
 def _conclude(
-    problem: Problem,
-    network: AnyNetwork | None,
+    domain: Domain,
+    expressions: Sequence[Formula],
     goal: Goal,
     deadline: Deadline,
     executor: Executor | None,
     most_work: float,
-) -> Proof:
-    require_usable(problem, network, deadline)
+) -> Attempt:
+    defined.require_activations(expressions, domain, enclose_boxes, deadline)
     with ieee():
-        search = Search(Error(problem, network), deadline, min(_QUOTA, most_work))
-        found = Findings.none(search.error, goal)
+        search = Search(CellModeller(domain, expressions), deadline, min(_QUOTA, most_work))
+        found = Findings.none(search.modeller, goal)
         frontier = Frontier([Task([search.start()], goal)])
         with contextlib.closing(run(frontier, search, deadline, executor, _ALONE)) as results:
             for findings, rest in results:
                 found.absorb(findings)
-                goal.observe(np.arange(len(goal.limits)), rest.goal.highest)
-                frontier.waiting += [Task([cells], replace(goal)) for cells in _shared_out(rest)]
+                goal.observe(np.arange(len(expressions)), rest.goal.highest)
+                frontier.waiting += [Task([cells], replace(goal)) for cells in _dealt_in_two(rest)]
                 if is_refuted(goal, found) or found.stuck > _MOST_STUCK or found.work > most_work:
                     break
                 report("proving", found.volume)
         if found.suspects.size and not is_refuted(goal, found):
-            search.try_points(found.suspects[: 4 * len(goal.limits), 2:], goal, found)
+            search.try_points(found.suspects[: 4 * len(expressions), 2:], goal, found)
         unfinished = [cells.upper.max(axis=0) for task in frontier.unfinished() for cells in task.stack]
         upper = np.maximum.reduce([found.upper, *unfinished])
         status, reason = _verdict(goal, found, upper, deadline)
         worst = found.worst[np.argsort(-goal.rank(found.lower), kind="stable")]
         if status == "refuted":
-            worst = np.vstack([found.worst[found.lower >= goal.limits], worst])
+            worst = np.vstack([found.worst[found.lower >= goal.thresholds], worst])
     suspects = np.vstack([worst[~np.isnan(worst[:, 0])], found.suspects[:, 2:]])
     witness = tuple(suspects[0].tolist()) if status == "refuted" else None
     outcome = Outcome(status, tuple(found.lower.tolist()), tuple(upper.tolist()), witness, reason)
     complete = found.grid and not unfinished
     grid = Grid(*map(np.concatenate, zip(*found.grid, strict=True))) if complete else None
-    return Proof(outcome, np.clip(suspects, problem.domain.low, problem.domain.high), found.work, grid)
+    return Attempt(outcome, np.clip(suspects, domain.low, domain.high), found.work, grid)
 
 
-def _shared_out(task: Task) -> list[Cells]:
+def _dealt_in_two(task: Task) -> list[Cells]:
     """Each batch in two, so that there is work for more workers."""
     return [part for cells in task.stack for part in (cells[::2], cells[1::2]) if len(part)]
 
@@ -191,16 +157,15 @@ def _verdict(goal: Goal, found: Findings, upper: Array, deadline: Deadline) -> t
     """Rests only on `upper`, which covers every cell, and on the proved values at points."""
     if goal.tolerance:
         rtol, atol = goal.tolerance
-        if (upper - found.lower <= np.maximum(rtol * np.abs(upper), atol) * (1 - 2.0**-40)).all() and (
-            upper < np.inf
-        ).all():
+        widest = np.maximum(rtol * np.abs(upper), atol) * (1 - 2.0**-40)  # the factor covers the rounding of this test
+        if (upper - found.lower <= widest).all() and (upper < np.inf).all():
             return "proved", ""
     elif is_refuted(goal, found):
-        return "refuted", "the error at the witness is at least eps"
-    elif (upper < goal.limits).all():
+        return "refuted", "the claim fails at the witness"
+    elif (upper < goal.thresholds).all():
         return "proved", ""
     if deadline.passed:
         return "undecided", "the time ran out"
     if found.stuck or goal.tolerance:
-        return "undecided", "rounding in float64 is too coarse to tell"
+        return "undecided", "rounding is too coarse to tell"
     return "undecided", "the proof needs more work than was allowed"

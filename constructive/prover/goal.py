@@ -1,4 +1,4 @@
-"""What a search is after: fixed limits to stay under, or limits that rise with the largest value found."""
+"""What a search is after: fixed thresholds to stay under, or thresholds that rise with the largest score found."""
 
 from __future__ import annotations
 
@@ -9,24 +9,28 @@ import numpy as np
 from constructive.prover.enclose.basis import Indices
 from constructive.prover.enclose.rounding import Array
 
+_TINY = 1e-300
+
 
 @dataclass
 class Goal:
-    """Show that each output's score is below its limit. The score is |G − f|, or sign·(G − f) if sign is ±1.
+    """Show that each output's score is below its threshold. The score is the expression, or its size if `two_sided`.
 
-    `highest` estimates the largest score so far. With a `tolerance` (rtol, atol), the limits follow it. Limits
-    only decide when to stop splitting: every bound that a search reports is proved whatever they are.
+    `highest` estimates the largest score so far, and `fixed_scale` the size of a difference that matters. With a
+    `tolerance` (rtol, atol), the thresholds and the scale follow `highest`. All these only decide when to stop
+    splitting: every bound that a search reports is proved whatever they are.
     """
 
-    limits: Array
+    thresholds: Array
     highest: Array
-    sign: int = 0
+    two_sided: bool
+    fixed_scale: Array | None = None
     tolerance: tuple[float, Array | float] | None = None
 
     @property
     def floor(self) -> float:
         """The least that a score can be."""
-        return -np.inf if self.sign else 0.0
+        return 0.0 if self.two_sided else -np.inf
 
     def seen(self, columns: Indices) -> Array:
         return self.highest[columns % len(self.highest)]
@@ -38,15 +42,19 @@ class Goal:
         self.highest = highest
         if self.tolerance:
             rtol, atol = self.tolerance
-            self.limits = np.fmax(highest + 0.75 * np.maximum(rtol * np.abs(highest), atol), self.limits)
+            self.thresholds = np.fmax(highest + 0.75 * np.maximum(rtol * np.abs(highest), atol), self.thresholds)
 
     @property
-    def precision(self) -> Array:
-        """The size of an error that matters, for each output."""
-        if not self.tolerance:
-            return np.abs(self.limits) + 1e-300
-        return np.fmax(np.fmin(self.limits - self.highest, 1e300) * np.isfinite(self.highest), 1e-300)
+    def scale(self) -> Array:
+        """The size of a difference that matters, for each output."""
+        if self.fixed_scale is not None:
+            return self.fixed_scale + _TINY
+        return np.fmax(np.fmin(self.thresholds - self.highest, 1 / _TINY) * np.isfinite(self.highest), _TINY)
+
+    def room(self, peaks: Array) -> Array:
+        """How far these estimates, and the highest so far, lie under the thresholds, relatively."""
+        return (self.thresholds - np.maximum(peaks, self.highest)) / np.maximum(np.abs(self.thresholds), self.scale)
 
     def rank(self, scores: Array) -> Array:
         """Scores on a scale that is the same for all outputs."""
-        return np.fmax(scores if self.tolerance else scores / self.precision, -1e300)
+        return np.fmax(scores if self.tolerance else (scores - self.thresholds) / self.scale, -1 / _TINY)

@@ -1,4 +1,4 @@
-"""The mean square of an error over a box, from its polynomial models (proofs/search.md)."""
+"""The mean square of an expression over a box, from its polynomial models (proofs/search.md)."""
 
 from __future__ import annotations
 
@@ -7,15 +7,16 @@ import math
 
 import numpy as np
 
-from constructive.claims.network import AnyNetwork
-from constructive.claims.problem import Problem
+from constructive.claims.defined import require_activations
+from constructive.claims.domain import Domain
 from constructive.errors import InputError, NotReached
+from constructive.formula import Formula
 from constructive.prover.cells import Cells, bisected
-from constructive.prover.driver import require_usable
+from constructive.prover.enclose import enclose_boxes
 from constructive.prover.enclose.basis import Basis
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.rounding import FLOOR, PAD, Array, above, down, gamma, ieee, up
-from constructive.prover.error import Error, exact_ends
+from constructive.prover.modeller import CellModeller, exact_ends
 from constructive.runtime.budget import Deadline, report
 
 _MOST_CELLS = 1 << 20
@@ -32,25 +33,25 @@ def _gram(terms: Basis) -> Array:
     return 1 / denominators
 
 
-def _integrals(error: Error, cells: Cells, deadline: Deadline) -> Array:
+def _integrals(modeller: CellModeller, cells: Cells, deadline: Deadline) -> Array:
     """For each cell, a lower and an upper bound on its part of the mean square, then each axis's blame."""
-    models = error.models(error.narrowed(cells, np.array([FLOOR])), deadline)
+    models = modeller.models(modeller.narrowed(cells, np.array([FLOOR])), deadline)
     p, blame = models.coefficients[:, :, 0], models.blame[:, :, 0]
     size, remainder = above(np.abs(p).sum(axis=0)), blame.sum(axis=0) * PAD
-    square = Interval.around((p * (_gram(error.terms) @ p)).sum(axis=0), above(gamma(2 * len(p) + 2) * size * size))
+    square = Interval.around((p * (_gram(modeller.terms) @ p)).sum(axis=0), above(gamma(2 * len(p) + 2) * size * size))
     # The models are polynomials on a box a little larger than the cell, and the cell may stick out of the domain.
-    first, last = exact_ends(error.problem.domain)
+    first, last = exact_ends(modeller.domain)
     box, length = cells.box, last - first
     _, radius = box.ball()
     inside = Interval(*(a[:, None] for a in (last.lo, last.hi))).min(Interval(box.hi, box.hi))
     inside -= Interval(*(a[:, None] for a in (first.lo, first.hi))).max(Interval(box.lo, box.lo))
     share, missing = Interval(1.0, 1.0), np.zeros(len(cells))
-    for j, (low, high) in enumerate(error.problem.domain.ends):
+    for j, (low, high) in enumerate(modeller.domain.ends):
         if low is not high:
             share *= Interval(2 * radius[j], 2 * radius[j]) / Interval(length.lo[j], length.hi[j])
             missing += np.fmin(up(1 - down(inside.lo[j] / (2 * radius[j]))), 1.0)
         else:  # the mean is over the other variables, and this one is held anywhere in its sliver
-            remainder = above(remainder + 2 * (error.terms.exponents[:, j] > 0) @ np.abs(p))
+            remainder = above(remainder + 2 * (modeller.terms.exponents[:, j] > 0) @ np.abs(p))
     root = above(np.sqrt(square.hi))
     lowest = down(square.lo - above(2 * remainder * root + missing * size * size))
     highest = up(square.hi + above(2 * remainder * root + remainder * remainder))
@@ -60,25 +61,25 @@ def _integrals(error: Error, cells: Cells, deadline: Deadline) -> Array:
 
 
 def mean_square(
-    problem: Problem, network: AnyNetwork | None, rtol: float, atol: float, deadline: Deadline
+    domain: Domain, expression: Formula, rtol: float, atol: float, deadline: Deadline
 ) -> tuple[float, float]:
-    """Enclose the mean of (G − f)² over the box to within max(rtol·upper, atol). f must be defined."""
-    if problem.domain.constraints or len(problem.formulas) > 1:
-        raise InputError("a root mean square takes one formula on a box, with no inequalities")
-    require_usable(problem, network, deadline)
+    """Enclose the mean of the expression's square over a box to within max(rtol·upper, atol). It must be defined."""
+    if domain.constraints:
+        raise InputError("a root mean square is taken over a box, with no inequalities")
+    require_activations([expression], domain, enclose_boxes, deadline)
     with ieee():
-        error = Error(problem, network)
-        step = max(1, _BATCH // (error.terms.size * (1 + error.neurons)))
-        whole = error.whole()
+        modeller = CellModeller(domain, [expression])
+        step = max(1, _BATCH // (modeller.terms.size * (1 + modeller.neurons)))
+        whole = modeller.whole()
         # A variable whose range is a point has no share in the volume, so it must never be split.
-        extended = np.array([low is not high for low, high in problem.domain.ends])
-        new = bisected(whole, extended[None] * 1.0, 1, np.zeros(1), 0, 3 if error.inputs < 5 else 0)
-        cells, parts = new[:0], np.empty((0, 2 + error.inputs))
+        extended = np.array([low is not high for low, high in domain.ends])
+        new = bisected(whole, extended[None] * 1.0, 1, np.zeros(1), 0, 3 if modeller.inputs < 5 else 0)
+        cells, parts = new[:0], np.empty((0, 2 + modeller.inputs))
         while True:
             rows = [parts]
             for start in range(0, len(new), step):
                 deadline.enforce()
-                rows.append(_integrals(error, new[start : start + step], deadline))
+                rows.append(_integrals(modeller, new[start : start + step], deadline))
             cells, parts = Cells.joined([cells, new]), np.vstack(rows)
             lower, upper = max(0.0, float(down(math.fsum(parts[:, 0])))), float(up(_total(parts[:, 1])))
             wanted = max(rtol * upper, atol) * (1 - 2.0**-40)

@@ -13,8 +13,8 @@ from constructive.claims.domain import Domain
 from constructive.errors import OutOfTime
 from constructive.prover.cells import Cells, bisected
 from constructive.prover.enclose.rounding import PAD, Array, ieee
-from constructive.prover.error import Error, Models
 from constructive.prover.goal import Goal
+from constructive.prover.modeller import CellModeller, Models
 from constructive.prover.settle import Settlement
 from constructive.runtime.budget import Deadline
 
@@ -35,7 +35,7 @@ class Findings:
     lower: Array  # proved scores, reached at the rows of `worst`
     worst: Array
     upper: Array
-    suspects: Array  # rows of an estimated score relative to its limit, its output, and a point
+    suspects: Array  # rows of an estimated score relative to its threshold, its output, and a point
     grid: list[tuple[Array, Array, Array]] = field(default_factory=list)
     cells: int = 0
     stuck: int = 0  # cells that rounding keeps from being settled
@@ -43,8 +43,8 @@ class Findings:
     work: float = 0.0
 
     @classmethod
-    def none(cls, error: Error, goal: Goal) -> Findings:
-        m, n = error.outputs, error.inputs
+    def none(cls, modeller: CellModeller, goal: Goal) -> Findings:
+        m, n = modeller.outputs, modeller.inputs
         return cls(np.full(m, goal.floor), np.full((m, n), np.nan), np.full(m, goal.floor), np.empty((0, n + 2)))
 
     def suspect(self, rows: Array) -> None:
@@ -80,14 +80,14 @@ class Task:
 
 @dataclass(frozen=True)
 class Search:
-    error: Error
+    modeller: CellModeller
     deadline: Deadline
     quota: float  # of work for one task
 
     def __call__(self, task: Task) -> tuple[Findings, Task]:
         """Work depth first for a while. Every point of the task's cells ends in a finished or a returned one."""
         stack, goal = list(task.stack), copy.copy(task.goal)
-        found = Findings.none(self.error, goal)
+        found = Findings.none(self.modeller, goal)
         with ieee():
             while stack and found.work < self.quota and not self.deadline.passed and not is_refuted(goal, found):
                 cells = self._pop(stack)
@@ -99,19 +99,20 @@ class Search:
 
     def cost(self, cells: Cells) -> float:
         """Of modelling one of these cells."""
-        error, units = self.error, cells.units.shape[1]
-        terms = error.terms.size
-        return _ENTRY * (units * (terms + 20 * error.degree) + terms * (3 * error.operations + 30 * error.outputs))
+        modeller, units = self.modeller, cells.units.shape[1]
+        terms = modeller.terms.size
+        entries = units * (terms + 20 * modeller.degree) + terms * (3 * modeller.operations + 30 * modeller.outputs)
+        return _ENTRY * (entries + modeller.vector_entries)
 
     @property
     def overhead(self) -> float:
-        return _ROUND + _OPERATION * self.error.operations
+        return _ROUND + _OPERATION * self.modeller.operations
 
     def start(self) -> Cells:
         """The domain, cut into as many cells as cost about the same as one."""
-        whole = self.error.whole()
-        cuts = min(int(math.log2(1 + self.overhead / self.cost(whole))), 2 + 2 * self.error.inputs)
-        wanted = whole.divisible & self.error.relevant
+        whole = self.modeller.whole()
+        cuts = min(int(math.log2(1 + self.overhead / self.cost(whole))), 2 + 2 * self.modeller.inputs)
+        wanted = whole.divisible & self.modeller.relevant
         return bisected(whole, wanted * 1.0, 1, np.zeros(1), cuts, cuts) if wanted.any() else whole
 
     def _pop(self, stack: list[Cells]) -> Cells:
@@ -126,12 +127,12 @@ class Search:
         return replace(cells, units=cells.units[:, : max(1, (cells.units >= 0).sum(axis=1).max())])
 
     def _round(self, cells: Cells, goal: Goal, found: Findings, alone: bool) -> list[Cells]:
-        error = self.error
+        modeller = self.modeller
         found.work += self.overhead + len(cells) * self.cost(cells) / 2
-        cells = error.narrowed(cells, 2.0**-30 * goal.precision)
-        models = error.models(cells, self.deadline)
+        cells = modeller.narrowed(cells, 2.0**-30 * goal.scale)
+        models = modeller.models(cells, self.deadline)
         remainder = models.blame.sum(axis=0) * PAD
-        settlement = Settlement(error.terms, goal, models.coefficients, remainder, models.constraints)
+        settlement = Settlement(modeller.terms, goal, models.coefficients, remainder, models.constraints)
         settlement.run(self.deadline, models.empty)
         found.work += len(cells) * self.cost(cells) / 2 + _ENTRY * settlement.work
         upper = np.fmin(settlement.upper.reshape(remainder.shape), cells.upper)
@@ -139,7 +140,7 @@ class Search:
         cells = replace(cells, upper=upper, sides=models.sides)
         peaks = np.where(models.empty[:, None], -np.inf, settlement.peak.reshape(remainder.shape))
         self._note_peaks(cells, peaks, remainder, settlement.where, goal, found)
-        failed = settlement.failed & ~models.empty & ~(upper < goal.limits).all(axis=1)
+        failed = settlement.failed & ~models.empty & ~(upper < goal.thresholds).all(axis=1)
         children: list[Cells] = []
         if failed.any() and not is_refuted(goal, found):
             blame, stuck = self._blame(cells, models, peaks, goal)
@@ -147,7 +148,7 @@ class Search:
             failed &= ~stuck
             forked = failed & (models.fork >= 0)
             if (split := failed & ~forked).any():
-                room = np.maximum(1 - (np.maximum(peaks, goal.highest) / goal.limits).max(axis=1), 0.01)
+                room = np.fmax(goal.room(peaks).min(axis=1), 0.01)
                 children.append(self._split(cells[split], blame[split], room[split], alone))
             children += _both_sides(cells[forked], models.fork[forked]) if forked.any() else []
         elif failed.any():
@@ -164,15 +165,15 @@ class Search:
 
     def _widths(self, cells: Cells) -> Array:
         """Relative to the domain's."""
-        domain = self.error.problem.domain
+        domain = self.modeller.domain
         return np.fmin((cells.high - cells.low) / (domain.high - domain.low), 1.0)
 
     def _note_peaks(
         self, cells: Cells, peaks: Array, remainder: Array, where: Array, goal: Goal, found: Findings
     ) -> None:
-        """Keep the worst-looking points, and try at once those that may break a limit."""
+        """Keep the worst-looking points, and try at once those that may break a threshold."""
         # First the peaks that are surely high, then those that may be.
-        surely, count = goal.rank(peaks - remainder), self.error.outputs
+        surely, count = goal.rank(peaks - remainder), self.modeller.outputs
         leaders = np.argsort(-np.array([surely, peaks]), axis=1, kind="stable")[:, : -(-_SUSPECTS // 8 // count)]
         columns = np.array(list(dict.fromkeys((leaders * count + np.arange(count)).ravel().tolist())))
         columns = columns[peaks.ravel()[columns] > -np.inf]
@@ -182,40 +183,43 @@ class Search:
         points = np.where(where.T[columns] == 1, high, points)
         found.suspect(np.column_stack([surely.ravel()[columns], outputs, points]))
         # A point costs as much as all the units, so with many of them only a trustworthy peak is tried.
-        doubt = remainder if self.error.neurons > _FEW_UNITS else 0.0
-        threshold = goal.highest - goal.precision / 8 if goal.tolerance else goal.limits
+        doubt = remainder if self.modeller.neurons > _FEW_UNITS else 0.0
+        threshold = goal.highest - goal.scale / 8 if goal.tolerance else goal.thresholds
         promising = (peaks - doubt >= threshold).ravel()[columns]
         if promising.any():
             self.try_points(points[promising], goal, found)
 
     def try_points(self, points: Array, goal: Goal, found: Findings) -> None:
-        """Raise the proved lower bounds by the error at these points."""
-        points = points[: max(self.error.outputs, 100_000 // (1 + self.error.neurons))]
-        if self.error.problem.domain.constraints:
-            points = np.vstack([points, _pulled_inside(self.error.problem.domain, points)])
-        points, error = self.error.at(points)
-        scores = error.lo if goal.sign > 0 else -error.hi if goal.sign < 0 else error.least_size
+        """Raise the proved lower bounds by the scores at these points."""
+        points = points[: max(self.modeller.outputs, 100_000 // (1 + self.modeller.neurons))]
+        if self.modeller.domain.constraints:
+            points = np.vstack([points, _pulled_inside(self.modeller.domain, points)])
+        points, values = self.modeller.at(points)
+        scores = values.least_size if goal.two_sided else values.lo
         scores = np.fmax(scores, -np.inf)
         found.reach(scores.max(axis=0), points[scores.argmax(axis=0)])
-        found.work += self.overhead / 3 + 40 * _ENTRY * len(points) * self.error.neurons
+        found.work += self.overhead / 3 + 40 * _ENTRY * len(points) * self.modeller.neurons
         goal.observe(np.arange(len(found.lower)), found.lower)
 
     def _blame(self, cells: Cells, models: Models, peaks: Array, goal: Goal) -> tuple[Array, NDArray[np.bool_]]:
-        """What halving each axis stands to gain, relative to the limits, and the cells where that is nothing."""
-        open_ = ~(cells.upper < goal.limits)
-        relative = np.where(open_, models.blame / goal.precision, 0.0)
+        """What halving each axis stands to gain, relative to the scale, and the cells where that is nothing."""
+        open_ = ~(cells.upper < goal.thresholds)
+        relative = np.where(open_, models.blame / goal.scale, 0.0)
         blame, rounding = relative[:-1].sum(axis=2).T + models.vagueness.T, relative[-1].sum(axis=1)
-        widths, divisible = self._widths(cells), cells.divisible & self.error.relevant
+        widths, divisible = self._widths(cells), cells.divisible & self.modeller.relevant
         unknown = ~(blame.sum(axis=1) + rounding < 1e100)
         blame = np.where(unknown[:, None], widths, blame)
         rounding = np.where(unknown, 0.0, rounding + (blame * ~divisible).sum(axis=1))
         blame *= divisible
         # Rounding shrinks with the polynomial, so it is final only once that is nearly flat.
-        variation = (np.abs(models.coefficients[1:]).sum(axis=0) / goal.precision * open_).sum(axis=1)
-        gap = np.where(open_, (goal.limits - np.maximum(peaks, goal.floor)) / goal.precision, np.inf).min(axis=1)
+        variation = (np.abs(models.coefficients[1:]).sum(axis=0) / goal.scale * open_).sum(axis=1)
+        gap = np.where(open_, (goal.thresholds - np.maximum(peaks, goal.floor)) / goal.scale, np.inf).min(axis=1)
         rounded = blame.sum(axis=1) < rounding / 4
-        stuck = (rounded & (gap < 4 * rounding) & ~(variation > 64 * rounding)) | ~divisible.any(axis=1)
-        moving = (self.error.terms.full.powers @ np.abs(models.coefficients).sum(axis=2)).T
+        stuck = rounded & (gap < 4 * rounding) & ~(variation > 64 * rounding)
+        if self.modeller.rounds:  # that is far larger than our own rounding, so it is worth closing in on
+            stuck &= (gap < rounding) | (variation + blame.sum(axis=1) < rounding / 16)
+        stuck |= ~divisible.any(axis=1)
+        moving = (self.modeller.terms.full.powers @ np.abs(models.coefficients).sum(axis=2)).T
         moving = np.fmin(moving / moving.sum(axis=1, keepdims=True), 1.0)
         blame += (moving + 1e-3 * widths) * divisible * (rounding[:, None] + 1e-200)
         return blame * (1 + 1e-6 * widths), stuck
@@ -224,7 +228,9 @@ class Search:
         # A few cells cost no more than one, so a thin feature is closed in on several halvings at a time.
         spare = int(math.log2(1 + self.overhead / (len(cells) * self.cost(cells)))) if alone else 0
         least = min(max(1, spare), 4)
-        return bisected(cells, blame, self.error.degree + 1, room / 3, least, max(least, min(self.error.inputs + 1, 4)))
+        return bisected(
+            cells, blame, self.modeller.decay, room / 3, least, max(least, min(self.modeller.inputs + 1, 4))
+        )
 
 
 def _pulled_inside(domain: Domain, points: Array) -> Array:
@@ -250,4 +256,4 @@ def _both_sides(cells: Cells, kinks: NDArray[np.intp]) -> list[Cells]:
 
 
 def is_refuted(goal: Goal, found: Findings) -> bool:
-    return not goal.tolerance and bool((found.lower >= goal.limits).any())
+    return not goal.tolerance and bool((found.lower >= goal.thresholds).any())

@@ -17,8 +17,8 @@ from constructive.runtime.budget import Deadline
 
 # Tuned. These affect speed, never the truth of a verdict.
 _BATCH = 1 << 16  # coefficients
-_PATIENCE = 1.25  # a piece is given up when its peak is within this many remainders of the limit
-_SHED = 1 / 12  # of the room under the limit, for each degree that is dropped
+_PATIENCE = 1.25  # a piece is given up when its peak is within this many remainders of the threshold
+_SHED = 1 / 12  # of the room under the threshold, for each degree that is dropped
 _MOST_WORK = 1 << 27  # coefficients in one call
 
 
@@ -52,10 +52,10 @@ def _summaries(terms: Basis) -> Array:
 
 
 class Settlement:
-    """Tries to show that polynomials, plus their remainders, stay under the goal's limits.
+    """Tries to show that polynomials, plus their remainders, stay under the goal's thresholds.
 
     Column i belongs to cell i // outputs and to output i % outputs. Afterwards `upper[i]` is a proved bound,
-    which is under the limit unless `failed` marks its cell. `peak[i]` is the largest value that was seen, at
+    which is under the threshold unless `failed` marks its cell. `peak[i]` is the largest value that was seen, at
     `where[:, i]`; those two are estimates.
     """
 
@@ -83,21 +83,21 @@ class Settlement:
 
     def _scores(self, values: Array) -> Array:
         """How bad each value is, from values of shape (points, channels, pieces); −∞ where a constraint fails."""
-        scores = values[:, 0] * self.goal.sign if self.goal.sign else np.abs(values[:, 0])
+        scores = np.abs(values[:, 0]) if self.goal.two_sided else values[:, 0]
         feasible = (values[:, 1:] >= 0).all(axis=1) if values.shape[1] > 1 else True
         return np.where(feasible & (scores == scores), scores, -np.inf)
 
-    def _limits(self, owner: Indices) -> Array:
-        return self.goal.limits[owner % self.outputs]
+    def _thresholds(self, owner: Indices) -> Array:
+        return self.goal.thresholds[owner % self.outputs]
 
     def run(self, deadline: Deadline, skipped: NDArray[np.bool_]) -> None:
         """Settle every cell that can be, but those `skipped`."""
         whole, n = self._whole, self.terms.variables
         self._learn(whole.owner, self.peak, self.remainder, whole.coefficients.shape[1] > 1)
         at_once = self._bounds(whole, _summaries(self.terms)[0] @ np.abs(whole.coefficients[:, 0]))
-        limits = self._limits(whole.owner)
+        thresholds = self._thresholds(whole.owner)
         # Without constraints the probes saw a value; with them, −∞ leaves the remainder alone to judge.
-        hopeless = ~(at_once < limits) & ~(np.maximum(self.peak, self.goal.floor) + 2 * self.remainder < limits)
+        hopeless = ~(at_once < thresholds) & ~(np.maximum(self.peak, self.goal.floor) + 2 * self.remainder < thresholds)
         self.failed = hopeless.reshape(-1, self.outputs).any(axis=1) | skipped
         stacks: list[list[_Pieces]] = [[] for _ in range(self.terms.degree + 1)]
         stacks[-1].append(whole[np.flatnonzero(~self.failed.repeat(self.outputs))])
@@ -115,15 +115,15 @@ class Settlement:
 
     def _bounds(self, pieces: _Pieces, spread: Array) -> Array:
         """A proved bound on each piece where its constraints hold; `spread` sums the sizes of its other terms."""
-        polynomial, sign = pieces.coefficients[:, 0], self.goal.sign
+        polynomial, two_sided = pieces.coefficients[:, 0], self.goal.two_sided
         reach = above(spread + pieces.slack)
         if pieces.coefficients.shape[1] == 1:
-            return up((sign * polynomial[0] if sign else np.abs(polynomial[0])) + reach)
+            return up((np.abs(polynomial[0]) if two_sided else polynomial[0]) + reach)
         constraints = pieces.coefficients[:, 1:]
         others = np.abs(constraints[1:]).sum(axis=0)
         sizes, slopes = others + np.abs(constraints[0]), slice(1, 1 + self.terms.variables)
         bounds = np.full(len(spread), -np.inf)
-        for side in (sign,) if sign else (1, -1):
+        for side in (1, -1) if two_sided else (1,):
             # Where g >= 0, p <= p + λg for every λ >= 0. Choose each λ to cancel p's slope across g = 0.
             mixed, size = side * polynomial, spread + np.abs(polynomial[0])
             best = up(mixed[0] + reach)
@@ -140,18 +140,22 @@ class Settlement:
         """Record the pieces that are settled, and return the halves of the others, each with its degree."""
         self.work += (pieces.coefficients.size + 20_000) * (3 if pieces.coefficients.shape[1] > 1 else 1)
         sums = _summaries(terms) @ np.abs(pieces.coefficients[:, 0])
-        bounds, limits = self._bounds(pieces, sums[0]), self._limits(pieces.owner)
-        settled = bounds < limits
+        bounds, thresholds = self._bounds(pieces, sums[0]), self._thresholds(pieces.owner)
+        settled = bounds < thresholds
         np.maximum.at(self.upper, pieces.owner, np.where(settled, bounds, -np.inf))
         if settled.all():
             return []
-        self._probe(terms, pieces, np.where(settled, -np.inf, bounds - limits))
+        self._probe(terms, pieces, np.where(settled, -np.inf, bounds - thresholds))
         # Once the polynomial hardly varies, only a better model can help.
         spent = ~settled & ~(sums[0] > 0.1 * pieces.slack) & (pieces.coefficients.shape[1] == 1)
         spent |= ~settled & (pieces.place[1].prod(axis=0) < 2.0 ** (-24 * terms.variables)) | ~(bounds < np.inf)
         self.failed[pieces.owner[spent] // self.outputs] = True
         alive = ~settled & ~self.failed[pieces.owner // self.outputs]
-        room = limits - self.remainder[pieces.owner] - np.maximum(self.peak[pieces.owner], self.goal.seen(pieces.owner))
+        room = (
+            thresholds
+            - self.remainder[pieces.owner]
+            - np.maximum(self.peak[pieces.owner], self.goal.seen(pieces.owner))
+        )
         shed = (sums[1] < _SHED * room) & (terms.degree > 2)
         bends = sums[2:]
         if pieces.coefficients.shape[1] > 1:
@@ -170,7 +174,7 @@ class Settlement:
         """Look for the peak of the worst pieces, and give up on a cell whose remainder leaves no room above it."""
         worst = np.argpartition(excess, -16)[-16:] if len(excess) > 16 else np.arange(len(excess))
         top, n = pieces[worst], terms.variables
-        c = top.coefficients[:, 0] * (self.goal.sign or np.copysign(1.0, top.coefficients[0, 0]))
+        c = top.coefficients[:, 0] * (np.copysign(1.0, top.coefficients[0, 0]) if self.goal.two_sided else 1.0)
         # Along each axis, the top of the parabola c₁T₁ + c₂T₂, or the end that it rises toward.
         points = clip(c[1 : 1 + n] / np.maximum(-4 * c[_squares(terms)], 1e-300), -1.0, 1.0)
         constrained = top.coefficients.shape[1] > 1
@@ -182,11 +186,11 @@ class Settlement:
         self.peak[top.owner[order]] = scores[order]
         self.where[:, top.owner[order]] = (top.place[0] + top.place[1] * points)[:, order]
         self._learn(top.owner, scores, top.slack, constrained)
-        blocked = (excess[worst] >= 0) & (scores + _PATIENCE * top.slack >= self._limits(top.owner))
+        blocked = (excess[worst] >= 0) & (scores + _PATIENCE * top.slack >= self._thresholds(top.owner))
         self.failed[top.owner[blocked] // self.outputs] = True
 
     def _learn(self, owner: Indices, scores: Array, slack: Array, constrained: bool) -> None:
-        """Values that the error all but surely takes. A constraint's polynomial admits points outside the set."""
+        """Values that the score all but surely takes. A constraint's polynomial admits points outside the set."""
         if not constrained:
             self.goal.observe(owner % self.outputs, scores - slack)
 

@@ -124,7 +124,7 @@ def _least_error(remez: Remez) -> Enclosure:
         rtol, atol = float(remez.rtol / 2), float(remez.atol / 2)
         # The prover also finds what the samples missed, if float64 can see it.
         floor = 0 if remez.precision == FLOAT else 2.0**-36 * np.abs(remez.polynomial.floats).sum()
-        proof = maximise(error, None, rtol, max(atol, floor), deadline)
+        proof = maximise(error.domain, error.formulas, rtol, max(atol, floor), deadline, two_sided=True)
         deadline.enforce()
         if proof.outcome.lower[0] > remez.top + remez.tolerance / 4 and proof.suspects[0, 0] not in remez.witnesses:
             remez.witnesses = np.append(remez.witnesses, around(problem.domain, proof.suspects[:1], 52))

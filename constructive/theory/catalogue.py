@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from constructive.api.calls import approximate
+from constructive.api.building import approximate
 from constructive.claims.domain import Domain
 from constructive.formula import Formula, number, variable
 from constructive.theory.best import best_polynomial

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from constructive.api.adapters.operands import common_domain, require_exact, same_set
-from constructive.api.calls import approximate
+from constructive.api.adapters.operands import common_domain, same_set
+from constructive.api.building import approximate
 from constructive.api.certificate import Certificate
 from constructive.api.norms import Ranges
-from constructive.claims.claim import Arithmetic, Claim
-from constructive.claims.network import AnyNetwork, Array, Network
+from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.claim import Approximation
+from constructive.claims.network import Array, Network, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse, sample
@@ -40,10 +41,9 @@ def combine(*terms: tuple[Any, Any]) -> Any:
         raise InputError("give pairs of a factor and a network or certificate: combine((2, f), (-1, g))")
     factors = [_factor(factor) for factor, _ in terms]
     items = [item for _, item in terms]
-    require_exact(*items)
     if all(isinstance(item, Certificate) for item in items):
         return _certificate(factors, items)
-    if all(isinstance(item, AnyNetwork) for item in items):
+    if all(isinstance(item, ShallowNetwork) for item in items):
         return _network(factors, aligned(items), np.float64)
     raise InputError("combine takes networks alone or certificates alone")
 
@@ -53,7 +53,9 @@ def approximate_product(f: Any, g: Any, eps: Any, domain: Ranges = None, **optio
     box = common_domain([f, g], domain)
     deadline = Deadline.after(options.get("timeout", 60))
     a, b = (as_problem(h, box, deadline) for h in (f, g))
-    texts = [str(p.formulas[0]) if isinstance(h, AnyNetwork | Certificate) else p.texts[0] for p, h in ((a, f), (b, g))]
+    texts = [
+        str(p.formulas[0]) if isinstance(h, ShallowNetwork | Certificate) else p.texts[0] for p, h in ((a, f), (b, g))
+    ]
     return approximate("({})*({})".format(*texts), eps, box, **options)
 
 
@@ -66,7 +68,7 @@ def _factor(value: Any) -> Formula:
     return factor
 
 
-def _network(factors: Sequence[Formula], networks: Sequence[AnyNetwork], kind: type[np.floating]) -> AnyNetwork:
+def _network(factors: Sequence[Formula], networks: Sequence[ShallowNetwork], kind: type[np.floating]) -> ShallowNetwork:
     for network in networks:
         if not same_units(networks[0], network) or network.outputs != networks[0].outputs:
             raise InputError(f"networks add only with one activation and shape, not {networks[0]} and {network}")
@@ -103,12 +105,12 @@ def _certificate(factors: list[Formula], certificates: list[Certificate]) -> Cer
         epsilons.append(eps if eps > max(bounds[-1], 1e-300) else Fraction(text_above(1.01 * bounds[-1] + 1e-300)))
         texts.append(" + ".join(f"({a})*({c.problem.texts[k]})" for a, c in zip(factors, claims, strict=True)))
     problem = Problem.of(texts[0] if isinstance(claims[0].problem.function, str) else texts, domain)
-    claim = Claim(problem, network, tuple(epsilons), tuple(bounds), arithmetic)
+    claim = Approximation(problem, network, tuple(epsilons), tuple(bounds), arithmetic)
     # A proof's cells count the variables by position, so they are a hint only where the order is the same.
     return Certificate(claim, max((c.splits for c in certificates if c.domain == domain), key=len))
 
 
-def _slips(factors: list[Formula], networks: list[AnyNetwork], rounded: AnyNetwork) -> tuple[Array, Array]:
+def _slips(factors: list[Formula], networks: list[ShallowNetwork], rounded: ShallowNetwork) -> tuple[Array, Array]:
     """Bounds on how far each coefficient and each offset of the rounded combination is from the exact one."""
     with ieee():
         rows, offsets = rounded.rows

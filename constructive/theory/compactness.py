@@ -124,7 +124,7 @@ def epsilon_net(
         problem = Problem(template, Domain({**space, **cell}, space.where), (family.formula - member,))
         points = spread(problem.domain, 256)
         if not np.abs(problem.sample(points)).max() >= 0.97 * limit:
-            proof = maximise(problem, None, 0, limit / 64, deadline)
+            proof = maximise(problem.domain, problem.formulas, 0, limit / 64, deadline, two_sided=True)
             if proof.outcome.upper[0] < limit:
                 members.append(member)
                 cells.append(cell)

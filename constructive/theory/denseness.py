@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from constructive.api.calls import approximate
+from constructive.api.building import approximate
 from constructive.api.certificate import Certificate
 from constructive.api.norms import Ranges
 from constructive.errors import InputError, NotReached

@@ -15,7 +15,7 @@ from constructive.api.adapters.operands import common_domain, network_of
 from constructive.api.enclosure import Enclosure
 from constructive.api.norms import Kind, Ranges, enclose_norm
 from constructive.claims.domain import Domain
-from constructive.claims.network import AnyNetwork
+from constructive.claims.network import ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula import number
@@ -77,7 +77,7 @@ def _distance(kind: Kind, f: Any, g: Any, domain: Ranges, rtol: float, atol: flo
     return enclose_norm(kind, *_difference(f, g, domain, deadline), rtol, atol, deadline)
 
 
-def _difference(f: Any, g: Any, ranges: Ranges, deadline: Deadline) -> tuple[Problem, AnyNetwork | None]:
+def _difference(f: Any, g: Any, ranges: Ranges, deadline: Deadline) -> tuple[Problem, ShallowNetwork | None]:
     """A formula, and perhaps a network, that differ by exactly ±(f − g). Networks stay networks, which is quicker."""
     domain = common_domain([f, g], ranges)
     first, second = network_of(f, domain), network_of(g, domain)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from constructive.formula.tree import substitute
 from constructive.prover import maximise, require_defined
 from constructive.prover.enclose import Interval, evaluate
 from constructive.prover.enclose.rounding import ieee
-from constructive.prover.error import exact_ends
+from constructive.prover.modeller import exact_ends
 from constructive.runtime.budget import Deadline, report
 from constructive.runtime.display import Facts
 from constructive.theory.bounds import tolerances
@@ -143,8 +143,8 @@ class _Search:
         for _ in range(12):
             parameters, peaks, weights = self._polished(parameters)
             values = self.family.inside(parameters)
-            error = replace(self.target, formulas=(substitute(self.error, values),))
-            proof = maximise(error, None, self.rtol / 8, self.atol / 8, self.deadline)
+            error = substitute(self.error, values)
+            proof = maximise(self.target.domain, [error], self.rtol / 8, self.atol / 8, self.deadline, two_sided=True)
             if (upper := proof.outcome.upper[0]) < self.upper:
                 self.upper, self.best = upper, values
             sampled = self._distances(parameters[None])[0]

@@ -13,7 +13,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
 
 from constructive.api.enclosure import Enclosure
-from constructive.claims.network import AnyNetwork
+from constructive.claims.network import ShallowNetwork
 from constructive.errors import InputError, NotReached
 from constructive.runtime.budget import listening, report
 from constructive.runtime.display import Facts
@@ -200,7 +200,7 @@ class LawReport(Described):
 
 
 def _text(item: Any) -> str:
-    if isinstance(item, AnyNetwork):
+    if isinstance(item, ShallowNetwork):
         return "; ".join(map(str, item.formulas(item.variables)))
     return str(item)
 

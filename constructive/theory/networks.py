@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 
 from constructive import limits
-from constructive.claims.network import AnyNetwork, Array, Network, RBFNetwork
+from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
 from constructive.errors import InputError
 
-AnyKind = TypeVar("AnyKind", RBFNetwork, AnyNetwork)
+AnyKind = TypeVar("AnyKind", RBFNetwork, ShallowNetwork)
 
 
 def aligned(networks: Sequence[AnyKind]) -> list[AnyKind]:
@@ -22,12 +22,12 @@ def aligned(networks: Sequence[AnyKind]) -> list[AnyKind]:
     return [network.bound_to(names).named(names) for network in networks]
 
 
-def same_units(f: AnyNetwork, g: AnyNetwork) -> bool:
+def same_units(f: ShallowNetwork, g: ShallowNetwork) -> bool:
     """Whether the units of both can stand in one hidden layer."""
     return f.inputs == g.inputs and getattr(f, "activation", None) == getattr(g, "activation", None)
 
 
-def joined(networks: Sequence[AnyNetwork], rows: Sequence[Array], offsets: Array) -> AnyNetwork:
+def joined(networks: Sequence[ShallowNetwork], rows: Sequence[Array], offsets: Array) -> ShallowNetwork:
     """One network with the units of all, given each one's new coefficients as `rows` has them."""
 
     def gathered(name: str) -> Array:

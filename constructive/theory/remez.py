@@ -18,7 +18,7 @@ from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
 from constructive.api.enclosure import Enclosure, exact
-from constructive.checker import intervals
+from constructive.checker.kernel import functions, intervals
 from constructive.claims.network import Array
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
@@ -72,7 +72,7 @@ class Remez:
         at = self.place(x)
         box = {self.problem.domain.names[0]: intervals.Interval.of(at, precision)}
         try:
-            error = intervals.evaluate(self.problem.formulas[0], box, precision) - self.polynomial.exactly(at)
+            error = functions.evaluate(self.problem.formulas[0], box, precision) - self.polynomial.exactly(at)
             # Values that are tiny beyond all use would make fractions of enormous length.
             low, high = error.integers(-2 * precision - 1100)
         except intervals.Unbounded:
@@ -224,7 +224,7 @@ def _around(constant: Formula) -> tuple[Fraction, Fraction]:
     """Rationals just below and above the constant, or the constant itself twice."""
     if constant.op == "number":
         return constant.value, constant.value
-    low, high = intervals.enclose_boxes(constant, [{}])[0]
+    low, high = functions.enclose_boxes(constant, [{}])[0]
     return exact(low), exact(high)
 
 

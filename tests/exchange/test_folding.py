@@ -11,7 +11,7 @@ import constructive as cn
 from constructive.claims.domain import Domain
 from constructive.errors import InputError
 from constructive.exchange import ImportedNetwork
-from constructive.exchange.folding import RELU, Activation, Step, assemble
+from constructive.exchange.layers import RELU, Activation, Step, assemble
 
 exact = np.vectorize(Fraction, otypes=[object])
 KINDS = st.lists(st.sampled_from(["linear", "shift", "scale", "divide"]), max_size=4)

@@ -9,7 +9,7 @@ import pytest
 from examples import Patience
 from flint import arb
 
-from constructive.api.evaluate import evaluate
+from constructive.inference.evaluate import evaluate
 from constructive.checker.allowance import allowance as checkers_allowance
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network, RBFNetwork

@@ -17,7 +17,7 @@ from constructive.prover.enclose import Interval
 from constructive.prover.enclose.formulas import Value
 from constructive.prover.enclose.model import Model
 from constructive.prover.enclose.rounding import ieee
-from constructive.prover.error import Error
+from constructive.prover.modeller import Error
 
 
 def cells_of(error, rng, count, width):

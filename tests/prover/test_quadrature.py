@@ -12,7 +12,7 @@ from constructive.errors import InputError, NotReached
 from constructive.formula import parse
 from constructive.prover import mean_square, quadrature
 from constructive.prover.enclose.rounding import ieee
-from constructive.prover.error import Error
+from constructive.prover.modeller import Error
 
 # f, its domain, and the exact mean of f².
 KNOWN = [

@@ -11,15 +11,17 @@ import numpy as np
 
 from constructive import limits
 from constructive.api.adapters.signatures import default_domain, is_function, is_sympy
+from constructive.claims.claim import Proposition
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula import Formula
 from constructive.formula.decimals import as_typed
+from constructive.formula.parser import parse_comparisons
 from constructive.formula.printer import to_text
 from constructive.runtime.budget import NEVER, Deadline
 
-__all__ = ["domain_of", "outputs_of", "problem_of"]
+__all__ = ["domain_of", "outputs_of", "problem_of", "proposition_of"]
 
 
 def problem_of(f: Any, domain: Mapping[Any, Any] | None = None, where: Any = (), deadline: Deadline = NEVER) -> Problem:
@@ -30,6 +32,17 @@ def problem_of(f: Any, domain: Mapping[Any, Any] | None = None, where: Any = (),
     if not _is_several(f):
         return Problem.of(results[0], domain)
     return Problem.of([text for r in results for text in ([r] if isinstance(r, str) else r)], domain)
+
+
+def proposition_of(claim: Any, domain: Mapping[Any, Any] | None = None, where: Any = ()) -> Proposition:
+    """Inequalities as text or from SymPy. Without a domain, each of their variables runs over [0, 1]."""
+    texts = _inequalities(claim, "the claim")
+    sides = (
+        [side for text in texts for c in parse_comparisons(text) for side in (c.smaller, c.larger)]
+        if domain is None
+        else []
+    )
+    return Proposition.of(texts, domain_of(sides, domain, where))
 
 
 def domain_of(
@@ -53,7 +66,7 @@ def _is_several(f: Any) -> bool:
     return isinstance(f, list | tuple | np.ndarray) or getattr(f, "is_Matrix", False)
 
 
-def _inequalities(where: Any) -> list[str]:
+def _inequalities(where: Any, what: str = "where") -> list[str]:
     single = isinstance(where, str) or not isinstance(where, Iterable)
     texts = []
     for item in () if where is None else [where] if single else where:
@@ -64,7 +77,7 @@ def _inequalities(where: Any) -> list[str]:
         elif isinstance(item, str):
             texts.append(item)
         else:
-            raise InputError(f"where must hold inequalities such as 'x^2 + y^2 <= 1', not {item!r}")
+            raise InputError(f"{what} must hold inequalities such as 'x^2 + y^2 <= 1', not {item!r}")
     return texts
 
 

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from constructive.api.adapters import domain_of
-from constructive.api.certificate import Certificate
+from constructive.api.certificate import Certificate, load
+from constructive.claims.approximant import Approximant
 from constructive.claims.domain import Domain
-from constructive.claims.network import AnyNetwork
 from constructive.errors import InputError
+from constructive.runtime.files import MODELS, suffix_of
 
 
-def require_exact(*functions: object) -> None:
-    """Refuse an imported model whose weights were rounded: only `verify` accounts for that."""
-    if any(hasattr(f, "drift") for f in functions):
-        raise InputError("this would lose track of the imported model: give its .folded network, or use verify")
+def as_network(given: Any) -> Approximant | Certificate:
+    """A network or a certificate as it is, and a model or a file as what it holds."""
+    if isinstance(given, Approximant | Certificate):
+        return given
+    if isinstance(given, str | os.PathLike) and suffix_of(given) not in MODELS:
+        return load(given)
+    from constructive.exchange import read_model
+
+    return read_model(given)
 
 
 def same_set(first: Domain, second: Domain) -> bool:
@@ -27,7 +34,6 @@ def common_domain(functions: Sequence[Any], domain: Mapping[Any, Any] | None, wh
     """The domain on which these functions are compared: the given one, a certificate's, or the default."""
     if any(isinstance(f, list | tuple) for f in functions):
         raise InputError("give a function with one output, not a list")
-    require_exact(*functions)
     domains = [f.domain for f in functions if isinstance(f, Certificate)]
     if domain is None and domains:
         if not all(same_set(domains[0], other) for other in domains[1:]):
@@ -36,12 +42,11 @@ def common_domain(functions: Sequence[Any], domain: Mapping[Any, Any] | None, wh
     return domain_of(functions, domain, where, compared=True)
 
 
-def network_of(f: Any, domain: Domain) -> AnyNetwork | None:
+def network_of(f: Any, domain: Domain) -> Approximant | None:
     """The network of one output that f is or stands for, with its inputs in the domain's order; else None."""
     network = f.network if isinstance(f, Certificate) else f
-    if not isinstance(network, AnyNetwork):
+    if not isinstance(network, Approximant):
         return None
-    require_exact(network)
     if network.outputs > 1:
         raise InputError(f"give a function with one output, not {network.outputs}")
     return network.bound_to(domain.names)

@@ -225,7 +225,7 @@ def _between(a: Formula, b: Formula) -> Formula:
 
 def _sign(constant: Formula) -> int:
     """The proved sign; or InputError."""
-    from constructive.checker.intervals import enclose_boxes
+    from constructive.checker.kernel.functions import enclose_boxes
 
     try:
         simple = simplify(constant)

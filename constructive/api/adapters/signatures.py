@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from constructive.claims.approximant import Approximant
 from constructive.claims.domain import Domain, variable_name
-from constructive.claims.network import AnyNetwork
 from constructive.errors import InputError
 from constructive.formula import Formula, parse
 from constructive.formula.parser import declared_inputs, parse_inequality
@@ -89,7 +89,7 @@ def default_domain(given: Iterable[Any], inequalities: Sequence[str], *, compare
 
 
 def _signature(item: Any) -> _Signature:
-    if isinstance(item, AnyNetwork):
+    if isinstance(item, Approximant):
         # The label of a column, such as "flow rate", need not be a name that a variable can have.
         with contextlib.suppress(InputError):
             if item.names:

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy
 
+from constructive.claims.claim import Proposition
 from constructive.formula import Formula
 from constructive.formula.tree import ARITHMETIC, fold
 
@@ -45,3 +46,10 @@ def to_sympy(formulas: Sequence[Formula], symbols: Sequence[Any] = ()) -> list[A
         return sympy.Add(*value) if isinstance(value, tuple) else value
 
     return [whole(value) for value in fold(formulas, rule)]
+
+
+def conjunction(proposition: Proposition) -> Any:
+    """The comparisons as SymPy relations, joined by And."""
+    sides = to_sympy(proposition.problem.formulas, proposition.problem.domain.names)
+    kinds = [sympy.Lt if strict else sympy.Le for strict in proposition.strict]
+    return sympy.And(*(kind(a, b, evaluate=False) for kind, a, b in zip(kinds, sides[0::2], sides[1::2], strict=True)))

@@ -6,22 +6,25 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from constructive.formula import Formula
+from constructive.formula.activation import activation_formula
 from constructive.formula.extend import Quotient, Zero
 from constructive.formula.tree import ARITHMETIC, fold, walk
+from constructive.formula.vectors import hidden_layers, is_vector
 from constructive.prover.enclose import functions
 from constructive.prover.enclose.basis import Basis, basis
 from constructive.prover.enclose.functions import TABLE, Function
 from constructive.prover.enclose.interpolant import Interpolant, interpolate
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import Model, shares
-from constructive.prover.enclose.ranges import constant, operate
+from constructive.prover.enclose.ranges import activation_image, constant, function_of, operate, rounding_error
 from constructive.prover.enclose.rounding import FLOOR, Array, U, above
+from constructive.prover.enclose.vectors import VectorModel, stacked
 from constructive.runtime.budget import NEVER, Deadline
 
 _MULTIPLIED_OUT = 16  # the highest integer power that is a chain of products
@@ -56,6 +59,9 @@ def _bounded(formulas: tuple[Formula, ...]) -> frozenset[Formula]:
     """The subexpressions whose plain bounds are worth having: those that feed a function."""
     feeding = [node for node in walk(formulas) if node.variables and not _is_polynomial(node)]
     return frozenset(walk(a for node in feeding for a in node.args))
+
+
+_hidden_layers = functools.lru_cache(maxsize=64)(hidden_layers)
 
 
 def kinks_of(formulas: Sequence[Formula]) -> list[Formula]:
@@ -98,12 +104,19 @@ class Modeller:
     ) -> None:
         self.terms, self.variables, self.sides = terms, variables, sides or {}
         self.kinks: dict[Formula, Kink] = {}
+        self._symbols = 0  # in use by the models of vectors
+        # A hint: how much of the activations' errors each axis would shrink.
+        cells = max((value.model.coefficients.shape[1] for value in variables.values()), default=1)
+        self._axis_weights = np.zeros((terms.variables + 1, cells))
+        self._least_weights = np.append(np.full(terms.variables, 1e-200), 0.0)[:, None]
 
     def __call__(self, *formulas: Formula, deadline: Deadline = NEVER) -> list[Value]:
-        bounded = _bounded(formulas)
+        bounded, self._hidden = _bounded(formulas), _hidden_layers(formulas)
 
-        def rule(node: Formula, *args: Value) -> Value:
+        def rule(node: Formula, *args: Any) -> Any:
             deadline.enforce()
+            if is_vector(node) or (node.op == "component" and node.variables):
+                return self._vector(node, *args)
             if not node.variables:
                 return Value(_constant_model(self.terms, node), constant(node))
             if node.op == "variable":
@@ -114,6 +127,48 @@ class Modeller:
             return Value(self._polynomial(node, *(a.model for a in args)), bounds)
 
         return fold(formulas, rule)
+
+    def _vector(self, node: Formula, *args: Any) -> VectorModel | Value:
+        cells = self._axis_weights.shape[1]
+        if node.op == "stack":
+            return stacked([a if isinstance(a, VectorModel) else VectorModel.of_scalar(a.model, cells) for a in args])
+        if node.op == "entrywise":
+            return ARITHMETIC[node.value](*args)
+        v = args[0]
+        if node.op == "component":
+            model = v.scalar(node.value, self._axis_weights + self._least_weights)
+            return Value(model, model.range())
+        if node.op == "computed":
+            return v.widened(rounding_error(node, args[-1].mag))
+        if node.op == "affine":
+            image = v.mapped(node.value, self._symbols if node in self._hidden else None)
+            self._symbols = max(self._symbols, len(image.symbols))
+            return image
+        if node.op == "gaussians":
+            entries = {
+                name: Value(model := v.scalar(j, self._least_weights), model.range())
+                for j, name in enumerate(node.value.names)
+            }
+            return stacked(
+                [
+                    VectorModel.of_scalar(unit.model, cells)
+                    for unit in Modeller(self.terms, entries)(*node.value.formulas)
+                ]
+            )
+        image, fresh_errors = v.rectified() if node.value == "relu" else v.through(self._fit(node.value, v))
+        self._axis_weights += v.axis_weights(fresh_errors)
+        return image
+
+    def _fit(self, activation: str, z: VectorModel) -> Interpolant:
+        """The activation's polynomial on each entry's range, or a constant where that errs less."""
+        centre, radius = z.rows[0].ravel(), z.radius.ravel()
+        fit = fit_activation(activation, centre, radius, self.terms.degree)
+        level, spread = activation_image(activation, Interval.around(centre, radius)).ball()
+        flat = ~(fit.shape + fit.rounding < spread)
+        coefficients = np.where(flat, 0.0, fit.coefficients)
+        coefficients[0] += np.where(flat, level, 0.0)
+        rounding = np.where(flat, np.minimum(spread, 64 * U * np.abs(level)), fit.rounding)
+        return Interpolant(coefficients, np.where(flat, spread - rounding, fit.shape), rounding)
 
     def _polynomial(self, node: Formula, u: Model, *others: Model) -> Model:
         if node.op == "div":
@@ -196,10 +251,12 @@ def _constant_model(terms: Basis, node: Formula) -> Model:
     return Model.constant(terms, constant(node))
 
 
-def fit_formula(formula: Formula, centre: Array, radius: Array, degree: int) -> Interpolant:
-    """What `interpolate` gives for a function of the table, for a formula in t."""
+def fit_activation(activation: str, centre: Array, radius: Array, degree: int) -> Interpolant:
+    """What `interpolate` gives for a function of the table, for any activation."""
+    if function := function_of(activation):
+        return interpolate(function, centre, radius, degree)
     line = basis(1, degree)
     t = Value(Model.axis(line, 0, centre, radius), Interval.around(centre, radius))
-    model = Modeller(line, {"t": t})(formula)[0].model
+    model = Modeller(line, {"t": t})(activation_formula(activation))[0].model
     nothing = np.zeros_like(centre)
     return Interpolant(model.on(line.full) + nothing, model.blame[0] + nothing, model.blame[1] + nothing)

@@ -133,7 +133,7 @@ class Model:
             support, coefficients = (a if b.support.size == 1 else b).support, a.coefficients * b.coefficients
         else:
             plan = product(a.support, b.support)
-            support, (coefficients, dropped) = plan.support, _multiply(plan, a.coefficients, b.coefficients)
+            support, (coefficients, dropped) = plan.support, multiply(plan, a.coefficients, b.coefficients)
             if plan.grades.size:
                 blame += dropped * shares(a.influence() * b.size + b.influence() * a.size)
         return Model.settled(support, coefficients, blame, gamma(terms) * (a.size * b.size))
@@ -144,7 +144,7 @@ class Model:
         total, support, dropped = polynomial[-1:], self.support.basis.constant, np.zeros_like(reach)
         for coefficient in polynomial[-2::-1]:
             plan = product(support, self.support)
-            support, (total, lost) = plan.support, _multiply(plan, total, self.coefficients)
+            support, (total, lost) = plan.support, multiply(plan, total, self.coefficients)
             total[0] += coefficient
             dropped = dropped * reach + lost
         blame = self.blame * slope(polynomial, reach) + dropped * shares(self.influence())
@@ -153,7 +153,7 @@ class Model:
         return Model.settled(support, total, blame, rounding)
 
 
-def _multiply(plan: Product, a: Array, b: Array) -> tuple[Array, Array | float]:
+def multiply(plan: Product, a: Array, b: Array) -> tuple[Array, Array | float]:
     """The kept terms of a product, and the summed sizes of the others."""
     kept = plan.gather @ (a.take(plan.left, axis=0) * b.take(plan.right, axis=0))
     if not plan.grades.size:

@@ -1,4 +1,4 @@
-"""A network as the prover sees it: ranges of its units, and a polynomial model of their weighted sum.
+"""A first hidden layer, whose input is the cell itself: ranges of its units, and a polynomial model of their weighted sum.
 
 Cells come as centres and radii of shape (inputs, cells). `units` lists, for each cell, the units that count
 there, with shape (cells, units); `heights` has their coefficients, with shape (cells, units, outputs).
@@ -11,16 +11,16 @@ import itertools
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from constructive.claims.network import AnyNetwork, Network, RBFNetwork
-from constructive.formula.activation import activation_formula
+from constructive.formula import Formula
+from constructive.formula.vectors import Affine, Gaussians
 from constructive.prover.enclose.basis import Basis, Indices
-from constructive.prover.enclose.formulas import Value, compose, fit_formula
+from constructive.prover.enclose.formulas import Value, compose, fit_activation
 from constructive.prover.enclose.functions import TABLE
-from constructive.prover.enclose.interpolant import interpolate
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import Model, shares, slope
-from constructive.prover.enclose.ranges import ranges
+from constructive.prover.enclose.ranges import activation_image
 from constructive.prover.enclose.rounding import FLOOR, PAD, Array, U, above, gamma
 
 
@@ -32,6 +32,8 @@ class Sum(NamedTuple):
 
 
 class Layer(Protocol):
+    axes: NDArray[np.bool_]  # along which some unit varies
+
     def ranges(self, centre: Array, radius: Array, units: Indices) -> Interval:
         """Enclose each listed unit on its cell."""
 
@@ -39,8 +41,9 @@ class Layer(Protocol):
         """Model Σ heights·units on each cell."""
 
 
-def layer_of(network: AnyNetwork) -> Layer:
-    return _Ridges(network) if isinstance(network, Network) else _Gaussians(network)
+def layer_of(units: Formula) -> Layer:
+    """The layer for the `units` that `split_layer` found."""
+    return _Ridges(units.args[0].value, units.value) if units.op == "activation" else _Gaussians(units.value)
 
 
 def weighted(values: Array, heights: Array) -> Array:
@@ -51,12 +54,10 @@ def weighted(values: Array, heights: Array) -> Array:
 class _Ridges:
     """Units σ(w·x + b). Each is a function of one variable, whose polynomial spreads by the multinomial theorem."""
 
-    def __init__(self, network: Network) -> None:
-        self.weights, self.biases = np.ascontiguousarray(network.weights.T), network.biases
-        self.formula = activation_formula(network.activation)
-        self.function = TABLE.get("logistic" if network.activation == "logistic" else self.formula.op)
-        if network.activation != "logistic" and not (self.function and self.formula.args[0].op == "variable"):
-            self.function = None
+    def __init__(self, affine: Affine, activation: str) -> None:
+        self.weights, self.biases = np.ascontiguousarray(affine.weights.T), affine.biases
+        self.activation = activation
+        self.axes = np.asarray(self.weights.any(axis=1))
 
     def _arguments(self, centre: Array, radius: Array, units: Indices) -> tuple[Array, Array, Array, Array]:
         """w·x + b is middle + Σⱼ stepsⱼ·uⱼ to within error, and lies within reach of the middle."""
@@ -67,11 +68,7 @@ class _Ridges:
         return terms.sum(axis=0) + biases, steps, error, above(spread + error)
 
     def _image(self, middle: Array, reach: Array) -> Interval:
-        arguments = Interval.around(middle, reach)
-        if self.function:
-            return self.function.range(arguments)
-        image = ranges(self.formula, {"t": arguments})
-        return image.only_if(reach >= 0)  # also gives a constant the shape of the arguments
+        return activation_image(self.activation, Interval.around(middle, reach))
 
     def ranges(self, centre: Array, radius: Array, units: Indices) -> Interval:
         middle, _, _, reach = self._arguments(centre, radius, units)
@@ -80,10 +77,7 @@ class _Ridges:
     def model(self, terms: Basis, centre: Array, radius: Array, units: Indices, heights: Array) -> Sum:
         middle, steps, error, reach = self._arguments(centre, radius, units)
         shape, degree = middle.shape, terms.degree
-        if self.function:
-            fit = interpolate(self.function, middle.ravel(), reach.ravel(), degree)
-        else:
-            fit = fit_formula(self.formula, middle.ravel(), reach.ravel(), degree)
+        fit = fit_activation(self.activation, middle.ravel(), reach.ravel(), degree)
         polynomials, misfit = fit.coefficients.reshape(-1, *shape), fit.shape.reshape(shape)
         # t = Σ directionsⱼ·uⱼ is off from (z − middle)/reach by the error of z and the rounding of the directions.
         directions = steps / reach
@@ -117,11 +111,9 @@ class _Ridges:
 class _Gaussians:
     """Units that are products of a Gaussian along each axis."""
 
-    def __init__(self, network: RBFNetwork) -> None:
-        self.centres, self.widths = (
-            np.ascontiguousarray(network.centres.T),
-            np.ascontiguousarray(network.widths.T),
-        )
+    def __init__(self, gaussians: Gaussians) -> None:
+        self.centres, self.widths = (np.ascontiguousarray(array.T) for array in gaussians.arrays)
+        self.axes = np.ones(len(self.centres), bool)
 
     def _arguments(self, centre: Array, radius: Array, units: Indices) -> tuple[Array, Array, Array]:
         """Along each axis, (x − c)/s is middle + step·u to within error."""

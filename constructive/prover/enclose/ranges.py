@@ -10,11 +10,14 @@ import numpy as np
 
 from constructive.claims.defined import Box
 from constructive.formula import Formula
+from constructive.formula.activation import activation_formula
 from constructive.formula.extend import Quotient
+from constructive.formula.sample import side_by_side
 from constructive.formula.tree import ARITHMETIC, fold
+from constructive.formula.vectors import VECTOR_OPS, Affine, is_vector
 from constructive.prover.enclose import functions
 from constructive.prover.enclose.interval import Interval
-from constructive.prover.enclose.rounding import ieee, up
+from constructive.prover.enclose.rounding import Array, above, gamma, ieee, up
 
 
 def _sign(x: Interval) -> Interval:
@@ -37,6 +40,8 @@ def operate(node: Formula, *args: Interval) -> Interval:
     """Enclose one operation, other than a variable, given enclosures of its arguments."""
     if node.op == "number":
         return Interval.of(node.value)
+    if node.op in VECTOR_OPS:
+        return _vector(node, *args)
     if node.op == "power" and node.value:
         return functions.power(node.value).range(args[0])
     if node.op == "power":
@@ -51,6 +56,67 @@ def _limit(quotient: Quotient, x: Interval) -> Interval:
     for zero in quotient.zeros:
         result &= ranges(zero.numerator / zero.denominator, {name: x | Interval.of(zero.at)})
     return result
+
+
+def function_of(activation: str) -> functions.Function | None:
+    """The entry of the table that is this activation, if there is one."""
+    sigma = activation_formula(activation)
+    is_one_function = len(sigma.args) == 1 and sigma.args[0].op == "variable"
+    return functions.TABLE.get(sigma.op if is_one_function else activation)
+
+
+def activation_image(activation: str, arguments: Interval) -> Interval:
+    if function := function_of(activation):
+        return function.range(arguments)
+    image = ranges(activation_formula(activation), {"t": arguments})
+    return image.only_if(arguments.lo <= arguments.hi)  # this also gives a constant the shape of the arguments
+
+
+def affine_ball(layer: Affine, centre: Array, radius: Array) -> tuple[Array, Array]:
+    """A ball that holds the image of a ball."""
+    sizes = np.abs(layer.weights).T
+    rounding = gamma(len(sizes) + 1) * (np.abs(centre) @ sizes + np.abs(layer.biases))
+    return centre @ layer.weights.T + layer.biases, above(radius @ sizes + rounding)
+
+
+def rounding_error(node: Formula, mag: Array) -> Array:
+    """How far a `computed` node may move each entry, given a bound on the size of its last argument."""
+    vector, rounding = node.args[0], node.value
+    size = mag @ np.abs(vector.value.weights).T + np.abs(vector.value.biases) if vector.op == "affine" else mag
+    error = above(rounding.relative * np.maximum(size, rounding.least_size) + rounding.absolute)
+    return np.where(above(size) < rounding.safe, error, np.inf)
+
+
+def _vector(node: Formula, *args: Interval) -> Interval:
+    """The entries of a vector run along the last axis."""
+    if node.op == "stack":
+        return _stacked(node.args, args)
+    if node.op == "entrywise":
+        return ARITHMETIC[node.value](*args)
+    v = args[0]
+    if node.op == "component":
+        return Interval(v.lo[..., node.value], v.hi[..., node.value])
+    if node.op == "affine":
+        return Interval.around(*affine_ball(node.value, *v.ball()))
+    if node.op == "activation":
+        return activation_image(node.value, v)
+    if node.op == "computed":
+        error = rounding_error(node, args[-1].size)
+        return v + Interval(-error, error)
+    entries = {name: Interval(v.lo[..., j], v.hi[..., j]) for j, name in enumerate(node.value.names)}
+    units = node.value.formulas
+    return (
+        _stacked(units, [ranges(unit, entries) for unit in units]) if units else Interval(v.lo[..., :0], v.hi[..., :0])
+    )
+
+
+def _stacked(nodes: Sequence[Formula], values: Sequence[Interval]) -> Interval:
+    def joined(ends: list[Array]) -> Array:
+        return side_by_side(
+            [end if is_vector(node) else np.asarray(end)[..., None] for node, end in zip(nodes, ends, strict=True)]
+        )
+
+    return Interval(joined([value.lo for value in values]), joined([value.hi for value in values]))
 
 
 def ranges(formula: Formula, values: Mapping[str, Interval]) -> Interval:
@@ -80,5 +146,7 @@ def enclose_boxes(formula: Formula, boxes: Sequence[Box]) -> list[tuple[float, f
         ends = [constant(box[name][0]) | constant(box[name][1]) for box in boxes]
         values[name] = Interval(np.array([end.lo for end in ends]), np.array([end.hi for end in ends]))
     result = evaluate(formula, values)
+    if is_vector(formula):
+        result = Interval(result.lo.min(axis=-1), result.hi.max(axis=-1))
     result = result.only_if(np.broadcast_to(result.lo <= result.hi, len(boxes)))
     return list(zip(result.lo.tolist(), result.hi.tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""A network's units in float64, as accurately as a certificate's allowance assumes (proofs/evaluation.md)."""
+"""Activations and Gaussians in float64, as accurately as a certificate's allowance assumes (proofs/evaluation.md)."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Callable
 import numpy as np
 
 from constructive.claims import slopes
-from constructive.claims.network import AnyNetwork, RBFNetwork
 from constructive.formula.activation import activation_formula
 from constructive.prover.enclose import kernels
 from constructive.prover.enclose.interval import Interval
@@ -19,22 +18,23 @@ _NAMED: dict[str, Callable[[Array], Array]] = {
     "tanh": lambda z: 2 * kernels.logistic(2 * z) - 1,
     "atan": kernels.atan,
     "erf": kernels.erf,
+    "relu": lambda z: np.maximum(z, 0.0),
     "ramp": lambda z: kernels.clip(z, 0.0, 1.0),
 }
 
 
-def hidden(network: AnyNetwork, points: Array) -> Array:
-    """The value of each unit (rows) at each point (columns), resting on no maths library.
-
-    It is NaN where an activation given as a formula could not be enclosed narrowly enough.
-    """
+def gaussian_values(exponents: Array) -> Array:
+    """The exponential of numbers <= 0, resting on no maths library."""
     with ieee():
-        if isinstance(network, RBFNetwork):
-            return kernels.exp(network.exponents(points))
-        z = network.arguments(points)
-        if network.activation in _NAMED:
-            return _NAMED[network.activation](z)
-        image = ranges(activation_formula(network.activation), {"t": Interval(z, z)})
+        return kernels.exp(exponents)
+
+
+def activation_values(activation: str, z: Array) -> Array:
+    """σ at each argument, resting on no maths library. It is NaN where a formula is not enclosed narrowly enough."""
+    with ieee():
+        if activation in _NAMED:
+            return _NAMED[activation](z)
+        image = ranges(activation_formula(activation), {"t": Interval(z, z)})
         value, error = image.ball()
-        size = np.maximum(image.least_size, 2)  # at most the S of the allowance
+        size = np.maximum(image.least_size, slopes.LEAST_FORMULA_SIZE)
         return np.where(error <= slopes.FORMULA_ULPS * U * size, value, np.nan) + np.zeros_like(z)

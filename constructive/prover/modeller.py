@@ -1,19 +1,21 @@
-"""The error G − f: its models on cells, and its enclosures at points."""
+"""Some expressions on a domain: their models on batches of cells, and their enclosures at points."""
 
 from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from constructive.claims.domain import Domain
-from constructive.claims.network import AnyNetwork, Network
-from constructive.claims.problem import Problem
 from constructive.errors import NotReached
+from constructive.formula import Formula
+from constructive.formula.activation import activation_formula
 from constructive.formula.tree import walk
+from constructive.formula.vectors import length, split_layer
 from constructive.prover.cells import Cells
 from constructive.prover.enclose.basis import Basis, basis
 from constructive.prover.enclose.formulas import Kink, Modeller, Value, kinks_of
@@ -26,6 +28,8 @@ from constructive.runtime.budget import Deadline
 
 # Tuned. These affect speed, never the truth of a verdict.
 _DEGREES = {1: 12, 2: 10, 3: 8, 4: 7, 5: 6, 6: 6}
+_SMOOTH_DEGREES = {1: 7, 2: 5, 3: 4, 4: 4, 5: 3, 6: 3}
+_KINKED_DEGREES = {1: 4, 2: 3, 3: 3}
 _MOST_TERMS = 1400
 _MOST_ENTRIES = 1 << 17
 _MANY_UNITS = 48  # from here on, units that are flat on a cell are set aside
@@ -43,7 +47,7 @@ def exact_ends(domain: Domain) -> tuple[Interval, Interval]:
 
 @dataclass(frozen=True)
 class Models:
-    """The error's models on a batch of cells.
+    """The outputs' models on a batch of cells.
 
     They hold at the domain's points in each cell; at those, each polynomial of `constraints` is >= 0.
     """
@@ -57,24 +61,60 @@ class Models:
     fork: NDArray[np.intp]  # a kink whose two sides are better taken apart, or −1
 
 
-class Error:
-    """G − f for each output, where G is 0 if there is no network. f must be defined on the domain."""
+def _degree(inputs: int, nodes: Sequence[Formula]) -> int:
+    """A deep network needs small cells whatever the degree, and the more so if it has kinks."""
+    activations = {node.value for node in nodes if node.op == "activation"}
+    affordable = _DEGREES.get(inputs) or max(d for d in range(2, 6) if math.comb(inputs + d, d) <= _MOST_TERMS)
+    if not activations:
+        return affordable
+    degrees = _KINKED_DEGREES if any(kinks_of([activation_formula(a)]) for a in activations) else _SMOOTH_DEGREES
+    return degrees.get(inputs, 2)
 
-    def __init__(self, problem: Problem, network: AnyNetwork | None) -> None:
-        self.problem, self.network = problem, network
-        self.inputs, self.outputs = len(problem.domain), len(problem.formulas)
-        self.layer = layer_of(network) if network and network.neurons else None
-        coefficients, self.offset = network.rows if network else (np.zeros((self.outputs, 0)), np.zeros(self.outputs))
-        self.neurons = coefficients.shape[1]
-        self.heights = np.vstack([coefficients.T, np.zeros(self.outputs)])  # unit −1 is padding
-        self.kinks = kinks_of(problem.formulas)
-        self.operations = sum(bool(node.args) for node in walk(problem.formulas + problem.domain.constraints))
-        used = frozenset().union(*(f.variables for f in problem.formulas + problem.domain.constraints))
-        self.relevant = np.array([name in used for name in problem.domain.names])
-        if network:
-            self.relevant |= network.weights.any(axis=0) if isinstance(network, Network) else True
-        affordable = [d for d in range(2, 6) if math.comb(self.inputs + d, d) <= _MOST_TERMS]
-        self.degree = _DEGREES.get(self.inputs) or max(affordable)
+
+def _entries(node: Formula, terms: Basis) -> float:
+    """Roughly how many entries of arrays a vector node's model takes, for one cell."""
+    if node.op == "affine":
+        return node.value.weights.size * (terms.size + 8) / 60
+    if node.op == "activation" and node.value == "relu":
+        return length(node) * 25
+    pairs = math.comb(2 * terms.variables + terms.degree, terms.degree)
+    return length(node) * (pairs * terms.degree + 100) if node.op in ("activation", "gaussians") else 0
+
+
+class CellModeller:
+    """Encloses expressions, the *outputs*, which must be defined on the domain.
+
+    Each is taken as heights·units + offset + rest. The units are those of one first hidden layer, which has a
+    faster model than the rest. Without such a layer there are none.
+    """
+
+    def __init__(self, domain: Domain, expressions: Sequence[Formula]) -> None:
+        self.domain, self.inputs, self.outputs = domain, len(domain), len(expressions)
+        splits = [split_layer(expression, domain.names) for expression in expressions]
+        # Rectifiers have kinks, which a high degree does not help, so they take the way of deep layers.
+        units = next((split.units for split in splits if split and split.units.value != "relu"), None)
+        self.neurons = length(units) if units else 0
+        self.layer = layer_of(units) if units and self.neurons else None
+        self.heights = np.zeros((self.neurons + 1, self.outputs))  # unit −1 is padding
+        self.offset, self.rests = np.zeros(self.outputs), list(expressions)
+        for output, split in enumerate(splits):
+            if split and split.units is units:
+                self.heights[:-1, output] = split.coefficients
+                self.offset[output], self.rests[output] = split.offset, split.rest
+        self.kinks = kinks_of(self.rests)
+        formulas = (*self.rests, *domain.constraints)
+        nodes = walk(formulas)
+        self.degree = _degree(self.inputs, nodes)
+        self.rounds = any(node.op == "computed" for node in nodes)  # whether a network's rounding is in the models
+        # What a model costs: so many operations on arrays, and so many entries for each cell in those of vectors.
+        self.operations = sum(node.op != "neg" and bool(node.args) for node in nodes)
+        self.vector_entries = sum(_entries(node, self.terms) for node in nodes)
+        # The remainder shrinks as this power of a cell's size.
+        self.decay = 2 if any(node.op == "activation" and node.value == "relu" for node in nodes) else self.degree + 1
+        used = frozenset().union(*(formula.variables for formula in formulas))
+        self.relevant = np.array([name in used for name in domain.names])
+        if self.layer:
+            self.relevant |= self.layer.axes
 
     @property
     def terms(self) -> Basis:
@@ -82,7 +122,7 @@ class Error:
 
     def whole(self) -> Cells:
         """One cell that covers the domain."""
-        low, high = exact_ends(self.problem.domain)
+        low, high = exact_ends(self.domain)
         return Cells(
             np.minimum(low.lo, high.hi)[None],
             np.maximum(low.lo, high.hi)[None],
@@ -131,20 +171,20 @@ class Error:
         return total
 
     def models(self, cells: Cells, deadline: Deadline) -> Models:
-        terms, box, domain = self.terms, cells.box, self.problem.domain
+        terms, box, domain = self.terms, cells.box, self.domain
         centre, radius = box.ball()
         variables = {
             name: Value(Model.axis(terms, j, centre[j], radius[j]), Interval(box.lo[j], box.hi[j]))
             for j, name in enumerate(domain.names)
         }
         modeller = Modeller(terms, variables, dict(zip(self.kinks, cells.sides.T, strict=True)))
-        values = modeller(*self.problem.formulas, deadline=deadline)
+        values = modeller(*self.rests, deadline=deadline)
         coefficients, blame = self._units(cells, centre, radius, deadline)
         before = blame.sum(axis=0)
         coefficients[0] += cells.level
         blame[-1] += cells.spread + U * np.abs(coefficients[0])
         for output, value in enumerate(values):
-            coefficients[value.model.support.rows, :, output] -= value.model.coefficients
+            coefficients[value.model.support.rows, :, output] += value.model.coefficients
             blame[:, :, output] += value.model.blame
         blame[-1] += U * np.abs(coefficients).sum(axis=0) + FLOOR
         blame *= PAD
@@ -193,11 +233,11 @@ class Error:
         )
 
     def at(self, points: Array) -> tuple[Array, Interval]:
-        """Move each row into the domain's box, and enclose the error there, with shape (points, outputs).
+        """Move each row into the domain's box, and enclose the outputs there, with shape (points, outputs).
 
         It is NaN for a point not shown to meet the inequalities. A range that holds no float stands for its end.
         """
-        domain = self.problem.domain
+        domain = self.domain
         low, high = exact_ends(domain)
         has_float = low.hi <= high.lo
         points = np.where(has_float, np.minimum(np.maximum(points, low.hi), high.lo), domain.low)
@@ -207,11 +247,12 @@ class Error:
         level, spread = cells.level, cells.spread
         if self.layer:
             level, spread = self._total(cells, self.layer.ranges(*box.ball(), cells.units), self.heights[cells.units])
-        f = Interval(np.empty_like(level), np.empty_like(level))
-        for output, formula in enumerate(self.problem.formulas):
+        rests = Interval(np.empty_like(level), np.empty_like(level))
+        for output, formula in enumerate(self.rests):
             value = ranges(formula, values)
-            f.lo[:, output], f.hi[:, output] = value.lo, value.hi
+            rests.lo[:, output], rests.hi[:, output] = value.lo, value.hi
         inside = np.ones(len(points), bool)
         for constraint in domain.constraints:
-            inside &= ranges(constraint, values).lo >= 0
-        return points, (Interval.around(level, spread) - f).only_if(inside[:, None])
+            least = ranges(constraint, values).lo
+            inside &= least > 0 if constraint in domain.strict else least >= 0
+        return points, (Interval.around(level, spread) + rests).only_if(inside[:, None])

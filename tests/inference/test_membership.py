@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from constructive import Domain, InputError
-from constructive.api.membership import admitted
+from constructive.inference.membership import admitted
 
 SQUARE = {"x": (-1, 1), "y": (-1, 1)}
 ANGLES = np.linspace(0, 2 * np.pi, 201)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from constructive.claims.claim import Arithmetic
+from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.domain import Domain
 from constructive.claims.network import Array
 from constructive.errors import InputError
@@ -143,7 +143,7 @@ def _holds_in_float64(condition: _Condition, domain: Domain) -> Mask:
 
 def _holds_precisely(condition: _Condition, row: int, read: Callable[[float], Fraction], domain: Domain) -> bool:
     """Whether the condition is proved for one row. `read` gives the number for which a float stands."""
-    from constructive.checker import intervals
+    from constructive.checker.kernel import functions, intervals
 
     def corner(point: Array) -> dict[str, Formula]:
         sides = zip(domain, point.tolist(), domain.low, domain.high, domain.ends, strict=True)
@@ -154,8 +154,8 @@ def _holds_precisely(condition: _Condition, row: int, read: Callable[[float], Fr
     first, second = corner(condition.first[row]), corner(condition.second[row])
     for bits in _PRECISIONS:
         with contextlib.suppress(intervals.Unbounded):
-            box = {v: intervals.evaluate(first[v], {}, bits) | intervals.evaluate(second[v], {}, bits) for v in domain}
-            value = intervals.evaluate(condition.constraint, box, bits)
+            box = {v: functions.evaluate(first[v], {}, bits) | functions.evaluate(second[v], {}, bits) for v in domain}
+            value = functions.evaluate(condition.constraint, box, bits)
             if value.nonnegative or value.sign:
                 return value.nonnegative
     # No precision shows that a value is exactly zero, but algebra may.

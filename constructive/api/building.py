@@ -1,0 +1,72 @@
+"""Build a certified network for a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import Any, cast
+
+from constructive.api.adapters import problem_of
+from constructive.api.arguments import require_executor, tolerances_of
+from constructive.api.certificate import Certificate
+from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.problem import Problem
+from constructive.errors import OutOfTime
+from constructive.formula.printer import brief
+from constructive.formula.tree import walk
+from constructive.runtime.budget import Deadline
+
+
+def approximate(
+    f: Any,
+    eps: Any,
+    domain: Mapping[Any, Any] | None = None,
+    *,
+    method: str = "compact",
+    activation: str = "logistic",
+    where: Any = (),
+    precision: str = "float64",
+    smallest: bool = False,
+    timeout: float | None = 60,
+    seed: int = 0,
+    executor: Executor | None = None,
+) -> Certificate:
+    """Build a network G with one hidden layer, and prove |G − f| < eps at every point of the domain.
+
+    f is a formula as text, a SymPy expression, a Python function of NumPy operations, or a list of them.
+    `domain` maps each name to (low, high), and is [0, 1] for each by default; `where` adds inequalities.
+    `method` is "compact", "staircase" or "rbf". The bound covers evaluation in `precision` too.
+
+    Raise InputError for what cannot be used, and NotReached if time, size or precision runs out.
+    """
+    from constructive.builders import build
+
+    deadline = Deadline.after(timeout)
+    require_executor(executor)
+    problem = problem_of(f, domain, where, deadline)
+    try:
+        claim, grid = build(
+            problem,
+            tolerances_of(eps, problem),
+            method=method,
+            activation=activation,
+            precision=cast(Arithmetic, precision),  # the builder refuses any other
+            smallest=smallest,
+            deadline=deadline,
+            seed=seed,
+            executor=executor,
+        )
+    except OutOfTime as error:
+        raise OutOfTime(f"{error}{_advice(problem)}", error.bound) from None
+    return Certificate(claim, grid)
+
+
+def _advice(problem: Problem) -> str:
+    """What to change in f, if it has a kink that takes very many cells to cover."""
+    for node in walk(problem.formulas):
+        if node.op in ("abs", "min", "max") and len(node.variables) > 2:
+            return (
+                f". The kink of {brief(node)} crosses {len(node.variables)} variables, which is slow to prove:"
+                " make its argument one variable, or smooth it, as sqrt(u^2 + d^2) does abs(u)"
+            )
+    return ""

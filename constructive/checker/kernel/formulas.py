@@ -1,0 +1,316 @@
+"""A formula on a cell, as a Taylor model and a plain interval that sharpen each other (Lemmas 3 to 6).
+
+Both hold at the points of the cell where the formula is defined and the assumed sides of its kinks apply.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from constructive.checker.kernel.activations import Argument, Series, named_series
+from constructive.checker.kernel.functions import FUNCTIONS, enclose_operation, evaluate, log
+from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
+from constructive.checker.kernel.models import Space, TaylorModel
+from constructive.checker.kernel.series import taylor
+from constructive.checker.kernel.vectors import VectorModel, rounding_errors, stacked
+from constructive.formula import Formula, variable
+from constructive.formula.activation import activation_formula
+from constructive.formula.tree import ARITHMETIC, PI, apply, fold
+from constructive.formula.vectors import VECTOR_OPS
+from constructive.runtime.budget import Deadline
+
+_LARGEST_LOG2 = 1 << 16  # a larger number would fill the memory as an integer
+_U, _V = variable("u"), variable("v")
+# Where the right side is defined, it equals the function.
+_IDENTITIES = {
+    "sqrt": _U ** Fraction(1, 2),
+    "pow": apply("exp", _V * apply("log", _U)),
+    "expm1": apply("exp", _U) - 1,
+    "log1p": apply("log", _U + 1),
+    "log2": apply("log", _U) / apply("log", 2),
+    "log10": apply("log", _U) / apply("log", 10),
+    "xlogx": _U * apply("log", apply("abs", _U)),
+    "cbrt": apply("sign", _U) * apply("abs", _U) ** Fraction(1, 3),
+    "tan": apply("sin", _U) / apply("cos", _U),
+    "acos": PI / 2 - apply("asin", _U),
+    "sinh": (apply("exp", _U) - apply("exp", -_U)) / 2,
+    "cosh": (apply("exp", _U) + apply("exp", -_U)) / 2,
+    "tanh": 1 - 2 / (1 + apply("exp", 2 * _U)),
+}
+
+
+class Value(NamedTuple):
+    """Two enclosures of one function."""
+
+    model: TaylorModel
+    range: Interval
+
+    def __neg__(self) -> Value:
+        return Value(-self.model, -self.range)
+
+
+def switch(kink: Formula) -> Formula:
+    """abs(u), min(u, v) and max(u, v) equal u where this is >= 0. Where it is <= 0, they equal −u or v."""
+    u, v = kink.args[0], kink.args[-1]
+    return {"abs": u, "max": u - v, "min": v - u}[kink.op]
+
+
+@dataclass
+class Modeller:
+    """Encloses formulas, given a value for each variable.
+
+    `sides` assumes a sign for the `switch` of some kinks. Those whose sign stays open are noted in `open_kinks`.
+    `work` is a rough count of microseconds, by which a strategy paces itself.
+    """
+
+    space: Space
+    variables: Mapping[str, Value]
+    deadline: Deadline
+    sides: Mapping[Formula, int] = field(default_factory=dict)
+    open_kinks: list[Formula] = field(default_factory=list)
+    work: int = 0
+    symbols: int = 0  # in use by the models of vectors
+    hidden: frozenset[Formula] = frozenset()  # the affine maps at which remainders become symbols
+    error_by_axis: dict[int, float] = field(default_factory=dict)  # a hint: the logarithm of what each would shrink
+
+    def __call__(self, formula: Formula) -> Value:
+        """Enclose the formula, or raise Unbounded."""
+        try:
+            return fold([formula], self._node)[0]
+        except Unbounded as fault:
+            # Plain intervals can pass through an overflow, as in exp(−exp(u)).
+            with contextlib.suppress(Unbounded):
+                box = {name: value.range for name, value in self.variables.items()}
+                span = evaluate(formula, box, self.space.prec, self.deadline)
+                return Value(TaylorModel.constant(self.space, span, fault.split_axis), span)
+            raise
+
+    def _constant(self, value: Interval | Fraction | float, split_axis: int | None = None) -> TaylorModel:
+        span = value if isinstance(value, Interval) else Interval.of(value, self.space.prec)
+        return TaylorModel.constant(self.space, span, split_axis)
+
+    def _inner(self, formula: Formula, variables: Mapping[str, Value], space: Space | None = None) -> Value:
+        """Enclose a formula in variables of its own. Nothing is assumed of its kinks."""
+        inner = Modeller(space or self.space, variables, self.deadline)
+        (value,) = fold([formula], inner._node)
+        self.work += inner.work
+        return value
+
+    def _node(self, node: Formula, *args: Any) -> Any:
+        if node.op == "variable":
+            return self.variables[node.value]
+        self.deadline.enforce()
+        if node.op in VECTOR_OPS:
+            return self._vector(node, *args)
+        model = None
+        is_constant = not node.variables or (len(args) == 1 and args[0].model.terms.keys() <= {0})
+        if not is_constant:
+            with contextlib.suppress(Unbounded):
+                model = self._model(node, *args)
+                self.work += (20 + len(model.terms)) * (1 if node.op in ("add", "sub") else 4)
+        try:
+            span = enclose_operation(node, [a.range for a in args], self.space.prec)
+        except Unbounded:
+            if model is None or node.op != "limit":
+                raise Unbounded(_steepest_axis(args[-1:] if node.op == "div" else args)) from None
+            span = model.range()
+        if model is not None:
+            span = span.within(model.range())
+        if not span.finite:
+            raise Unbounded(_steepest_axis(args))
+        flat = self._constant(span)
+        if model is None or flat.log2_remainder < model.log2_remainder:
+            model = replace(flat, split_axis=_steepest_axis(args) if model is None else model.split_axis)
+        return Value(model, span)
+
+    def _vector(self, node: Formula, *args: Any) -> VectorModel | Value:
+        if node.op == "stack":
+            return stacked([VectorModel.of_scalar(a.model) if isinstance(a, Value) else a for a in args])
+        v = args[0]
+        self.work += 100 + v.terms.size + v.symbols.size
+        if node.op == "entrywise":
+            return ARITHMETIC[node.value](*args)
+        if node.op == "component":
+            return self._entry(v, node.value)
+        if node.op == "computed":
+            return v.widened(*rounding_errors(node, args[-1].mag, args[-1].scale))
+        if node.op == "affine":
+            image = v.mapped(node.value, self.symbols if node in self.hidden else None)
+            self.symbols = max(self.symbols, len(image.symbols))
+            self.work += (len(v.terms) + len(v.symbols)) * node.value.weights.size // 20
+            return image
+        if node.op == "activation":
+            return self._activated(node.value, v)
+        entries = {name: self._entry(v, j) for j, name in enumerate(node.value.names)}
+        units = [self._inner(unit, entries).model for unit in node.value.formulas]
+        self._note_errors([unit.split_axis for unit in units], [unit.log2_remainder for unit in units])
+        return stacked([VectorModel.of_scalar(unit) for unit in units])
+
+    def _entry(self, vector: VectorModel, index: int) -> Value:
+        model = vector.scalar(index, max(self.error_by_axis, key=self.error_by_axis.__getitem__, default=None))
+        return Value(model, model.range())
+
+    def _activated(self, activation: str, vector: VectorModel) -> VectorModel:
+        """Each entry's series, by Horner's rule on its τ."""
+        if vector.log2_mag > _LARGEST_LOG2:
+            raise Unbounded(self._entry(vector, int(vector.mag.argmax())).model.steepest_axis())
+        z, line = vector.at_scale(-self.space.prec), self.space._replace(axes=1)
+        arguments = [Argument(centre, radius, 0) for centre, radius in zip(z.terms[0], z.radius, strict=True)]
+        try:
+            series = [self.series(activation, argument, line, 0, 1 << line.prec) for argument in arguments]
+        except Unbounded:
+            raise Unbounded(self._entry(z, int(z.radius.argmax())).model.steepest_axis()) from None
+        columns = itertools.zip_longest(*(coefficients for coefficients, _ in series), fillvalue=0)
+        *lower, total = (VectorModel.constant(self.space, np.array(column, object), z.scale) for column in columns)
+        tau, errors = z.standardised(), np.array([error for _, error in series], object)
+        for coefficient in reversed(lower):
+            total = total * tau + coefficient
+        self.work += len(arguments) * (10 + len(lower) * len(total.terms))
+        image = total.widened(errors, z.scale)
+        for axis, slopes in enumerate(abs(tau.terms[1 : 1 + self.space.axes])):
+            share = slopes.dot(errors if len(lower) < 2 else image.at_scale(z.scale).remainder) >> line.prec
+            self._note_errors([axis], [math.log2(share + 1) - line.prec if share >> 24 else -math.inf])
+        return image
+
+    def _note_errors(self, axes: Sequence[int | None], log2_errors: Sequence[float]) -> None:
+        for axis, log2_error in zip(axes, log2_errors, strict=True):
+            if axis is not None and log2_error > self.error_by_axis.get(axis, -math.inf):
+                self.error_by_axis[axis] = log2_error
+
+    def series(self, activation: str, z: Argument, line: Space, negligible: int, useless: int) -> Series:
+        """The series of any activation. If it has no short way to one, it comes from the model of its formula."""
+        if series := named_series(activation, z, line, negligible, useless):
+            return series
+        t = TaylorModel(line, {0: z.centre, line.key(0): z.radius}, z.slip, -line.prec)
+        sigma, model = activation_formula(activation), None
+        with contextlib.suppress(Unbounded):  # a plain interval serves where the neuron is saturated
+            model = TaylorModel.constant(line, evaluate(sigma, {"t": t.range()}, line.prec)) if negligible else None
+        if model is None or model.log2_remainder + line.prec >= negligible.bit_length():
+            inner = Modeller(line, {"t": Value(t, t.range())}, self.deadline)
+            model = inner(sigma).model
+            self.work += inner.work
+        self.work += 100
+        if model.log2_mag > _LARGEST_LOG2:
+            raise Unbounded
+        model = model.at_scale(-line.prec)
+        degree = line.degree_of(max(model.terms, default=0))
+        return Series([model.terms.get(k * line.key(0), 0) for k in range(degree + 1)], model.remainder)
+
+    def _model(self, node: Formula, *args: Value) -> TaylorModel:
+        op, u, v = node.op, args[0], args[-1]
+        if op == "xlogx" and _comes_near_zero(u.range):
+            # No series serves here. With h the largest |u|, u·log|u| = u·log h + h·xlogx(u/h).
+            h = abs(u.range).highest()
+            rest = self._constant(FUNCTIONS[op](u.range / h) * h, u.model.steepest_axis())
+            return u.model * self._constant(log(h)) + rest
+        if op in _IDENTITIES:
+            return self._inner(_IDENTITIES[op], {"u": u, "v": v}).model
+        if op == "div":
+            return self._quotient(u.model, v)
+        if op in ARITHMETIC:
+            return ARITHMETIC[op](*(a.model for a in args))
+        if op == "abs":
+            return self._larger(node, u, -u)
+        if op == "max":
+            return self._larger(node, u, v)
+        if op == "min":
+            return -self._larger(node, -u, -v)
+        if op == "limit":
+            return self._continued_quotient(node.value, u)
+        if op == "sign":
+            raise Unbounded  # its plain interval serves
+        if op == "power" and node.value.denominator == 1:
+            base = u.model if node.value >= 0 else self._quotient(self._constant(1), u)
+            return self._whole_power(base, abs(node.value.numerator))
+        return self._compose(op, node.value or Fraction(0), u)
+
+    def _quotient(self, u: TaylorModel, v: Value) -> TaylorModel:
+        """u/v = q + (u − qv)/v, whatever q is."""
+        q = u.guess_quotient(v.model)
+        residual = u - q * v.model
+        self.work += len(q.terms) * len(v.model.terms) // 8
+        return q + self._constant(residual.range() / v.range, residual.split_axis)
+
+    def _whole_power(self, u: TaylorModel, exponent: int) -> TaylorModel:
+        if exponent < 2:
+            return u if exponent == 1 else self._constant(1)
+        root = self._whole_power(u, exponent // 2)
+        return root * root * u if exponent % 2 else root * root
+
+    def _larger(self, kink: Formula, u: Value, v: Value) -> TaylorModel:
+        """max(u, v), where u − v has the sign of the kink's switch."""
+        gap = u.model - v.model
+        span = gap.range().within(u.range - v.range)
+        side = self.sides.get(kink) or (1 if span.nonnegative else -1 if (-span).nonnegative else 0)
+        if side:
+            return u.model if side > 0 else v.model
+        self.open_kinks.append(kink)
+        # For 0 <= λ <= 1, max(gap, 0) − λ·gap lies between 0 and its values at the ends of the span.
+        low, high = span.lowest(), span.highest()
+        slope = (high / (high - low)).clamped(0, 1).lowest()
+        excess = (-low * slope) | (high * (1 - slope)) | Interval.of(0, span.prec)
+        return v.model + (gap * self._constant(slope) + self._constant(excess, gap.steepest_axis()))
+
+    def _compose(self, op: str, exponent: Fraction, u: Value) -> TaylorModel:
+        """Taylor's formula, about the point of u's range that is nearest to its constant term."""
+        middle = u.model.terms.get(0, 0)
+        centre = Interval.scaled(middle, middle, u.model.scale, self.space.prec).within(u.range).lowest()
+        coefficients, error = taylor(op, exponent, centre, u.range, self.space.degree)
+        polynomial = self._polynomial(coefficients, u.model - self._constant(centre))
+        return polynomial + self._constant(error, u.model.steepest_axis())
+
+    def _polynomial(self, coefficients: list[Interval], x: TaylorModel) -> TaylorModel:
+        total, power = self._constant(coefficients[0]), None
+        for coefficient in coefficients[1:]:
+            power = x if power is None else power * x
+            total += self._constant(coefficient) * power
+        self.work += len(coefficients) * (30 + len(total.terms) * (2 + len(x.terms) // 20))
+        return total
+
+    def _continued_quotient(self, quotient: Any, x: Value) -> TaylorModel:
+        """The best of the quotient itself, and of the quotients with a common zero divided out."""
+        name, found = quotient.variable, []
+        with contextlib.suppress(Unbounded):
+            found.append(self._inner(quotient.numerator / quotient.denominator, {name: x}).model)
+        for zero in quotient.zeros:
+            with contextlib.suppress(Unbounded):
+                top = self._deflated(zero.numerator, name, zero, x)
+                bottom = self._deflated(zero.denominator, name, zero, x)
+                found.append(self._inner(_U / _V, {"u": top, "v": bottom}).model)
+        if not found:
+            raise Unbounded
+        return min(found, key=lambda model: model.log2_remainder)
+
+    def _deflated(self, derivative: Formula, name: str, zero: Any, x: Value) -> Value:
+        """k!·N(x)/(x − p)^k, which is a weighted mean of N's k-th derivative from its zero p to x."""
+        line = self.space._replace(axes=1)
+        p = Interval.of(zero.at, line.prec)
+        log2_radius = binary_exponent(abs(x.range - p).hi)
+        around_p = TaylorModel.constant(line, p) + TaylorModel(line, {line.key(0): 1}, 0, log2_radius)
+        model, span = self._inner(derivative, {name: Value(around_p, x.range | p)}, line)
+        series = [Interval.of(0, line.prec)] * (line.degree + 1)
+        for key, c in model.terms.items():
+            j = line.degree_of(key)
+            coefficient = Interval.scaled(c, c, model.scale - j * log2_radius, line.prec)  # of (x − p)^j
+            series[j] = coefficient / math.comb(j + zero.order, j)
+        remainder = TaylorModel(self.space, {}, model.remainder, model.scale, x.model.steepest_axis())
+        mean = self._polynomial(series, x.model - self._constant(p)) + remainder
+        return Value(mean, span.within(mean.range()))
+
+
+def _comes_near_zero(x: Interval) -> bool:
+    """Whether the interval reaches within a quarter of its size of 0. It only chooses between two true forms."""
+    return (x - x.highest() / 4).sign <= 0 <= (x - x.lowest() / 4).sign
+
+
+def _steepest_axis(args: Sequence[Value]) -> int | None:
+    axes = (value.model.steepest_axis() for value in args)
+    return next((axis for axis in axes if axis is not None), None)

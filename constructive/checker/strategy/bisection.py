@@ -1,0 +1,162 @@
+"""The steps of one task: model a cell, look for its peak, and close it, cut it or offer a witness."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from constructive.checker.kernel.cells import Cell, CellModel, Plan, cell_modeller
+from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
+from constructive.checker.kernel.proof import Close, Halve, Step, Stop, Task, fails, holds, scores_of
+from constructive.checker.strategy import geometry
+from constructive.checker.strategy.peaks import find_peak
+from constructive.claims.domain import Domain
+from constructive.claims.inequality import Inequality
+from constructive.errors import NotReached, OutOfTime
+from constructive.formula.tree import walk
+from constructive.runtime.budget import NEVER, Deadline
+
+Hints = Mapping[tuple[tuple[int, ...], tuple[int, ...]], int]  # the axis to halve, by a cell's depths and indices
+
+_TASK_WORK = 400_000  # in steps of very roughly a microsecond
+_HINTED_LEVELS, _HINTS_READ = 3, 1_000_000
+_SCATTERED = 17  # points, a prime number of them
+_CLOSEST = 80  # a score within 2^−80 of its threshold, relatively, is not told from it
+_TINY = -1100  # the logarithm of a scale below all floats
+
+
+class Suspect(NamedTuple):
+    """A point at which the task's inequality fails, as so many bits show."""
+
+    point: tuple[float, ...]
+    prec: int
+
+
+class Note(NamedTuple):
+    """Why a task stopped: at a suspect, at an obstacle, or else only to let others have their turn."""
+
+    work: int
+    suspect: Suspect | None = None
+    obstacle: str = ""
+
+
+def hints_from(splits: Sequence[int], domain: Domain) -> Hints:
+    """The top of a bisection tree that is given in preorder, as far as it is one."""
+    hints, todo, skipped = {}, [Cell.whole(domain)], 0
+    for axis in itertools.islice(splits, _HINTS_READ):
+        halving = isinstance(axis, int) and 0 <= axis < len(domain)
+        if skipped:  # the count of subtrees that are too deep to read
+            skipped += 1 if halving else -1
+        elif not todo:
+            break
+        elif halving and sum(todo[-1].depths) < _HINTED_LEVELS:
+            cell = todo.pop()
+            hints[cell.depths, cell.indices] = axis
+            todo += cell.halves(axis)[::-1]
+        else:
+            todo.pop()
+            skipped = 2 * halving
+    return hints
+
+
+class Bisection:
+    """A `Strategy` for one task."""
+
+    def __init__(self, hints: Hints, deadline: Deadline, task: Task) -> None:
+        self.hints, self.deadline = hints, deadline
+        self.domain, self.inequality = task.domain, task.inequality
+        self.expression = cell_modeller(task.domain, task.inequality.expression)
+        self.log2_scale, self.bits = _accuracy(task.domain, task.inequality)
+        self.work = 0
+
+    def charge(self, work: int) -> None:
+        self.work += 300 + 100 * len(self.domain) + work
+
+    def plan(self, cell: Cell) -> Plan | Step:
+        if (cell.depths, cell.indices) in self.hints:
+            return Halve(self.hints[cell.depths, cell.indices])
+        if self.work >= _TASK_WORK:
+            return Stop(Note(self.work))
+        return geometry.plan_for(cell, self.expression, self.bits, self.log2_scale)
+
+    def step(self, cell: Cell, found: CellModel | Unbounded) -> Step:
+        try:
+            if isinstance(found, Unbounded):
+                return geometry.refinement(cell, geometry.axis_after(found, self.domain, cell))
+            return self._examine(found)
+        except OutOfTime:
+            raise
+        except NotReached as error:
+            obstacle = f"{error} near {geometry.place(self.domain, cell)}"
+            return Stop(Note(self.work, self._suspect_elsewhere(), obstacle))
+
+    def _examine(self, found: CellModel) -> Step:
+        cell, model, signs = found.cell, found.model, self.inequality.signs
+        fineness = geometry.fineness(cell)
+        log2_remainder, axis = geometry.worst_remainder(found)
+        enough, _ = Interval.of(self.inequality.threshold, model.space.prec).integers(model.scale)
+        enough -= self.inequality.strict
+        point = [Fraction(0)] * model.space.axes
+        value = None if found.constraints else max(sign * model.terms.get(0, 0) for sign in signs)
+        # The bound is at least the constant term plus the remainder, unless constraints cut off part of the cell.
+        least_score = 0 if self.inequality.two_sided else model.terms.get(0, 0)
+        if least_score + model.remainder <= enough or found.constraints:
+            resolution, _ = Interval.scaled(1, 1, self.log2_scale - 1 - fineness, 64).integers(model.scale)
+            peak = find_peak(model, found.constraints, signs, enough, model.remainder // 2 + resolution, self.deadline)
+            self.work += peak.work
+            upper = peak.pieces.upper()
+            if upper is None or holds(self.inequality, upper):
+                return Close(peak.pieces)
+            point, value = (peak.point, peak.value) if peak.point else (point, None)
+            if peak.crowded and log2_remainder < self.log2_scale - 4:
+                axis = geometry.widest_axis(found)
+            elif log2_remainder < self.log2_scale - fineness - 2:
+                axis = None
+        if value is not None and value - model.remainder > enough and (suspect := self._suspect(cell, point)):
+            return Stop(Note(self.work, suspect))
+        if axis is None and fineness >= _CLOSEST and log2_remainder < self.log2_scale - _CLOSEST:
+            raise NotReached("the two sides may meet, but no witness in float64 was found")
+        return geometry.refinement(cell, axis, upper_first=axis is not None and point[axis] > 0)
+
+    def _suspect(self, cell: Cell, coordinates: list[Fraction]) -> Suspect | None:
+        """The floats nearest to a point of the cell, if the inequality fails there."""
+        point = tuple(map(float, geometry.point_in(self.domain, cell, coordinates)))
+        prec = geometry.precision(self.bits + 64, cell)
+        value = self.expression.value_at(point, prec, self.deadline)
+        return Suspect(point, prec) if value and fails(self.inequality, scores_of(self.inequality, value)) else None
+
+    def _suspect_elsewhere(self) -> Suspect | None:
+        """A claim that is hard to settle in one place may be plainly false in another."""
+        with contextlib.suppress(OutOfTime):
+            for coordinates in _scattered(len(self.domain)):
+                if suspect := self._suspect(Cell.whole(self.domain), coordinates):
+                    return suspect
+        return None
+
+
+def _scattered(axes: int) -> list[list[Fraction]]:
+    """Points spread over the cube [−1, 1]ⁿ."""
+    return [[Fraction(2 * (k * 3**j % _SCATTERED), _SCATTERED) - 1 for j in range(axes)] for k in range(1, _SCATTERED)]
+
+
+@functools.lru_cache(maxsize=4)
+def _accuracy(domain: Domain, inequality: Inequality) -> tuple[int, int]:
+    """The logarithm of a difference that matters, and the bits that cancel before the expression is so small."""
+    log2_scale = _log2(Interval.of(inequality.threshold, 64))
+    if not inequality.two_sided:  # the threshold may be 0, so what matters is the room under it
+        expression, whole = cell_modeller(domain, inequality.expression), Cell.whole(domain)
+        values = [expression.value_at(geometry.point_in(domain, whole, s), 128, NEVER) for s in _scattered(len(domain))]
+        rooms = [_log2(value - inequality.threshold) for value in values if value and value.finite]
+        log2_scale = min(max(min(rooms, default=0), _TINY), -_TINY)
+    outputs = [node.args[0].value for node in walk([inequality.expression]) if node.op == "component"]
+    largest = max((abs(array).max(initial=0) for layer in outputs for array in getattr(layer, "arrays", ())), default=0)
+    return log2_scale, min(max(math.frexp(largest)[1] - log2_scale, 8), 128)
+
+
+def _log2(x: Interval) -> int:
+    return binary_exponent(abs(x).hi) if abs(x).highest().sign else _TINY

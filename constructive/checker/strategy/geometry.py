@@ -1,0 +1,105 @@
+"""Where a cell lies, roughly, and which way to cut it."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from constructive.checker.kernel.cells import Cell, CellModel, CellModeller, Plan
+from constructive.checker.kernel.intervals import Unbounded
+from constructive.checker.kernel.models import HIGHEST_DEGREE
+from constructive.checker.kernel.proof import Halve, Restart
+from constructive.claims.domain import Domain
+from constructive.errors import NotReached
+from constructive.formula import Formula
+from constructive.formula.activation import activation_formula
+from constructive.formula.tree import walk
+
+_DEGREES = {2: 10, 3: 8, 4: 7, 5: 6, 6: 6, 7: 5, 8: 5, 9: 4, 10: 4, 11: 3, 12: 3}  # by the number of variables
+_SMOOTH_DEGREES = {1: 7, 2: 5, 3: 4, 4: 4, 5: 3, 6: 3}
+_KINKED_DEGREES = {1: 4, 2: 3, 3: 3}
+_MOST_KINKS = 3  # whose sides are taken apart in one cell
+_DEEPEST = 2200  # halvings of one axis
+FINEST = 5120  # bits
+
+
+def fineness(cell: Cell) -> int:
+    """By how many bits a remainder must lie below what matters, to be negligible. Each restart doubles it."""
+    return 10 << cell.restarts
+
+
+def precision(bits: int, cell: Cell) -> int:
+    """The bits to compute with on a cell, if the result is wanted to `bits` of the size of its parts."""
+    return (bits + fineness(cell) + max(cell.depths) + 64) // 30 * 30
+
+
+def plan_for(cell: Cell, expression: CellModeller, bits: int, log2_scale: int) -> Plan:
+    """A plan for an expression whose differences of about 2^log2_scale matter."""
+    axes = len(cell.depths)
+    degree = min(HIGHEST_DEGREE, 7 + bits // 4) if axes == 1 else _DEGREES.get(axes, 2)
+    if activations := _deep_activations(expression.rest):  # a deep network needs small cells whatever the degree
+        is_kinked = any(node.op in ("abs", "min", "max") for node in walk(map(activation_formula, activations)))
+        degree = (_KINKED_DEGREES if is_kinked else _SMOOTH_DEGREES).get(axes, 2)
+    most_kinks = 0 if axes == 1 else _MOST_KINKS  # in one variable, halving closes in on a kink
+    return Plan(degree, precision(bits, cell), log2_scale - fineness(cell), log2_scale + 1, most_kinks)
+
+
+@functools.lru_cache(maxsize=4)
+def _deep_activations(rest: Formula) -> frozenset[str]:
+    return frozenset(node.value for node in walk([rest]) if node.op == "activation")
+
+
+def share(cell: Cell) -> float:
+    """Roughly the part of the domain that the cell stands for."""
+    return math.ldexp(1, -sum(cell.depths) - len(cell.sides))
+
+
+def point_in(domain: Domain, cell: Cell, coordinates: Sequence[Fraction]) -> list[Fraction]:
+    """Roughly the point of the domain that has these coordinates, each in [−1, 1], in the cell."""
+    point = []
+    for (low, high), index, depth, s in zip(
+        domain.ranges.values(), cell.indices, cell.depths, coordinates, strict=True
+    ):
+        point.append(low + (high - low) * (2 * index + 1 + s) / (2 << depth))
+    return point
+
+
+def place(domain: Domain, cell: Cell) -> str:
+    """The cell's centre, as a message gives it."""
+    centre = point_in(domain, cell, [Fraction(0)] * len(domain))
+    return ", ".join(f"{name} = {float(x):.10g}" for name, x in zip(domain, centre, strict=True))
+
+
+def refinement(cell: Cell, axis: int | None, upper_first: bool = False) -> Halve | Restart:
+    """Halve the axis, or for None start again with more bits. Raise NotReached once either has gone too far."""
+    if axis is None:
+        if fineness(cell) >= FINEST:
+            raise NotReached(f"{FINEST} bits of precision are not enough")
+        return Restart()
+    if cell.depths[axis] >= _DEEPEST:
+        raise NotReached("the cells became too small")
+    return Halve(axis, upper_first)
+
+
+def worst_remainder(found: CellModel) -> tuple[float, int | None]:
+    """The logarithm of the remainder that bears most on the expression, and the axis that would shrink it."""
+    model = found.model
+    remainders = [(g.log2_remainder - g.log2_mag + model.log2_mag, g.split_axis) for g in found.constraints]
+    return max([(model.log2_remainder, model.split_axis), *remainders], key=lambda pair: pair[0])
+
+
+def widest_axis(found: CellModel) -> int | None:
+    """The least divided of the axes along which the expression or a constraint varies most."""
+    axes = [axis for model in (found.model, *found.constraints) if (axis := model.steepest_axis()) is not None]
+    return min(axes, key=found.cell.depths.__getitem__, default=None)
+
+
+def axis_after(fault: Unbounded, domain: Domain, cell: Cell) -> int | None:
+    """The fault may lie outside the set, which only cuts across the constraints can show."""
+    if fault.split_axis is None:
+        return None
+    names = {name for g in cell.constraints for name in g.variables}
+    across = [axis for axis, (name, (low, high)) in enumerate(domain.ranges.items()) if name in names and low < high]
+    return min([fault.split_axis, *across], key=cell.depths.__getitem__)

@@ -1,0 +1,126 @@
+"""Feed-forward networks of any depth and shape, as frozen values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from constructive import limits
+from constructive.claims.approximant import Approximant
+from constructive.errors import InputError
+from constructive.formula import Formula, variable
+from constructive.formula.activation import activation_formula
+from constructive.formula.sample import Array, nearest_float, sample_vector
+from constructive.formula.tree import substitute, walk
+from constructive.formula.vectors import is_vector, length
+from constructive.runtime.display import harmless, shortened
+
+
+def placeholders(count: int) -> list[Formula]:
+    """The variables that stand for a deep network's inputs in its own graph."""
+    return [variable(f"x{j + 1}") for j in range(count)]
+
+
+@dataclass(frozen=True, repr=False)
+class DeepNetwork(Approximant):
+    """The function that a vector node computes from `placeholders(size)`.
+
+    Its graph has stacks, affine maps, activations and entrywise operations. A scalar in a stack is an input, a
+    rational number, or plus or minus the square root of one.
+    """
+
+    output: Formula
+    size: int
+
+    has_allowance = False
+
+    def __post_init__(self) -> None:
+        if not 0 < self.size <= limits.VARIABLES:
+            raise InputError(f"the model has {self.size:,} inputs: it needs from 1 to the limit of {limits.VARIABLES}")
+        if not is_vector(self.output):
+            raise InputError("the output of a network must be a vector")
+        layers = self.layers
+        _require_at_most(len(layers), limits.NODES, "operations")
+        _require_at_most(
+            sum(node.value.weights.size for node in layers if node.op == "affine"), limits.WEIGHTS, "weights"
+        )
+        for node in layers:
+            _require_well_formed(node, placeholders(self.size))
+            _require_at_most(length(node), limits.WIDTH, "values in one layer")
+        _require_at_most(self.outputs, limits.OUTPUTS, "outputs")
+
+    @property
+    def layers(self) -> list[Formula]:
+        """The vector nodes, each after its arguments."""
+        return [node for node in walk([self.output]) if is_vector(node)]
+
+    @property
+    def inputs(self) -> int:
+        return self.size
+
+    @property
+    def neurons(self) -> int:
+        return sum(length(node) for node in self.layers if node.op == "activation")
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return () if length(self.output) == 1 else (length(self.output),)
+
+    def applied_to(self, x: Sequence[Formula]) -> Formula:
+        return substitute(self.output, {old.value: new for old, new in zip(placeholders(self.size), x, strict=True)})
+
+    def _reordered(self, order: list[int]) -> Self:
+        new = placeholders(self.size)
+        return type(self)(self.applied_to([new[order.index(j)] for j in range(self.size)]), self.size)
+
+    def sample(self, points: Array) -> Array:
+        return sample_vector(self.output, [x.value for x in placeholders(self.size)], points)
+
+    def __str__(self) -> str:
+        activations = [node.value for node in self.layers if node.op == "activation"]
+        kinds = harmless(shortened(" and ".join(dict.fromkeys(activations)), 60))
+        layout = f" in {len(activations)} layer{'s' * (len(activations) != 1)} of {kinds}" if activations else ""
+        return self._summary("neuron", layout)
+
+
+def _require_at_most(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise InputError(f"the network has {count:,} {what}, more than the limit of {most:,}")
+
+
+def _require_well_formed(node: Formula, inputs: list[Formula]) -> None:
+    if node.op == "stack":
+        for entry in node.args:
+            if not (is_vector(entry) or entry in inputs or _is_plain_constant(entry)):
+                raise InputError("a scalar in a network must be an input, a number or the square root of one")
+    elif node.op not in ("affine", "activation", "entrywise") or not all(map(is_vector, node.args)):
+        raise InputError(f"a network cannot have this {node.op}")
+    if length(node) == 0:
+        raise InputError("the network has a layer with no values")
+    if node.op == "activation":
+        activation_formula(node.value)
+    if node.op == "entrywise" and (node.value not in ("add", "sub", "mul") or len(set(map(length, node.args))) > 1):
+        raise InputError(f"cannot {node.value} vectors of {' and '.join(str(length(v)) for v in node.args)} values")
+    if node.op == "affine":
+        weights, biases = node.value.arrays
+        if biases.ndim != 1 or weights.shape != (len(biases), length(node.args[0])):
+            shapes = f"weights of shape {weights.shape} and biases of shape {biases.shape}"
+            raise InputError(f"a layer has {shapes}, but gets {length(node.args[0])} values")
+        if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
+            raise InputError("the network's weights and biases must be finite")
+
+
+def _is_plain_constant(entry: Formula) -> bool:
+    """Such a constant is defined, so that nothing needs to be proved of it."""
+    if entry.op == "neg" and entry.args[0].op == "sqrt":
+        entry = entry.args[0]
+    if entry.op == "sqrt":
+        return _is_in_range(entry.args[0]) and entry.args[0].value >= 0
+    return _is_in_range(entry)
+
+
+def _is_in_range(entry: Formula) -> bool:
+    return entry.op == "number" and bool(np.isfinite(nearest_float(entry.value)))

@@ -1,0 +1,1 @@
+"""Evaluating a certified network at points, as accurately as its certificate assumes."""
