@@ -12,6 +12,7 @@ from constructive.api.certificate import Certificate
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.problem import Problem
 from constructive.errors import OutOfTime
+from constructive.formula.activation import canonical
 from constructive.formula.printer import brief
 from constructive.formula.tree import walk
 from constructive.runtime.budget import Deadline
@@ -49,7 +50,7 @@ def approximate(
             problem,
             tolerances_of(eps, problem),
             method=method,
-            activation=activation,
+            activation=canonical(activation) if isinstance(activation, str) else activation,
             precision=cast(Arithmetic, precision),  # the builder refuses any other
             smallest=smallest,
             deadline=deadline,

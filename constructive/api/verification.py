@@ -36,7 +36,7 @@ def verify(
     domain: Mapping[Any, Any] | None = None,
     *,
     where: Any = (),
-    precision: str | None = None,
+    precision: Arithmetic | None = None,
     timeout: float | None = 60,
     executor: Executor | None = None,
 ) -> Verdict:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -118,7 +117,9 @@ class _OneLayer(Approximant):
 
 
 def _exchange() -> Any:
-    return importlib.import_module("constructive.exchange")
+    from constructive import exchange
+
+    return exchange
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)

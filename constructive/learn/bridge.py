@@ -12,8 +12,8 @@ import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
 from constructive.api.adapters import problem_of
-from constructive.api.verification import verify
 from constructive.api.verdict import Verdict
+from constructive.api.verification import verify
 from constructive.builders.samples import evaluated, in_box
 from constructive.claims.describe import problem_facts
 from constructive.claims.domain import Domain
