@@ -6,15 +6,12 @@ onnx, torch and scikit-learn are imported only by the functions that need them.
 from constructive.exchange.c_code import to_c
 from constructive.exchange.coq import to_coq
 from constructive.exchange.latex import to_latex
-from constructive.exchange.npz_reader import from_npz
-from constructive.exchange.objects import from_sklearn, from_torch
-from constructive.exchange.onnx_reader import EXACT_ARITHMETIC, from_onnx
 from constructive.exchange.onnx_writer import to_onnx
 from constructive.exchange.python_code import to_python, to_torch
-from constructive.exchange.suffixes import MODEL_SUFFIXES, SUFFIXES, export, read_model
+from constructive.exchange.readers import MODEL_SUFFIXES, from_npz, from_onnx, from_sklearn, from_torch, read_model
+from constructive.exchange.suffixes import SUFFIXES, export
 
 __all__ = [
-    "EXACT_ARITHMETIC",
     "MODEL_SUFFIXES",
     "SUFFIXES",
     "export",

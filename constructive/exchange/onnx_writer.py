@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 
 from constructive.claims.claim import Claimant
 from constructive.claims.network import Network, RBFNetwork
-from constructive.exchange.layers import RELU
 from constructive.exchange.proved import Export, Format, Precision, prepare
 from constructive.exchange.table import Table, function_for, table_for
 from constructive.formula.printer import number_text
@@ -23,7 +22,7 @@ from constructive.runtime.extras import require
 
 _OPSET, _IR_VERSION = 13, 7
 # The activations that onnxruntime has an operator for, in every version from 1.20.
-_DOUBLE = {"logistic": "Sigmoid", "tanh": "Tanh", "ramp": "Clip", RELU: "Relu", "sin(t)": "Sin"}
+_DOUBLE = {"logistic": "Sigmoid", "tanh": "Tanh", "ramp": "Clip", "relu": "Relu", "sin(t)": "Sin"}
 _OPERATORS = {"float64": _DOUBLE, "float32": _DOUBLE | {"atan": "Atan", "erf": "Erf", "cos(t)": "Cos"}}
 
 

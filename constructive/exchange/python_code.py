@@ -8,7 +8,6 @@ from typing import Any
 from constructive.claims.claim import Claimant
 from constructive.claims.network import Array, Network
 from constructive.errors import InputError
-from constructive.exchange.layers import RELU
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
 from constructive.exchange.table import function_for, table_for
 from constructive.runtime.extras import require
@@ -22,7 +21,7 @@ _FUNCTIONS = {
     "atan": "np.arctan(t)",
     "erf": "np.vectorize(math.erf, otypes=[_FLOAT])(t)",
     "ramp": "np.clip(t, 0, 1)",
-    RELU: "np.maximum(t, 0)",
+    "relu": "np.maximum(t, 0)",
     "sin(t)": "np.sin(t)",
     "cos(t)": "np.cos(t)",
 }

@@ -1,16 +1,13 @@
-"""Write and read files in the format that their suffix names."""
+"""Write files in the format that their suffix names."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
 
-from constructive.claims.approximant import Approximant
 from constructive.claims.claim import Approximation, Claimant
 from constructive.errors import InputError
 from constructive.exchange import c_code, coq, latex, onnx_writer, python_code
-from constructive.exchange.npz_reader import from_npz
-from constructive.exchange.onnx_reader import from_onnx
 from constructive.exchange.proved import Precision, prepare
 from constructive.runtime.files import require_writable, write_atomically
 
@@ -21,8 +18,7 @@ _FORMATS = {
     ".tex": latex.FORMAT,
     ".v": coq.FORMAT,
 }
-_READERS = {".onnx": from_onnx, ".npz": from_npz}
-SUFFIXES, MODEL_SUFFIXES = tuple(_FORMATS), tuple(_READERS)
+SUFFIXES = tuple(_FORMATS)
 
 
 def export(
@@ -43,14 +39,3 @@ def export(
     content = write(job)
     write_atomically(path, content.encode() if isinstance(content, str) else content.SerializeToString())
     return job.claim
-
-
-def read_model(path: str | os.PathLike[str]) -> Approximant:
-    """The network in an .onnx or .npz file."""
-    path = Path(path)
-    if path.suffix.lower() not in _READERS:
-        raise InputError(
-            f"cannot read {path.name}: a model must be an .onnx or .npz file. Pickles (.pt, .pth, .pkl, .joblib)"
-            " are never opened: load one that you trust yourself, and call from_torch or from_sklearn"
-        )
-    return _READERS[path.suffix.lower()](path)

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from constructive.claims.network import Array, Network
-from constructive.exchange.layers import RELU
 from constructive.exchange.proved import Export
 from constructive.exchange.table import function_for, table_for
 
@@ -63,7 +62,7 @@ class Gaussians(nn.Module):
         return torch.exp(-0.5 * ((x.unsqueeze(-2) - self.centres) / self.widths).square().sum(-1))
 
 
-_MODULES: dict[str, Callable[[], nn.Module]] = {"logistic": nn.Sigmoid, "tanh": nn.Tanh, RELU: nn.ReLU}
+_MODULES: dict[str, Callable[[], nn.Module]] = {"logistic": nn.Sigmoid, "tanh": nn.Tanh, "relu": nn.ReLU}
 _MODULES |= {"ramp": partial(nn.Hardtanh, 0.0, 1.0)}
 _MODULES |= {f"{name}(t)": partial(Elementwise, name) for name in ("atan", "erf", "sin", "cos")}
 

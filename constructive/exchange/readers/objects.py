@@ -12,8 +12,8 @@ import numpy as np
 from constructive.claims.approximant import Approximant
 from constructive.claims.network import Array
 from constructive.errors import InputError
-from constructive.exchange import layers as folding
-from constructive.exchange.layers import Activation, Layer, Step, assemble
+from constructive.exchange.readers import layers as folding
+from constructive.exchange.readers.layers import Activation, Layer, Step, assemble
 from constructive.formula.activation import NAMED
 from constructive.runtime.extras import require
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from constructive.claims.network import Array
-from constructive.exchange.layers import Layer, Step
+from constructive.exchange.readers.layers import Layer, Step
 
 Shape = tuple[int, ...]
 

@@ -13,16 +13,11 @@ from constructive import limits
 from constructive.claims.approximant import Approximant
 from constructive.claims.network import Array
 from constructive.errors import InputError
-from constructive.exchange import layers as folding
-from constructive.exchange.layers import Activation, Step, assemble
-from constructive.exchange.onnx_shapes import ANY_BATCH, Flow
+from constructive.exchange.readers import layers as folding
+from constructive.exchange.readers.layers import Activation, Step, assemble
+from constructive.exchange.readers.onnx_shapes import ANY_BATCH, Flow
 from constructive.runtime.extras import require
 from constructive.runtime.files import read_limited
-
-EXACT_ARITHMETIC = (
-    "The verdict is about the stored weights in exact arithmetic. It does not cover the rounding of a runtime,"
-    " nor that of a Cast to float32."
-)
 
 _MOST_NODES = 256
 _MOST_AXES = 8
