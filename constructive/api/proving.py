@@ -14,7 +14,7 @@ from constructive.api.arguments import require_executor
 from constructive.api.certificate import Certificate
 from constructive.api.verdict import Verdict
 from constructive.claims.inequality import Outcome
-from constructive.errors import NotReached
+from constructive.errors import InputError, NotReached
 from constructive.runtime.budget import Deadline
 
 
@@ -23,6 +23,7 @@ def prove(
     domain: Mapping[Any, Any] | None = None,
     *,
     where: Any = (),
+    networks: Mapping[str, Any] | None = None,
     timeout: float | None = 60,
     executor: Executor | None = None,
 ) -> Verdict:
@@ -33,6 +34,8 @@ def prove(
     """
     deadline = Deadline.after(timeout)
     require_executor(executor)
+    if networks:
+        raise InputError("a claim takes formulas only, not networks by name: `verify` bounds the error of a network")
     proposition = proposition_of(claim, domain, where)
     domain = proposition.problem.domain
     try:

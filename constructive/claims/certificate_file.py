@@ -1,39 +1,29 @@
-"""A certificate as JSON, in format 1: docs/certificate.md."""
+"""A certificate as JSON, in format 2: docs/certificate.md."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NoReturn
 
 import msgspec
-import numpy as np
 
 from constructive import limits
 from constructive.claims.arithmetic import Arithmetic
-from constructive.claims.claim import Approximation, Claim
+from constructive.claims.claim import Approximation, Claim, Proposition
 from constructive.claims.describe import limits_of
-from constructive.claims.network import Network, RBFNetwork, ShallowNetwork
+from constructive.claims.domain import Domain
+from constructive.claims.network_file import StoredNetwork, decode_network, encode_network
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula.decimals import positive
+from constructive.formula.format1 import Migration
 from constructive.formula.printer import number_text
 from constructive.runtime.display import shortened
 
-FORMAT = 1
-_GAUSSIAN = "gaussian"
-
-
-class _Network(msgspec.Struct, forbid_unknown_fields=True):
-    activation: str
-    coefficients: list[float | list[float]]
-    offset: float | list[float]
-    weights: list[list[float]] | None = None
-    biases: list[float] | None = None
-    centres: list[list[float]] | None = None
-    widths: list[list[float]] | None = None
+FORMAT = 2
 
 
 class _Limit(msgspec.Struct, forbid_unknown_fields=True):
@@ -42,43 +32,46 @@ class _Limit(msgspec.Struct, forbid_unknown_fields=True):
     value: str
 
 
-class _File(msgspec.Struct, forbid_unknown_fields=True):
-    format: float  # some programs write 1 as 1.0
-    function: str | list[str]
+class _File(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """What the file of any claim has."""
+
+    format: float  # some programs write 2 as 2.0
     domain: dict[str, tuple[str, str]]
-    eps: msgspec.Raw  # a decimal means the decimal typed, which a float would lose
-    bound: float | list[float]
-    network: _Network
     inputs: list[str] | None = None  # JSON promises nothing about the order of the domain's keys
     where: list[str] = []
-    arithmetic: Arithmetic = "float64"
     limits: list[_Limit] = []
     grid: msgspec.Raw = msgspec.Raw(b"[]")
 
 
+class _PropositionFile(_File, kw_only=True):
+    claim: str | list[str]
+
+
+class _ApproximationFile(_File, kw_only=True):
+    function: str | list[str]
+    eps: msgspec.Raw  # a decimal means the decimal typed, which a float would lose
+    bound: float | list[float]
+    network: StoredNetwork
+    arithmetic: Arithmetic = "float64"
+
+
 def encode(claim: Claim, splits: Sequence[int]) -> bytes:
     """The claim first, then the network and the grid, each array on one line."""
-    problem, network = claim.problem, claim.network
-    eps = [_exact_number(value) for value in claim.eps]
-    bound = [float(value) for value in claim.bound]
-    single = isinstance(problem.function, str)
-    arrays = ("weights", "biases") if isinstance(network, Network) else ("centres", "widths")
+    problem = claim.problem
     content = {
         "format": FORMAT,
-        "function": problem.function,
+        "claim" if isinstance(claim, Proposition) else "function": problem.function,
         "inputs": problem.domain.names,
         "domain": dict(problem.domain),
         "where": problem.domain.where,
         "limits": limits_of(problem),
-        "eps": eps[0] if single else eps,
-        "bound": bound[0] if single else bound,
-        "arithmetic": claim.arithmetic,
-        "network": {
-            "activation": network.activation if isinstance(network, Network) else _GAUSSIAN,
-            **{key: getattr(network, key).tolist() for key in (*arrays, "coefficients", "offset")},
-        },
-        "grid": [int(split) for split in splits],
     }
+    if isinstance(claim, Approximation):
+        eps, bound = [_exact_number(value) for value in claim.eps], [float(value) for value in claim.bound]
+        single = isinstance(problem.function, str)
+        content |= {"eps": eps[0] if single else eps, "bound": bound[0] if single else bound}
+        content |= {"arithmetic": claim.arithmetic, "network": encode_network(claim.network, problem.domain.names)}
+    content["grid"] = [int(split) for split in splits]
     data = _laid_out(content, b"\n") + b"\n"
     if len(data) > limits.FILE_SIZE:
         raise InputError(f"the certificate is larger than the limit of {limits.FILE_SIZE >> 20} MiB")
@@ -90,9 +83,11 @@ def _one_line(value: object) -> bytes:
 
 
 def _laid_out(value: object, newline: bytes) -> bytes:
+    inner = newline + b"  "
+    if isinstance(value, list) and value and isinstance(value[0], msgspec.Struct):  # a node to a line
+        return b"[" + b",".join(inner + _one_line(node) for node in value) + newline + b"]"
     if not isinstance(value, dict):
         return _one_line(value)
-    inner = newline + b"  "
     entries = (inner + _one_line(key) + b": " + _laid_out(item, inner) for key, item in value.items())
     return b"{" + b",".join(entries) + newline + b"}"
 
@@ -108,22 +103,26 @@ def decode(data: bytes) -> tuple[Claim, tuple[int, ...]]:
     names = list(file.domain) if file.inputs is None else file.inputs
     if sorted(names) != sorted(file.domain):
         raise InputError("`inputs` must list each variable of `domain` once")
-    problem = Problem.of(file.function, {name: file.domain[name] for name in names}, file.where)
-    eps = json.loads(bytes(file.eps), parse_float=str, parse_int=str)
-    claim = Approximation(
-        problem,
-        _network(file.network, len(names)),
-        tuple(positive(value, "eps") for value in _each(eps, problem)),
-        _each(file.bound, problem),
-        file.arithmetic,
-    )
+    domain = Domain({name: file.domain[name] for name in names}, file.where)
+    claim = _proposition(file, domain) if isinstance(file, _PropositionFile) else _approximation(file, domain)
     try:
         return claim, msgspec.json.decode(file.grid, type=tuple[int, ...])
     except msgspec.ValidationError:  # the grid is only a hint
         return claim, ()
 
 
-def _read(data: bytes) -> _File:
+def _proposition(file: _PropositionFile, domain: Domain) -> Proposition:
+    return Proposition.of([file.claim] if isinstance(file.claim, str) else file.claim, domain)
+
+
+def _approximation(file: _ApproximationFile, domain: Domain) -> Approximation:
+    problem = Problem.of(file.function, domain)
+    eps = tuple(positive(value, "eps") for value in _each(_eps(file), problem))
+    network = decode_network(file.network, domain.names)
+    return Approximation(problem, network, eps, _each(file.bound, problem), file.arithmetic)
+
+
+def _read(data: bytes) -> _PropositionFile | _ApproximationFile:
     try:
         text = data.decode(json.detect_encoding(data))
         if text.count("[") + text.count("{") > 3 * limits.NEURONS:  # each would take memory far beyond its text
@@ -132,16 +131,54 @@ def _read(data: bytes) -> _File:
         outline = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_finite)
         if not isinstance(outline, dict) or "format" not in outline:
             raise InputError("it is not a JSON object with a `format`")
-        if (found := outline.pop("format")) != FORMAT:
-            raise InputError(f"it has format {shortened(repr(found), 20)}; this version reads format {FORMAT}")
+        if (found := outline.pop("format")) not in (1, FORMAT):
+            raise InputError(f"it has format {shortened(repr(found), 20)}; this version reads formats 1 and {FORMAT}")
+        is_proposition = found == FORMAT and "claim" in outline
         del outline
-        return msgspec.json.decode(text, type=_File)
+        if is_proposition:
+            return msgspec.json.decode(text, type=_PropositionFile)
+        file = msgspec.json.decode(text, type=_ApproximationFile)
+        return _migrated(file) if file.format == 1 else file
     except RecursionError:
         raise InputError("it is nested too deeply") from None
     except (InputError, msgspec.ValidationError) as error:
         raise InputError(shortened(str(error))) from None
     except (ValueError, msgspec.DecodeError) as error:
         raise InputError(f"it is not JSON: {error}") from None
+
+
+def _migrated(file: _ApproximationFile) -> _ApproximationFile:
+    """A file of format 1 as one of format 2. The keys are the same, and only the texts change."""
+    if file.network.activation is None:
+        raise InputError("in format 1 a network has one hidden layer, with an `activation`")
+    migration = Migration(file.domain)
+
+    def each(value: Any, migrate: Callable[[str], str]) -> Any:
+        if isinstance(value, list):
+            return [migrate(item) if isinstance(item, str) else item for item in value]
+        return migrate(value) if isinstance(value, str) else value
+
+    domain = {
+        migration.name(name): (migration.constant(low), migration.constant(high))
+        for name, (low, high) in file.domain.items()
+    }
+    if len(domain) < len(file.domain):
+        raise InputError("the domain names a variable twice")
+    return msgspec.structs.replace(
+        file,
+        format=FORMAT,
+        function=each(file.function, migration.formula),
+        inputs=each(file.inputs, migration.name),
+        domain=domain,
+        where=each(file.where, migration.inequality),
+        eps=msgspec.Raw(json.dumps(each(_eps(file), migration.constant)).encode()),
+        network=msgspec.structs.replace(file.network, activation=migration.activation(file.network.activation)),
+    )
+
+
+def _eps(file: _ApproximationFile) -> Any:
+    """The file's eps, with each number as its text."""
+    return json.loads(bytes(file.eps), parse_float=str, parse_int=str)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -157,18 +194,3 @@ def _not_finite(word: str) -> NoReturn:
 
 def _each(value: Any, problem: Problem) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list) else (value,) * len(problem.formulas)
-
-
-def _network(stored: _Network, inputs: int) -> ShallowNetwork:
-    def matrix(rows: list[list[float]]) -> Any:
-        return rows or np.empty((0, inputs))
-
-    coefficients: Any = stored.coefficients
-    match stored:
-        case _Network(activation, weights=list(weights), biases=list(biases), centres=None, widths=None):
-            return Network(matrix(weights), biases, coefficients, stored.offset, activation)
-        case _Network(centres=list(centres), widths=list(widths), weights=None, biases=None) if (
-            stored.activation == _GAUSSIAN
-        ):
-            return RBFNetwork(matrix(centres), matrix(widths), coefficients, stored.offset)
-    raise InputError(f'`network` must have weights and biases, or be "{_GAUSSIAN}" with centres and widths')

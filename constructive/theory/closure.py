@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from constructive.api.adapters.operands import common_domain, same_set
 from constructive.api.building import approximate
 from constructive.api.certificate import Certificate
 from constructive.api.norms import Ranges
+from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
-from constructive.claims.claim import Approximation
+from constructive.claims.claim import Approximation, approximation_in
+from constructive.claims.deep_network import DeepNetwork
 from constructive.claims.network import Array, Network, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
@@ -41,6 +43,8 @@ def combine(*terms: tuple[Any, Any]) -> Any:
         raise InputError("give pairs of a factor and a network or certificate: combine((2, f), (-1, g))")
     factors = [_factor(factor) for factor, _ in terms]
     items = [item for _, item in terms]
+    if any(isinstance(item.network if isinstance(item, Certificate) else item, DeepNetwork) for item in items):
+        raise InputError("combine takes networks with one hidden layer and nothing else, not deeper ones or scalers")
     if all(isinstance(item, Certificate) for item in items):
         return _certificate(factors, items)
     if all(isinstance(item, ShallowNetwork) for item in items):
@@ -54,7 +58,7 @@ def approximate_product(f: Any, g: Any, eps: Any, domain: Ranges = None, **optio
     deadline = Deadline.after(options.get("timeout", 60))
     a, b = (as_problem(h, box, deadline) for h in (f, g))
     texts = [
-        str(p.formulas[0]) if isinstance(h, ShallowNetwork | Certificate) else p.texts[0] for p, h in ((a, f), (b, g))
+        str(p.formulas[0]) if isinstance(h, Approximant | Certificate) else p.texts[0] for p, h in ((a, f), (b, g))
     ]
     return approximate("({})*({})".format(*texts), eps, box, **options)
 
@@ -79,13 +83,13 @@ def _network(factors: Sequence[Formula], networks: Sequence[ShallowNetwork], kin
 
 
 def _certificate(factors: list[Formula], certificates: list[Certificate]) -> Certificate:
-    claims = [certificate.claim for certificate in certificates]
+    claims = [approximation_in(certificate, "combined") for certificate in certificates]
     domain = claims[0].problem.domain
     if not all(same_set(domain, claim.problem.domain) for claim in claims):
         raise InputError("certificates combine only on one domain")
     kinds = {claim.arithmetic for claim in claims}
     arithmetic: Arithmetic = "exact" if "exact" in kinds else "float64" if "float64" in kinds else "float32"
-    networks = aligned([certificate.network for certificate in certificates])
+    networks = aligned([cast(ShallowNetwork, certificate.network) for certificate in certificates])
     network = _network(factors, networks, np.float32 if arithmetic == "float32" else np.float64)
     size = activation_range(domain, network, "float64")[2].size if isinstance(network, Network) else 1.0
     slips, offset_slips = _slips(factors, networks, network)

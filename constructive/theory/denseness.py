@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from constructive.api.building import approximate
 from constructive.api.certificate import Certificate
 from constructive.api.norms import Ranges
@@ -29,7 +31,7 @@ class Attempt:
     @property
     def bound(self) -> float | None:
         """The largest of the outputs' bounds."""
-        return max(self.certificate.claim.bound) if self.certificate else None
+        return float(np.max(self.certificate.bound)) if self.certificate else None
 
     def cells(self) -> dict[str, str]:
         if not self.certificate:

@@ -14,6 +14,7 @@ from constructive.api.adapters import problem_of
 from constructive.api.adapters.operands import common_domain, network_of
 from constructive.api.enclosure import Enclosure
 from constructive.api.norms import Kind, Ranges, enclose_norm
+from constructive.claims.approximant import Approximant
 from constructive.claims.domain import Domain
 from constructive.claims.network import ShallowNetwork
 from constructive.claims.problem import Problem
@@ -77,13 +78,15 @@ def _distance(kind: Kind, f: Any, g: Any, domain: Ranges, rtol: float, atol: flo
     return enclose_norm(kind, *_difference(f, g, domain, deadline), rtol, atol, deadline)
 
 
-def _difference(f: Any, g: Any, ranges: Ranges, deadline: Deadline) -> tuple[Problem, ShallowNetwork | None]:
+def _difference(f: Any, g: Any, ranges: Ranges, deadline: Deadline) -> tuple[Problem, Approximant | None]:
     """A formula, and perhaps a network, that differ by exactly ±(f − g). Networks stay networks, which is quicker."""
     domain = common_domain([f, g], ranges)
     first, second = network_of(f, domain), network_of(g, domain)
-    if first and second and same_units(first, second):
+    if isinstance(first, ShallowNetwork) and isinstance(second, ShallowNetwork) and same_units(first, second):
         both = joined([second, first], [second.rows[0], -first.rows[0]], second.rows[1])
         return as_problem(number(first.rows[1][0]), domain), both
+    if first and second:
+        return Problem(str(first), domain, first.graph(domain.names)), second
     if second:
         return as_problem(f, domain, deadline), second
     if first:

@@ -1,0 +1,113 @@
+"""A network as the `network` of a certificate's file: docs/certificate.md."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from constructive import limits
+from constructive.claims.approximant import Approximant
+from constructive.claims.deep_network import DeepNetwork, placeholders
+from constructive.claims.inputs import real_array
+from constructive.claims.network import Network, RBFNetwork
+from constructive.errors import InputError
+from constructive.formula import Formula, parse, vectors
+from constructive.formula.activation import canonical
+from constructive.formula.tree import substitute, walk
+
+_GAUSSIAN = "gaussian"
+
+
+class _Node(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """`of` has the numbers of earlier nodes and, in a stack, the text of scalars."""
+
+    op: str
+    of: list[int | str]
+    activation: str | None = None
+    weights: list[list[float]] | None = None
+    biases: list[float] | None = None
+
+
+class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True):
+    """The arrays of one hidden layer, or else `nodes`."""
+
+    activation: str | None = None
+    weights: list[list[float]] | None = None
+    biases: list[float] | None = None
+    centres: list[list[float]] | None = None
+    widths: list[list[float]] | None = None
+    coefficients: list[float | list[float]] | None = None
+    offset: float | list[float] | None = None
+    nodes: list[_Node] | None = None
+
+
+def encode_network(network: Approximant, names: Sequence[str]) -> dict[str, Any]:
+    """The network, with its inputs in the order of these variables."""
+    network = network.bound_to(names)
+    if isinstance(network, Network):
+        arrays = ("weights", "biases", "coefficients", "offset")
+        return {"activation": network.activation} | {key: getattr(network, key).tolist() for key in arrays}
+    if isinstance(network, RBFNetwork):
+        arrays = ("centres", "widths", "coefficients", "offset")
+        return {"activation": _GAUSSIAN} | {key: getattr(network, key).tolist() for key in arrays}
+    output = network.applied_to(vectors.inputs(names).args)
+    numbers = {node: number for number, node in enumerate(filter(vectors.is_vector, walk([output])))}
+    return {"nodes": [_encoded(node, [numbers[a] if a in numbers else str(a) for a in node.args]) for node in numbers]}
+
+
+def _encoded(node: Formula, of: list[int | str]) -> _Node:
+    if node.op == "affine":
+        return _Node("affine", of, weights=node.value.weights.tolist(), biases=node.value.biases.tolist())
+    if node.op == "activation":
+        return _Node("activation", of, activation=node.value)
+    return _Node(node.value if node.op == "entrywise" else node.op, of)
+
+
+def decode_network(stored: StoredNetwork, names: Sequence[str]) -> Approximant:
+    def matrix(rows: Any) -> Any:
+        return rows or np.empty((0, len(names)))
+
+    fields: dict[str, Any] = {key: value for key, value in msgspec.structs.asdict(stored).items() if value is not None}
+    if fields.keys() == {"nodes"}:
+        return _deep_network(fields["nodes"], names)
+    outer = fields.pop("coefficients", None), fields.pop("offset", None)
+    if None not in outer and fields.keys() == {"activation", "weights", "biases"}:
+        return Network(matrix(fields["weights"]), fields["biases"], *outer, fields["activation"])
+    if None not in outer and fields.keys() == {"activation", "centres", "widths"} and stored.activation == _GAUSSIAN:
+        return RBFNetwork(matrix(fields["centres"]), matrix(fields["widths"]), *outer)
+    raise InputError(
+        "`network` must have `nodes` alone, or an activation, coefficients and an offset with either weights and"
+        f' biases or, if it is "{_GAUSSIAN}", centres and widths'
+    )
+
+
+def _deep_network(stored: list[_Node], names: Sequence[str]) -> DeepNetwork:
+    if not 0 < len(stored) <= limits.NODES:
+        raise InputError(f"`nodes` must have from 1 to the limit of {limits.NODES:,} entries, not {len(stored):,}")
+    inputs = dict(zip(names, placeholders(len(names)), strict=True))
+    nodes: list[Formula] = []
+    for node in stored:
+        if len(node.of) > limits.WIDTH or any(isinstance(a, int) and not 0 <= a < len(nodes) for a in node.of):
+            raise InputError(f"node {len(nodes)} must be made of earlier nodes, and of at most {limits.WIDTH:,}")
+        args = [nodes[a] if isinstance(a, int) else substitute(parse(a, names), inputs) for a in node.of]
+        nodes.append(_decoded(node, args, len(nodes)))
+    # A node that counts for nothing could show a reader a network other than the one that is checked.
+    if not set(nodes) <= set(walk(nodes[-1:])):
+        raise InputError("`nodes` has one that does not lead to the last, which is the output")
+    return DeepNetwork(nodes[-1], len(names))
+
+
+def _decoded(node: _Node, args: list[Formula], number: int) -> Formula:
+    match node:
+        case _Node("stack", [_, *_], None, None, None):
+            return vectors.stack(args)
+        case _Node("affine", [int()], None, list(weights), list(biases)):
+            return vectors.affine(args[0], real_array(weights, "a layer's weights"), biases)
+        case _Node("activation", [int()], str(activation), None, None):
+            return vectors.activated(args[0], canonical(activation))
+        case _Node("add" | "sub" | "mul", [int(), int()], None, None, None):
+            return vectors.entrywise(node.op, *args)
+    raise InputError(f"node {number} is not a stack, affine, activation, add, sub or mul with the keys of its kind")
