@@ -8,8 +8,10 @@ from fractions import Fraction
 import numpy as np
 from hypothesis import strategies as st
 
+from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network, RBFNetwork
-from constructive.formula.tree import FUNCTIONS
+from constructive.formula import vectors
+from constructive.formula.tree import FUNCTIONS, apply, number
 from constructive.runtime.budget import Deadline
 
 ACTIVATIONS = (
@@ -100,6 +102,46 @@ def network(rng, inputs, neurons, activation, outputs=1, middle=0.0, radius=1.0,
         return RBFNetwork(centres, radius * rng.uniform(0.5, 2, centres.shape) / steepness, coefficients, offset)
     weights = rng.normal(size=centres.shape) * steepness / radius
     return Network(weights, -(weights * centres).sum(axis=1), coefficients, offset, activation)
+
+
+DEEP_ACTIVATIONS = (*ACTIVATIONS, "relu", "relu", "relu", "tanh", "max(t, t/8)", "t/(1 + exp(-t))", "log(1 + exp(t))")
+DEEP_ACTIVATIONS += ("t*(1 + erf(t/sqrt(2)))/2", "max(0, t) + expm1(min(0, t))")
+_DEEP_CONSTANTS = (number(1), number(-0.75), number(Fraction(1, 3)), apply("sqrt", 2), -apply("sqrt", Fraction(1, 5)))
+
+
+def deep_network(rng, inputs, outputs=1, activations=DEEP_ACTIVATIONS):
+    """Two to four narrow hidden layers that vary on [−1, 1]ⁿ, and have float32 weights, some of them 0.
+
+    A layer may be joined to an earlier one, to a second branch or to constants.
+    """
+
+    def linear(vector, width):
+        shape = (width, vectors.length(vector))
+        weights = rng.normal(size=shape) * (rng.random(shape) < 0.9) * 1.5 / math.sqrt(shape[1])
+        return vectors.affine(vector, weights.astype("float32"), (rng.normal(size=width) / 2).astype("float32"))
+
+    def layer(vector, width):
+        return vectors.activated(linear(vector, width), pick(rng, activations))
+
+    def constants(count):
+        return vectors.stack(pick(rng, _DEEP_CONSTANTS) for _ in range(count))
+
+    layers = [vectors.stack(placeholders(inputs))]
+    for _ in range(rng.integers(2, 5)):
+        last, width = layers[-1], int(rng.integers(1, 5))
+        kind = pick(rng, ["plain", "plain", "plain", "skip", "concatenation", "product", "constants"])
+        if kind == "skip":
+            new = vectors.entrywise(pick(rng, ["add", "sub"]), last, layer(last, vectors.length(last)))
+        elif kind == "concatenation":
+            new = vectors.stack([layer(last, width), pick(rng, [*layers, constants(1)])])
+        elif kind == "product":
+            new = vectors.entrywise("mul", layer(last, width), linear(pick(rng, layers), width))
+        elif kind == "constants":
+            new = vectors.entrywise(pick(rng, ["add", "sub", "mul"]), layer(last, width), constants(width))
+        else:
+            new = layer(last, width)
+        layers.append(new)
+    return DeepNetwork(linear(layers[-1], outputs), inputs)
 
 
 class Patience(Deadline):

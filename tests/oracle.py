@@ -7,9 +7,11 @@ from fractions import Fraction
 
 from flint import arb, ctx, fmpq
 
+from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network
 from constructive.formula.activation import activation_formula
 from constructive.formula.tree import fold
+from constructive.formula.vectors import VECTOR_OPS
 
 PRECISION = 1280  # bits: 1 plus the least subnormal is exact
 ctx.prec = PRECISION
@@ -68,10 +70,23 @@ FUNCTIONS |= {
 }
 
 
-def value(formula, point):
-    """The formula at {name: number}. Raise Undefined where that is certain; NaN means that flint cannot tell."""
+def value(formula, point, move=None):
+    """The formula at {name: number}. Raise Undefined where that is certain; NaN means that flint cannot tell.
+
+    A vector is a list. A `computed` node is exact, unless `move(node, most)` gives the move of each of its entries,
+    from the list of the most that each may move.
+    """
+    return values([formula], point, move)[0]
+
+
+def values(formulas, point, move=None):
+    """As `value`, for formulas that share their nodes, and so their moves."""
 
     def rule(node, *args):
+        if node.op == "computed" and move:
+            return list(map(operator.add, args[0], move(node, most_rounding(node, *args))))
+        if node.op in VECTOR_OPS:
+            return _vector(node, *args)
         if node.op in ("number", "variable"):
             return ball(node.value if node.op == "number" else point[node.value])
         if node.op == "limit":
@@ -79,19 +94,52 @@ def value(formula, point):
         return power(args[0], node.value) if node.op == "power" else FUNCTIONS[node.op](*args)
 
     ctx.prec = PRECISION  # it is global, and other tests use flint too
-    return fold([formula], rule)[0]
+    return fold(formulas, rule)
+
+
+def _vector(node, *args):
+    if node.op == "stack":
+        return [entry for arg in args for entry in (arg if isinstance(arg, list) else [arg])]
+    if node.op == "entrywise":
+        return [FUNCTIONS[node.value](a, b) for a, b in zip(*args, strict=True)]
+    if node.op == "affine":
+        return _affine(node.value.weights, node.value.biases, args[0])
+    if node.op == "activation":
+        return _activated(node.value, args[0])
+    if node.op == "gaussians":
+        return _gaussians(node.value.centres, node.value.widths, args[0])
+    return args[0][node.value] if node.op == "component" else args[0]
+
+
+def _affine(weights, biases, x):
+    return [dot(row, x) + ball(bias) for row, bias in zip(weights, biases, strict=True)]
+
+
+def _activated(activation, x):
+    return [value(activation_formula(activation), {"t": t}) for t in x]
+
+
+def _gaussians(centres, widths, x):
+    return [
+        math.prod(FUNCTIONS["gaussian"]((t - c) / s) for t, c, s in zip(x, centre, width, strict=True))
+        for centre, width in zip(centres.tolist(), widths.tolist(), strict=True)
+    ]
+
+
+def most_rounding(node, entries, arguments=None):
+    """How far each entry of a `computed` node may move. `arguments` are those of an affine map."""
+    rounding, sizes = node.value, list(map(abs, entries))
+    if arguments is not None:
+        layer = node.args[0].value
+        sizes = _affine(abs(layer.weights), abs(layer.biases), list(map(abs, arguments)))
+    return [rounding.relative * size.max(arb(rounding.least_size)) + rounding.absolute for size in sizes]
 
 
 def units(network, point):
     x = list(map(ball, point))
     if isinstance(network, Network):
-        sigma = activation_formula(network.activation)
-        return [value(sigma, {"t": dot(w, x) + b}) for w, b in zip(network.weights, network.biases, strict=True)]
-    gaussian = FUNCTIONS["gaussian"]
-    return [
-        math.prod(gaussian((t - c) / s) for t, c, s in zip(x, centre, width, strict=True))
-        for centre, width in zip(network.centres.tolist(), network.widths.tolist(), strict=True)
-    ]
+        return _activated(network.activation, _affine(network.weights, network.biases, x))
+    return _gaussians(network.centres, network.widths, x)
 
 
 def dot(a, b):
@@ -103,8 +151,10 @@ def total(numbers):
 
 
 def outputs(network, point):
-    hidden = units(network, point)
-    return [dot(row, hidden) + ball(offset) for row, offset in zip(*network.rows, strict=True)]
+    """The exact outputs of any network. That of one layer is read from its arrays, so that its graph is under test."""
+    if isinstance(network, DeepNetwork):
+        return value(network.output, {x.value: t for x, t in zip(placeholders(network.inputs), point, strict=True)})
+    return _affine(*network.rows, units(network, point))
 
 
 def errors(problem, network, point):
