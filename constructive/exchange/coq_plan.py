@@ -66,7 +66,7 @@ def plan(claim: Approximation, output: int, deadline: Deadline) -> list[Part]:
         saturated, steep = _states(claim, output, low, high)
         done = (method >= 0) | ((method == TAYLOR) & ~steep & (inside | (depth >= _BOUNDARY_DEPTH)))
         if (method == PLAIN).any():
-            done |= (method == PLAIN) & (evaluate(error, cells).size < bound)
+            done |= (method == PLAIN) & (evaluate(error, cells).mag < bound)
         done |= depth == _DEPTH or len(low) > _MOST_CELLS
         for i in np.flatnonzero(done):
             units = np.flatnonzero(saturated[i] & (method[i] == TAYLOR))
@@ -91,5 +91,5 @@ def _states(claim: Approximation, output: int, low: Array, high: Array) -> tuple
     t = Interval(ends.min(axis=0), ends.max(axis=0))
     values = evaluate(sigma, {"t": t})
     moves = abs(network.rows[0][output]) * (values.hi - values.lo)
-    saturated = (moves * network.neurons <= _SHARE * claim.bound[output]) & (t.least_size > 4)
+    saturated = (moves * network.neurons <= _SHARE * claim.bound[output]) & (t.mig > 4)
     return saturated, (~saturated & (t.hi - t.lo > _SPAN)).any(axis=1)

@@ -43,7 +43,7 @@ class Running(NamedTuple):
     def hull(self) -> tuple[Fraction, Fraction]:
         """A range that holds all entries. Raise NotReached if there is none in float64."""
         entries = Interval.around(self.centre, self.radius)
-        if not (entries.size < _LARGEST_ARGUMENT).all():
+        if not (entries.mag < _LARGEST_ARGUMENT).all():
             raise NotReached("the arguments of the network's activation overflow float64")
         return (Fraction(entries.lo.min()), Fraction(entries.hi.max())) if self.centre.size else (Fraction(0),) * 2
 

@@ -195,7 +195,7 @@ class Search:
         if self.modeller.domain.constraints:
             points = np.vstack([points, _pulled_inside(self.modeller.domain, points)])
         points, values = self.modeller.at(points)
-        scores = values.least_size if goal.two_sided else values.lo
+        scores = values.mig if goal.two_sided else values.lo
         scores = np.fmax(scores, -np.inf)
         found.reach(scores.max(axis=0), points[scores.argmax(axis=0)])
         found.work += self.overhead / 3 + 40 * _ENTRY * len(points) * self.modeller.neurons

@@ -122,6 +122,6 @@ def _slips(factors: list[Formula], networks: list[ShallowNetwork], rounded: Shal
         parts = np.split(rows, np.cumsum([network.neurons for network in networks])[:-1], axis=1)
         for factor, network, part in zip(factors, networks, parts, strict=True):
             a, (old_rows, old_offsets) = evaluate(factor, {}), network.rows
-            slips.append((Interval(part, part) - a * Interval(old_rows, old_rows)).size)
+            slips.append((Interval(part, part) - a * Interval(old_rows, old_rows)).mag)
             offset_slips -= a * Interval(old_offsets, old_offsets)
-        return np.hstack(slips), offset_slips.size
+        return np.hstack(slips), offset_slips.mag

@@ -228,9 +228,9 @@ class _Search:
         for j, slope in enumerate(self.slopes):
             change = with_mix(enclose(slope, cell)) * Interval(moves.lo[:, [j]], moves.hi[:, [j]])
             errors += change
-            blame.append(np.nan_to_num(change.size[:, :-1].max(axis=1), nan=np.inf, posinf=np.inf))
+            blame.append(np.nan_to_num(change.mag[:, :-1].max(axis=1), nan=np.inf, posinf=np.inf))
         errors &= with_mix(enclose(self.error, cell))
-        bounds = np.where(np.append(inside, 1) > 0, np.fmax(errors.least_size, 0.0), 0.0).max(axis=1)
+        bounds = np.where(np.append(inside, 1) > 0, np.fmax(errors.mig, 0.0), 0.0).max(axis=1)
         widths = np.nan_to_num((high - low) / (last.hi - first.lo))
         known = np.isfinite(np.transpose(blame)).all(axis=1, keepdims=True)
         return bounds, np.where(known, np.transpose(blame), widths).argmax(axis=1)

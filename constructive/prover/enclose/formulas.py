@@ -229,7 +229,7 @@ class Modeller:
     def _near_zero(self, zero: Zero, name: str, x: Value) -> Model:
         """Divide (x − p)ᵏ out of both parts, by averaging their k-th derivatives (proofs/limits.md)."""
         at, bounds = Interval.of(zero.at), x.range()
-        radius = (bounds - at).size + FLOOR
+        radius = (bounds - at).mag + FLOOR
         line = basis(1, self.terms.degree)
         start = Model.axis(line, 0, np.zeros_like(radius), radius) + Model.constant(line, at)
         averages = np.array([[1 / math.comb(j + zero.order, j)] for j in range(line.size)])

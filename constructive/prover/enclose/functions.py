@@ -95,7 +95,7 @@ def _log_term(shift: float, factor: float) -> Term:
 
 
 def _logistic_term(x: Interval, h: Array, m: int) -> Array:
-    square = np.minimum(x.least_size, 1e30) ** 2
+    square = np.minimum(x.mig, 1e30) ** 2
     if m == 1:
         return h / (4 + square + square * square / 12)
     square += 9.8696  # the nearest poles are at ±πi
@@ -107,11 +107,11 @@ def _tanh_term(x: Interval, h: Array, m: int) -> Array:
 
 
 def _atan_term(x: Interval, h: Array, m: int) -> Array:
-    return _ratio(h, np.sqrt(1 + np.minimum(x.least_size, 1e150) ** 2), m) / m
+    return _ratio(h, np.sqrt(1 + np.minimum(x.mig, 1e150) ** 2), m) / m
 
 
 def _asin_term(x: Interval, h: Array, m: int) -> Array:
-    gap = np.maximum(1 - x.size, 0.0) + 0.0
+    gap = np.maximum(1 - x.mag, 0.0) + 0.0
     return _ratio(h, gap, m) * np.sqrt(gap) / m
 
 
@@ -121,11 +121,11 @@ def _hermite(order: int, decay: Array) -> Array:
 
 
 def _erf_term(x: Interval, h: Array, m: int) -> Array:
-    return _ratio(h * 1.41422, 1.0, m) * 0.798 * _hermite(m - 1, x.least_size**2 / 2) / math.factorial(m)
+    return _ratio(h * 1.41422, 1.0, m) * 0.798 * _hermite(m - 1, x.mig**2 / 2) / math.factorial(m)
 
 
 def _gaussian_term(x: Interval, h: Array, m: int) -> Array:
-    return _ratio(h, 1.0, m) * _hermite(m, x.least_size**2 / 4) / math.factorial(m)
+    return _ratio(h, 1.0, m) * _hermite(m, x.mig**2 / 4) / math.factorial(m)
 
 
 def _gaussian_values(x: Array) -> tuple[Array, Array]:
@@ -145,8 +145,8 @@ def _xlogx_range(x: Interval) -> Interval:
 
 def _xlogx_term(x: Interval, h: Array, m: int) -> Array:
     if m == 1:
-        return h * (1 + np.maximum(-kernels.log(x.least_size), kernels.log(x.size)))
-    return h * _ratio(h, x.least_size, m - 1) / (m * (m - 1))
+        return h * (1 + np.maximum(-kernels.log(x.mig), kernels.log(x.mag)))
+    return h * _ratio(h, x.mig, m - 1) / (m * (m - 1))
 
 
 def _wave(quarter_turns: int) -> Function:
@@ -189,7 +189,7 @@ def power(exponent: Fraction, odd_root: bool = False) -> Function:
 
     def enclose(x: Interval) -> Interval:
         x = abs(x) if even else x if signed else x.clamped(0.0, math.inf)
-        y = _monotone(values, x.only_if(x.least_size > 0) if exponent < 0 else x)
+        y = _monotone(values, x.only_if(x.mig > 0) if exponent < 0 else x)
         # Exact results stay exact at 0 and 1, or 1 − x² would dip below zero.
         at_most_one = x.hi <= 1 if exponent > 0 else x.lo >= 1
         return Interval(
@@ -201,15 +201,15 @@ def power(exponent: Fraction, odd_root: bool = False) -> Function:
         return float(abs(math.prod((exponent - j) / (j + 1) for j in range(m)))) + 2.0**-500
 
     def term(x: Interval, h: Array, m: int) -> Array:
-        near = x.least_size if signed else np.maximum(x.lo, 0.0) + 0.0
-        worst = x.size if exponent >= m else near  # where |u|^(exponent − m) is largest
+        near = x.mig if signed else np.maximum(x.lo, 0.0) + 0.0
+        worst = x.mag if exponent >= m else near  # where |u|^(exponent − m) is largest
         value, error = values(worst)
         return binomial(m) * _ratio(h, worst, m) * (value + error + FLOOR)
 
     return Function(values, enclose, term, _WHOLE_LINE if signed else (0.0, math.inf))
 
 
-_COSH = _entry("cosh", _entire(lambda x: kernels.cosh(x.size)), image=(1.0, math.inf))
+_COSH = _entry("cosh", _entire(lambda x: kernels.cosh(x.mag)), image=(1.0, math.inf))
 _EXP_TERM = _entire(lambda x: kernels.exp(x.hi))
 
 TABLE: dict[str, Function] = {
@@ -239,7 +239,7 @@ TABLE: dict[str, Function] = {
 def tan(x: Interval) -> Interval:
     """NaN unless x is free of poles; between two, tan rises."""
     ends = _ends(TABLE["sin"].values, x.lo, x.hi) / _ends(TABLE["cos"].values, x.lo, x.hi)
-    return Interval(ends.lo[0], ends.hi[1]).only_if(TABLE["cos"].range(x).least_size > 0)
+    return Interval(ends.lo[0], ends.hi[1]).only_if(TABLE["cos"].range(x).mig > 0)
 
 
 def general_power(base: Interval, exponent: Interval) -> Interval:

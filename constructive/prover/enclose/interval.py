@@ -41,11 +41,13 @@ class Interval:
         return centre, _sum_up(np.maximum(self.hi - centre, centre - self.lo))
 
     @property
-    def least_size(self) -> Array:
+    def mig(self) -> Array:
+        """The mignitude: the least absolute value of a member."""
         return np.maximum(np.maximum(self.lo, -self.hi), 0.0) + 0.0  # never −0, whose reciprocal is −∞
 
     @property
-    def size(self) -> Array:
+    def mag(self) -> Array:
+        """The magnitude: the largest absolute value of a member."""
         return np.maximum(-self.lo, self.hi)
 
     def only_if(self, defined: Any) -> Interval:
@@ -66,7 +68,7 @@ class Interval:
         return Interval(-self.hi, -self.lo)
 
     def __abs__(self) -> Interval:
-        return Interval(self.least_size, self.size)
+        return Interval(self.mig, self.mag)
 
     def __add__(self, other: Interval) -> Interval:
         return Interval(-_sum_up(-self.lo - other.lo), _sum_up(self.hi + other.hi))
@@ -79,7 +81,7 @@ class Interval:
 
     def __truediv__(self, other: Interval) -> Interval:
         quotient = self._product(other, self.lo / other.lo, self.lo / other.hi, self.hi / other.lo, self.hi / other.hi)
-        return quotient.only_if(other.least_size > 0)
+        return quotient.only_if(other.mig > 0)
 
     def _product(self, other: Interval, a: Array, b: Array, c: Array, d: Array) -> Interval:
         lo = np.minimum(np.minimum(a, b), np.minimum(c, d))

@@ -101,7 +101,7 @@ def _vector(node: Formula, *args: Interval) -> Interval:
     if node.op == "activation":
         return activation_image(node.value, v)
     if node.op == "computed":
-        error = rounding_error(node, args[-1].size)
+        error = rounding_error(node, args[-1].mag)
         return v + Interval(-error, error)
     entries = {name: Interval(v.lo[..., j], v.hi[..., j]) for j, name in enumerate(node.value.names)}
     units = node.value.formulas

@@ -36,5 +36,5 @@ def activation_values(activation: str, z: Array) -> Array:
             return _NAMED[activation](z)
         image = ranges(activation_formula(activation), {"t": Interval(z, z)})
         value, error = image.ball()
-        size = np.maximum(image.least_size, slopes.LEAST_FORMULA_SIZE)
+        size = np.maximum(image.mig, slopes.LEAST_FORMULA_SIZE)
         return np.where(error <= slopes.FORMULA_ULPS * U * size, value, np.nan) + np.zeros_like(z)
