@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from constructive.builders.goal import Candidates, Goal
+from constructive.builders.goal import Candidates, BuildGoal
 from constructive.builders.marquardt import Fit
 from constructive.builders.overlap import overlapping
 from constructive.builders.refine import Refiner
-from constructive.builders.search import Search
+from constructive.builders.search import UnitSearch
 from constructive.builders.sigmoid import Profile
 from constructive.builders.target import Target
 from constructive.claims.network import ShallowNetwork
@@ -25,7 +25,7 @@ _PRUNING_WORK = 0.3, 4.0  # at least so much for each variable, else as much as 
 class Compact:
     """`sigmoid` is None for Gaussian units."""
 
-    def __init__(self, goal: Goal, sigmoid: Profile | None, seed: int, deadline: Deadline) -> None:
+    def __init__(self, goal: BuildGoal, sigmoid: Profile | None, seed: int, deadline: Deadline) -> None:
         self.goal, self.deadline = goal, deadline
         self.proof_work = 0.5 * len(goal.problem.domain) ** 1.5
         self._sigmoid, self._rng = sigmoid, np.random.default_rng(seed)
@@ -39,7 +39,7 @@ class Compact:
     def candidates(self) -> Candidates:
         target = Target(self.goal, self._sigmoid, self._rng, self.deadline)
         refiner = self.refiner = Refiner(target, lambda: self.deadline.enforce())
-        search = Search(refiner, self._rng)
+        search = UnitSearch(refiner, self._rng)
         fit = search.tidied(_first(search))
         margin = self.goal.margin
         while (suspects := (yield target.network(fit))) is not None:
@@ -57,7 +57,7 @@ class Compact:
                 fit = trial
 
 
-def _first(search: Search) -> Fit:
+def _first(search: UnitSearch) -> Fit:
     refiner, target = search.refiner, search.target
     refiner.notice(search.empty())
     if target.dimensions == 1 and not target.resolved:
@@ -72,7 +72,7 @@ def _first(search: Search) -> Fit:
     return _pruned(search, next((fit for start in starts if (fit := start()) is not None), None))
 
 
-def _pruned(search: Search, fit: Fit | None) -> Fit:
+def _pruned(search: UnitSearch, fit: Fit | None) -> Fit:
     """What a start found, after the cheap pruning that every build gets; NotReached if it found nothing."""
     refiner, target = search.refiner, search.target
     if fit is None and (refiner.delicate or refiner.rounding > 0.5):

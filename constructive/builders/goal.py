@@ -24,7 +24,7 @@ Candidates = Generator[ShallowNetwork, Array | None, None]
 
 
 @dataclass
-class Goal:
+class BuildGoal:
     """The loop lowers `margin`, the part of eps that sampled error and rounding may fill, if proofs are dear."""
 
     problem: Problem
@@ -55,7 +55,7 @@ class Goal:
 class Builder(Protocol):
     """`proof_work` is how much work a proof may take before it is better to leave it more room."""
 
-    goal: Goal
+    goal: BuildGoal
     deadline: Deadline
     proof_work: float
 
@@ -66,7 +66,7 @@ class Builder(Protocol):
         """The network that came closest, if there was any."""
 
 
-def require_reachable(goal: Goal) -> None:
+def require_reachable(goal: BuildGoal) -> None:
     """Raise NotReached if f or the domain overflows the precision, or if rounding alone would fill eps."""
     problem, domain, limits = goal.problem, goal.problem.domain, np.finfo(goal.precision)
     advice = ', or use precision="float64"' if goal.precision == "float32" else ""

@@ -14,7 +14,7 @@ import numpy as np
 
 from constructive.builders.blas import single_thread
 from constructive.builders.compact import Compact
-from constructive.builders.goal import Builder, Goal, require_reachable
+from constructive.builders.goal import Builder, BuildGoal, require_reachable
 from constructive.builders.plain import Plain
 from constructive.builders.sigmoid import profile
 from constructive.builders.units import Array
@@ -66,7 +66,7 @@ def build(
     require_defined(problem, deadline)
     time = deadline.left
     working = deadline.within(time - min(_KEPT_BACK * time, 3.0))
-    goal = Goal(problem, eps, precision, margin=_first_margin(problem))
+    goal = BuildGoal(problem, eps, precision, margin=_first_margin(problem))
     best: Built | None = None
     builders: list[Builder] = []
     failures: list[NotReached] = []
@@ -143,7 +143,7 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
 
 
 def _last_resort(
-    goal: Goal, builders: list[Builder], failures: list[NotReached], deadline: Deadline, executor: Executor | None
+    goal: BuildGoal, builders: list[Builder], failures: list[NotReached], deadline: Deadline, executor: Executor | None
 ) -> Built:
     """Prove what bound the closest networks have. If it is under eps after all, that is a result."""
     found: list[tuple[Array, ShallowNetwork]] = []

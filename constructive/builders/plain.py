@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from constructive.builders.goal import Candidates, Goal
+from constructive.builders.goal import Candidates, BuildGoal
 from constructive.claims.network import Network
 from constructive.errors import NotReached
 from constructive.formula.decimals import text_above
@@ -17,7 +17,7 @@ from constructive.runtime.budget import Deadline
 class Plain:
     proof_work = math.inf  # more room would mean more steps, and a proof no cheaper
 
-    def __init__(self, goal: Goal, activation: str, deadline: Deadline) -> None:
+    def __init__(self, goal: BuildGoal, activation: str, deadline: Deadline) -> None:
         self.goal, self.activation, self.deadline = goal, activation, deadline
         self._last: Network | None = None
 

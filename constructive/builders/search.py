@@ -23,7 +23,7 @@ _HOPS = 150, 5000  # without progress before `smaller` gives up: at least, and m
 _MODEST = 30  # coefficients that sum to so many times the range of f are left as they are
 
 
-class Search:
+class UnitSearch:
     """A fit is *good* once `Refiner.finish` has said so."""
 
     def __init__(self, refiner: Refiner, rng: np.random.Generator) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from constructive.builders.goal import Goal
+from constructive.builders.goal import BuildGoal
 from constructive.builders.marquardt import Fit
 from constructive.builders.mesh import mesh
 from constructive.builders.samples import around, evaluated, spread
@@ -31,7 +31,7 @@ class Target:
     the domain lies from the origin, in its own radii.
     """
 
-    def __init__(self, goal: Goal, sigmoid: Profile | None, rng: np.random.Generator, deadline: Deadline) -> None:
+    def __init__(self, goal: BuildGoal, sigmoid: Profile | None, rng: np.random.Generator, deadline: Deadline) -> None:
         self.goal, self._sigmoid, self._rng = goal, sigmoid, rng
         self.units: Units = _sigmoids(sigmoid) if sigmoid else Gaussians()
         problem, domain = goal.problem, goal.problem.domain

@@ -69,7 +69,7 @@ def best_member(
     """
     deadline = Deadline.after(timeout)
     family = BoxFamily.of(template, parameters, domain, deadline, f)
-    search = _Search(f, family, *tolerances(rtol, atol), deadline)
+    search = _ParameterSearch(f, family, *tolerances(rtol, atol), deadline)
     try:
         with ieee():
             lower = search.run()
@@ -78,7 +78,7 @@ def best_member(
     return BestMember(Enclosure(lower, search.upper), search.best, family.member(search.best))
 
 
-class _Search:
+class _ParameterSearch:
     """Branch and bound over the parameters. The error at any points of the domain bounds a distance from below."""
 
     def __init__(self, f: Any, family: BoxFamily, rtol: float, atol: float, deadline: Deadline) -> None:

@@ -42,7 +42,7 @@ class Obstacle:
         return f"no member is nearer than {text_below(self.distance)} to the function {self.target}"
 
 
-class Search:
+class ObstacleSearch:
     """Looks for obstacles through the values of the family's first members."""
 
     def __init__(self, family: Family, deadline: Deadline) -> None:

@@ -23,7 +23,7 @@ from constructive.theory.families import Family
 from constructive.theory.tables import Described
 
 if TYPE_CHECKING:
-    from constructive.theory.obstacles import Obstacle, Search
+    from constructive.theory.obstacles import Obstacle, ObstacleSearch
 
 _PAIRS = 100  # on which separation is tested, if it cannot be proved
 
@@ -79,19 +79,19 @@ class StoneWeierstrass(Described):
 
 def stone_weierstrass(family: Family, *, timeout: float = 60) -> StoneWeierstrass:
     """Whether the family holds 1, separates points and is closed under products."""
-    from constructive.theory.obstacles import Search
+    from constructive.theory.obstacles import ObstacleSearch
 
     if not isinstance(family, Family):
         raise InputError(f"give a Family, such as Family('x^k', {{'k': 'natural'}}), not {family!r}")
     deadline = Deadline.after(timeout)
     with np.errstate(all="ignore"):
-        search = Search(family, deadline)
+        search = ObstacleSearch(family, deadline)
         identity, zero = _identity(family, search, deadline)
         separation, pair = _separation(family, search, deadline)
     return StoneWeierstrass(family, identity, separation, _closure(family, deadline), zero or pair)
 
 
-def _identity(family: Family, search: Search, deadline: Deadline) -> tuple[Condition, Obstacle | None]:
+def _identity(family: Family, search: ObstacleSearch, deadline: Deadline) -> tuple[Condition, Obstacle | None]:
     import sympy
 
     from constructive.api.adapters.to_sympy import to_sympy
@@ -157,7 +157,7 @@ def _without_idle_variables(member: Formula) -> Formula:
     return plain if plain.variables < member.variables else member
 
 
-def _separation(family: Family, search: Search, deadline: Deadline) -> tuple[Condition, Obstacle | None]:
+def _separation(family: Family, search: ObstacleSearch, deadline: Deadline) -> tuple[Condition, Obstacle | None]:
     domain = family.domain
     members = [_without_idle_variables(member) for member in family.first_members]
     coordinates = [

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from constructive.builders import build, compact, loop
-from constructive.builders.search import Search
+from constructive.builders.search import UnitSearch
 from constructive.claims.network import RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
@@ -172,7 +172,7 @@ def test_a_timeout_while_pruning_keeps_the_network(monkeypatch):
         raise OutOfTime("the time ran out")
 
     pruned = built("abs(x - 0.3)", 1e-3).neurons
-    monkeypatch.setattr(Search, "_without", late)
+    monkeypatch.setattr(UnitSearch, "_without", late)
     assert pruned <= built("abs(x - 0.3)", 1e-3).neurons < 30
 
 
