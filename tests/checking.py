@@ -1,18 +1,30 @@
-"""What the checker's tests share: exact readings of its intervals and models."""
+"""What the checker's tests share: exact readings of its intervals and models, and claims to put to it."""
 
 import itertools
 import math
 from fractions import Fraction
+from types import SimpleNamespace
 
+import numpy as np
 import oracle
+from examples import pick
 from flint import arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive.checker.intervals import Interval, fraction
-from constructive.checker.models import FIELD, MASK, Model, monomials
-from constructive.checker.taylor import Expansion, Value
+from constructive.checker import check
+from constructive.checker.kernel.formulas import Modeller, Value
+from constructive.checker.kernel.intervals import Interval
+from constructive.checker.kernel.models import FIELD, MASK, TaylorModel, monomials
+from constructive.checker.strategy.peaks import find_peak
+from constructive.claims.claim import Approximation
+from constructive.claims.network import Network
+from constructive.claims.problem import Problem
 from constructive.runtime.budget import Deadline
+from constructive.runtime.multiprecision import fraction
+
+SQUARE = {"x": (0, 1), "y": (0, 1)}
+
 
 FOREVER = Deadline()
 COORDINATES = st.sampled_from([Fraction(-1), Fraction(1), Fraction(0)]) | st.fractions(-1, 1, max_denominator=64)
@@ -53,7 +65,7 @@ def polynomial(model, s):
 
 def extremes(model, s):
     """The least and the largest value that the model allows at s."""
-    return [(polynomial(model, s) + side * model.radius) * Fraction(2) ** model.scale for side in (-1, 1)]
+    return [(polynomial(model, s) + side * model.remainder) * Fraction(2) ** model.scale for side in (-1, 1)]
 
 
 def allows(model, s, true):
@@ -61,8 +73,8 @@ def allows(model, s, true):
     return oracle.within(true, low, high) if isinstance(true, arb) else low <= true <= high
 
 
-def radius(model):
-    return model.radius * Fraction(2) ** model.scale
+def remainder(model):
+    return model.remainder * Fraction(2) ** model.scale
 
 
 def grid(axes, steps):
@@ -76,19 +88,78 @@ def keys(space):
 def models(space, bits=20):
     numbers = st.integers(-(2**bits), 2**bits)
     terms = st.dictionaries(st.sampled_from(keys(space)), numbers)
-    return st.builds(Model, st.just(space), terms, st.just(0) | st.integers(0, 2**bits), st.integers(-24, 24))
+    return st.builds(TaylorModel, st.just(space), terms, st.just(0) | st.integers(0, 2**bits), st.integers(-24, 24))
 
 
-def expansion(space, box, sides=()):
+def modeller(space, box, sides=()):
     """The cell with these (centre, reach) for each variable."""
     variables = {}
     for j, (name, (centre, reach)) in enumerate(box.items()):
-        slope = Model.constant(space, Interval.of(reach, space.prec))
-        slope = Model(space, {space.key(j): c for c in slope.terms.values()}, slope.radius, slope.scale)
-        model = Model.constant(space, Interval.of(centre, space.prec)) + slope
+        slope = TaylorModel.constant(space, Interval.of(reach, space.prec))
+        slope = TaylorModel(space, {space.key(j): c for c in slope.terms.values()}, slope.remainder, slope.scale)
+        model = TaylorModel.constant(space, Interval.of(centre, space.prec)) + slope
         variables[name] = Value(model, between(centre - reach, centre + reach, space.prec))
-    return Expansion(space, variables, FOREVER, dict(sides))
+    return Modeller(space, variables, FOREVER, dict(sides))
 
 
 def place(box, s):
     return {name: centre + reach * t for (name, (centre, reach)), t in zip(box.items(), s, strict=True)}
+
+
+def contains(x, true):
+    return oracle.within(oracle.ball(true), fraction(x.lo), fraction(x.hi))
+
+
+def random_model(rng, space, size, remainder, signs=(1,)):
+    terms = {key: int(rng.integers(size)) * pick(rng, signs) for key in keys(space)}
+    return TaylorModel(space, terms, int(rng.integers(remainder + 1)), int(rng.integers(-3, 3)))
+
+
+def at(model, s):
+    """The polynomial's value and the remainder."""
+    s, unit = list(map(oracle.ball, s)), arb(2) ** model.scale
+    terms = (
+        math.prod((oracle.power(t, Fraction(key >> FIELD * j & MASK)) for j, t in enumerate(s)), start=arb(c))
+        for key, c in model.terms.items()
+    )
+    return oracle.total(terms) * unit, model.remainder * unit
+
+
+def edges(model, s):
+    p, r = at(model, s)
+    return p - r, p + r
+
+
+def claim(f, bound, domain=None, where=(), network=None, arithmetic="exact"):
+    problem = Problem.of(f, domain, where)
+    m, n = len(problem.formulas), len(problem.domain)
+    network = network or Network(np.zeros((0, n)), [], np.zeros((m, 0)), np.zeros(m))
+    bounds = tuple(np.atleast_1d(bound).astype(float).tolist())
+    return Approximation(problem, network, tuple(2 * Fraction(b) + 1 for b in bounds), bounds, arithmetic)
+
+
+def status(*args, **options):
+    """The checker's answer, whose witness must convince flint."""
+    made = claim(*args, **options)
+    outcome = check(made, (), FOREVER)
+    if outcome.status == "refuted":
+        domain, errors = made.problem.domain, oracle.errors(made.problem, made.network, outcome.witness)
+        assert ((domain.low <= outcome.witness) & (outcome.witness <= domain.high)).all()
+        assert all(oracle.value(g, dict(zip(domain, outcome.witness, strict=True))) >= 0 for g in domain.constraints)
+        assert any(abs(error) > bound for error, bound in zip(errors, made.bound, strict=True))
+        assert not any(abs(error) < lower for error, lower in zip(errors, outcome.lower, strict=True))
+    return outcome.status
+
+
+def staircase(steps):
+    """Within a tenth of a step of x, away from the ends."""
+    centres = (np.arange(-8, steps + 8) + 0.5) / steps
+    slopes = np.full(len(centres), 4.0 * steps)
+    return Network(slopes[:, None], -slopes * centres, np.full(len(centres), 1 / steps), -8 / steps)
+
+
+def peak(f, constraints, signs, enough, slack):
+    """What the strategy finds, with the bound of its pieces as `upper`, in units of 2^f.scale."""
+    found = find_peak(f, constraints, signs, enough, slack, FOREVER)
+    upper = found.pieces.upper()
+    return SimpleNamespace(**found._asdict(), upper=upper and fraction(upper.hi) / Fraction(2) ** f.scale)

@@ -16,7 +16,7 @@ import pytest
 from examples import Patience
 from mpmath import libmp
 
-from constructive.checker import intervals
+from constructive.checker.kernel import functions, intervals
 from constructive.claims import defined
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
@@ -76,7 +76,7 @@ def checker(formula, box):
     """At 53 bits, and then rounded outward to float64's range of exponents."""
     values = {name: intervals.Interval(*map(libmp.from_float, ends), 53) for name, ends in box.items()}
     try:
-        result = intervals.evaluate(formula, values, 53)
+        result = functions.evaluate(formula, values, 53)
     except intervals.Unbounded:
         return None
     ends = []
@@ -107,7 +107,7 @@ def outcomes(operation, layer, enclose_boxes):
     return counts
 
 
-LAYERS = {"prover": (prover, enclose.enclose_boxes), "checker": (checker, intervals.enclose_boxes)}
+LAYERS = {"prover": (prover, enclose.enclose_boxes), "checker": (checker, functions.enclose_boxes)}
 
 
 @pytest.mark.parametrize("layer", LAYERS)

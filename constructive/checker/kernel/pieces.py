@@ -132,7 +132,7 @@ chebyshev_basis = functools.lru_cache(maxsize=128)(ChebyshevBasis)
 
 @functools.lru_cache(maxsize=1024)
 def _sparse_matrix(basis: ChebyshevBasis, axis: int, side: int) -> tuple[Any, Any, Any]:
-    """A term gets a share of each term that has more of this axis: their rows, the shares, and where each run starts."""
+    """A term gets a share of each term that has more of this axis: their rows, the shares, and each run's start."""
     space, matrix = Space(basis.axes, basis.degree, 0), _change_of_variable(basis.degree, side)
     sources: list[int] = []
     factors, starts = [], []

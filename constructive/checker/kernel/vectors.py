@@ -79,7 +79,7 @@ class VectorModel:
         return self.mag.max(initial=0).bit_length() + self.scale
 
     def at_scale(self, scale: int) -> VectorModel:
-        """The model in units of 2^scale. If they are coarser, each coefficient moves by less than one, unless it is 0."""
+        """The model in units of 2^scale. If they are coarser, each coefficient moves by less than one; 0 stays."""
         shift = self.scale - scale
         if shift == 0:
             return self

@@ -43,13 +43,16 @@ def pursue(proof: Proof, splits: Sequence[int], executor: Executor | None) -> st
         if isinstance(claim, Proposition) or claim.arithmetic == "exact":
             return end.obstacle
         # Rounding may be all that is in the way. Only a point where the exact network fails refutes the claim.
+        is_in_the_way = inequalities is None or end.suspect is not None
         exact = Proof(replace(claim, arithmetic="exact"), proof.deadline)
         end = _search(exact, splits, executor)
         if end.suspect is not None and proof.try_witness(end.number, *end.suspect):
             return claim.refutation
     except NotReached as error:
         return str(error)
-    return end.obstacle or f"the bound leaves too little room for the allowance for rounding in {claim.arithmetic}"
+    if end.obstacle and (proof.deadline.passed or not is_in_the_way):
+        return end.obstacle
+    return f"the bound leaves too little room for the allowance for rounding in {claim.arithmetic}"
 
 
 def _search(proof: Proof, splits: Sequence[int], executor: Executor | None) -> _End:

@@ -1,14 +1,18 @@
+import itertools
 import math
 from fractions import Fraction
 
 import mpmath
 import oracle
 import pytest
-from checking import between, comparisons, ends, holds
-from hypothesis import given
+from checking import between, comparisons, contains, ends, holds
+from flint import arb
 from hypothesis import strategies as st
+from mpmath import libmp
 
-from constructive.checker.intervals import Interval, Unbounded, enclose_boxes, evaluate
+from constructive.checker.kernel import functions
+from constructive.checker.kernel.functions import enclose_boxes, evaluate
+from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.claims.problem import Problem
 from constructive.formula import number, parse, variable
 from constructive.formula.tree import FUNCTIONS, Formula
@@ -72,15 +76,7 @@ def test_a_value_at_a_point_is_contained_and_narrow(formula):
 
 def test_a_long_operand_of_log_is_rounded_first():
     x = Fraction(1, 4) + Fraction(1, 2**80)
-    assert holds(evaluate(parse("log(x)"), {"x": Interval.of(x, 300).at(53)}, 53), oracle.ball(x).log())
-
-
-@given(NUMBERS, NUMBERS, st.integers(-80, 8))
-def test_integers_and_width_round_outward(a, b, scale):
-    x = between(min(a, b), max(a, b), 24)
-    (low, high), (first, last) = ends(x), x.integers(scale)
-    assert (first, last) == (math.floor(low / Fraction(2) ** scale), math.ceil(high / Fraction(2) ** scale))
-    assert low <= min(a, b) <= max(a, b) <= high <= low + ends(x.width())[0]
+    assert holds(evaluate(parse("log(x)"), {"x": Interval.of(x, 300).with_prec(53)}, 53), oracle.ball(x).log())
 
 
 def test_extremes_inside_an_interval_are_found():
@@ -118,3 +114,25 @@ def test_overflow_and_huge_arguments_are_quick_and_true():
     assert at("sin(exp(x))", 10**9) == (-1, 1)
     assert at("tanh(exp(exp(x)))", 100)[1] == 1
     assert holds(evaluate(parse("sin(1e300)"), {}, 1024), oracle.ball(10**300).sin())
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_functions_round_outward_at_short_dyadic_points(name):
+    points = [k * 2.0**-j for k in (1, 3) for j in range(2, 50, 3)]
+    for x, prec in itertools.product(points + [1 - x for x in points], (10, 53)):
+        assert contains(functions.FUNCTIONS[name](Interval.of(x, prec)), oracle.FUNCTIONS[name](arb(x)))
+
+
+def test_what_mpmath_gives_is_not_trusted_to_its_last_bits():
+    for k in (1, -1):
+        claimed = libmp.from_int(k)
+        assert all(contains(functions._widened(claimed, claimed, 53), k + e * arb(2) ** -70) for e in (1, -1))
+
+
+def test_the_series_of_erf_is_summed_outward(monkeypatch):
+    sums, honest = [], Interval.scaled
+    monkeypatch.setattr(Interval, "scaled", lambda *args: sums.append(args) or honest(*args))
+    for x in (0.5, 1.5, 3, 4):
+        functions.FUNCTIONS["erf"](Interval.of(x, 20))
+        low, high, exponent, _ = sums.pop()
+        assert low <= arb(x).erf() * arb.pi().sqrt() / (2 * x) * arb(x * x).exp() / arb(2) ** exponent <= high

@@ -1,13 +1,16 @@
+import itertools
 from fractions import Fraction
 
 import oracle
 import pytest
-from checking import allows, comparisons, expansion, grid, holds, place, radius
+from checking import allows, at, comparisons, grid, holds, modeller, place, remainder
+from examples import Patience
+from flint import arb
 from hypothesis import strategies as st
 
-from constructive.checker.intervals import Unbounded
-from constructive.checker.models import Space
-from constructive.checker.taylor import switch
+from constructive.checker.kernel.formulas import Modeller, Value, switch
+from constructive.checker.kernel.intervals import Unbounded
+from constructive.checker.kernel.models import Space, TaylorModel
 from constructive.claims.problem import Problem
 from constructive.formula import parse
 from constructive.formula.tree import FUNCTIONS
@@ -28,7 +31,7 @@ def formula_of(text):
 def check_model(formula, space, box, steps, sides=(), where=lambda point: True):
     """Hold the model and the range to the formula on a grid. Return the number of points compared."""
     try:
-        model, span = expansion(space, box, sides)(formula)
+        model, span = modeller(space, box, sides)(formula)
     except Unbounded:
         return 0
     compared = 0
@@ -55,14 +58,14 @@ def test_a_function_is_within_its_model(text):
 def test_the_model_of_a_smooth_function_is_narrow_and_true(text):
     box, space = {"x": (Fraction(5, 8), Fraction(1, 1024))}, Space(1, 8, 128)
     assert check_model(formula_of(text), space, box, 4) == 5
-    assert radius(expansion(space, box)(formula_of(text)).model) < 1e-15
+    assert remainder(modeller(space, box)(formula_of(text)).model) < 1e-15
 
 
 @pytest.mark.parametrize("text", ["sin(3*x)/x", "(1-cos(x))/x^2", "(x-sin(x))/x^3", "expm1(x)/sin(x)"])
 def test_the_model_of_a_limit_is_narrow_at_its_zero(text):
     box, space = {"x": (Fraction(1, 3000), Fraction(1, 1024))}, Space(1, 8, 128)
     assert check_model(formula_of(text), space, box, 8) == 9
-    assert radius(expansion(space, box)(formula_of(text)).model) < 1e-20
+    assert remainder(modeller(space, box)(formula_of(text)).model) < 1e-20
 
 
 @pytest.mark.parametrize("text", ["x^y", "x/(3+y*x)", "sqrt(x^2+y^2)", "max(x*y, x-y)", "atan(x*y)*sin(x)/x"])
@@ -82,20 +85,49 @@ def test_a_chosen_side_of_a_kink_is_exact_there(text, side):
         return side * oracle.value(switch(kink), point) >= 0
 
     assert check_model(kink, space, box, 4, {kink: side}, on_the_side) == 15
-    assert expansion(space, box, {kink: side})(kink).model.radius == 0
-    undecided = expansion(space, box)
+    assert modeller(space, box, {kink: side})(kink).model.remainder == 0
+    undecided = modeller(space, box)
     undecided(kink)
-    assert list(undecided.kinks) == [kink]
+    assert list(undecided.open_kinks) == [kink]
 
 
-def test_the_singular_axis_is_blamed():
+def test_the_singular_axis_is_the_split_axis():
     box = dict.fromkeys("xy", (Fraction(1, 2), Fraction(1, 2)))
     for text in ("sqrt(y) + sin(x)", "x*exp(-1e14*(y-0.6)^2)", "sqrt(y) + sqrt(x)/1000"):
-        assert expansion(Space(2, 8, 64), box)(parse(text)).model.blame == 1
+        assert modeller(Space(2, 8, 64), box)(parse(text)).model.split_axis == 1
 
 
 @pytest.mark.parametrize("centre", [-1, 0, 1, Fraction(3, 2)])
 def test_u_log_u_keeps_its_slope_near_zero(centre):
     formula, space, reach = formula_of("x*log(abs(x))"), Space(1, 4, 64), Fraction(1, 2**20)
     assert check_model(formula, space, {"x": (centre * reach, reach)}, 16) >= 16
-    assert radius(expansion(space, {"x": (centre * reach, reach)})(formula).model) < reach
+    assert remainder(modeller(space, {"x": (centre * reach, reach)})(formula).model) < reach
+
+
+NEAR_A_HALF = [f"{name}(x)" for name in FUNCTIONS] + [
+    "1/x",
+    "x^-2.5",
+    "x^x",
+    "min(x, 1 - x)",
+    "max(x^2, 0.3)",
+    "abs(x - 0.5)",
+]
+NEAR_A_HALF += ["(x - 0.5)*log(abs(x - 0.5))", "sin(3*x - 1.5)/(x - 0.5)", "(1 - cos(4*x - 2))/(x - 0.5)^2"]
+
+
+@pytest.mark.parametrize("text", NEAR_A_HALF)
+def test_a_formula_is_within_the_remainder_of_its_model(text):
+    formula = Problem.of(text).formulas[0]
+    for degree, reach in itertools.product((2, 5), (3, 20, 90)):
+        space = Space(1, degree, 60)
+        x = TaylorModel(space, {0: 257, space.key(0): reach}, 0, -9)
+        model = Modeller(space, {"x": Value(x, x.range())}, Patience())(formula).model
+        for s in ([-1], [1], [0.3], [0]):
+            assert oracle.near(oracle.value(parse(text), {"x": at(x, s)[0]}), *at(model, s))
+
+
+def test_a_quotient_is_modelled_on_the_whole_of_a_wide_cell():
+    space = Space(1, 6, 60)
+    x = TaylorModel(space, {space.key(0): 4})
+    model = Modeller(space, {"x": Value(x, x.range())}, Patience())(Problem.of("(x + x^9)/x").formulas[0]).model
+    assert oracle.near(arb(1 + 4**8), *at(model, [1]))

@@ -2,13 +2,25 @@ from fractions import Fraction
 
 import oracle
 import pytest
-from checking import FOREVER
+from checking import FOREVER, ends, extremes, models
+from examples import Patience
+from hypothesis import given
 
-from constructive.checker import extremes, maximise, mean
-from constructive.checker.intervals import fraction
+from constructive.checker import norms
+from constructive.checker.kernel.models import Space
+from constructive.checker.norms import mean_of
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
 from constructive.formula import parse
+from constructive.runtime.multiprecision import fraction
+
+
+def maximise(problem, rtol, atol, deadline, signed=False):
+    return norms.maximise(problem.domain, problem.formulas[0], rtol, atol, deadline, two_sided=not signed)
+
+
+def mean(problem, rtol, atol, deadline):
+    return norms.mean(problem.domain, problem.formulas[0], rtol, atol, deadline)
 
 
 def require_tight(found, value, rtol):
@@ -52,10 +64,23 @@ def test_the_mean_is_enclosed_narrowly(f, domain, value):
 
 
 def test_zero_needs_an_absolute_tolerance(monkeypatch):
-    monkeypatch.setattr(extremes, "_PATIENCE", 10_000)
+    monkeypatch.setattr(norms, "_PATIENCE", 10_000)
     zero = Problem.of("(cos(x + pi) + cos(x))^2")
     for search in (maximise, mean):
         low, high = search(zero, 1e-6, Fraction(1, 10**40), FOREVER)
         assert low == 0 <= high <= 1e-40
         with pytest.raises(NotReached, match="atol"):
             search(zero, 1e-6, 0, FOREVER)
+
+
+def test_a_mean_keeps_the_cells_that_had_no_enclosure_at_first():
+    lower, upper = mean(Problem.of("1/(x^2 - x + 0.3)"), 1e-3, Fraction(0), Patience(100_000))
+    assert float(lower) <= oracle.value(parse("2*sqrt(20)*atan(sqrt(5))"), {}) <= float(upper)
+
+
+@given(models(Space(2, 3, 64), 4))
+def test_the_mean_is_that_of_simpsons_rule_which_is_exact_for_cubics(a):
+    weights = {-1: Fraction(1, 6), 0: Fraction(4, 6), 1: Fraction(1, 6)}
+    low, high = ends(mean_of(a))
+    for end in (0, 1):
+        assert low <= sum(weights[s] * weights[t] * extremes(a, (s, t))[end] for s in weights for t in weights) <= high

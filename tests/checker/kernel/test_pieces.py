@@ -1,0 +1,108 @@
+import itertools
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from checking import comparisons, edges, grid, models, peak, polynomial, random_model
+from examples import cube_points
+from flint import arb
+from hypothesis import given
+from hypothesis import strategies as st
+
+from constructive.checker.kernel import pieces
+from constructive.checker.kernel.models import Space, TaylorModel
+from constructive.checker.kernel.pieces import Pieces
+
+SPACE = Space(2, 3, 256)
+X, Y = SPACE.key(0), SPACE.key(1)
+
+
+SIGNS = st.sampled_from([(1,), (-1,), (-1, 1)])
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_the_bound_holds_wherever_the_constraints_may(count):
+    def trial(f, constraints, signs, digits):
+        found = peak(f, constraints, signs, -(2**80), (f.norm + f.remainder >> digits) + 1)
+        inside = [s for s in grid(2, 6) if all(polynomial(g, s) + g.remainder >= 0 for g in constraints)]
+        for s in inside:
+            assert max(sign * polynomial(f, s) for sign in signs) + f.remainder <= found.upper
+        return len(inside)
+
+    constraints, digits = st.lists(models(SPACE), min_size=count, max_size=count), st.sampled_from([2, 6, 12])
+    assert comparisons(trial, 35, f=models(SPACE, 70), constraints=constraints, signs=SIGNS, digits=digits) >= 250
+
+
+@given(st.lists(st.integers(2**68, 2**70), min_size=5, max_size=5), st.sampled_from([-1, 1]))
+def test_rounding_is_counted_where_the_bound_is_otherwise_exact(sizes, sign):
+    terms = dict(zip([0, X, Y, X + Y, 3 * X], (sign * c for c in sizes), strict=True))
+    for enough in (0, 2**80):
+        assert sum(sizes) <= peak(TaylorModel(SPACE, terms), [], (sign,), enough, 2**50).upper
+
+
+def test_dropped_terms_are_counted():
+    line = Space(1, 3, 256)
+    x = line.key(0)
+    f = TaylorModel(line, {x: 2**41, 2 * x: -(2**40) + 2**36, 3 * x: 2**30})
+    assert polynomial(f, [1]) <= peak(f, [], (1,), 0, 2**35).upper
+
+
+def test_an_empty_set_has_no_bound():
+    assert peak(TaylorModel(SPACE, {X: 1}), [TaylorModel(SPACE, {0: -3, X: 1, Y: 1})], (1,), 0, 1).upper is None
+
+
+@pytest.mark.parametrize("side", [-1, 0, 1])
+def test_the_matrices_are_exact(side):
+    def chebyshev(k, s):
+        low, high = 1, s
+        for _ in range(k):
+            low, high = high, 2 * s * high - low
+        return low
+
+    s = Fraction(2, 7)
+    for k, row in enumerate(pieces._change_of_variable(31, side)):
+        wanted = chebyshev(k, (s + side) / 2) if side else s**k
+        assert sum(a * chebyshev(j, s) for j, a in enumerate(row)) == wanted * 2**31
+
+
+@pytest.mark.parametrize("count", [0, 1])
+@pytest.mark.parametrize("space", [Space(1, 1, 60), Space(1, 6, 60), Space(2, 3, 60)])
+def test_a_peak_bounds_the_model_where_the_constraints_may_hold(space, count):
+    rng, compared = np.random.default_rng(55), 0
+    for size, signs, remainder, slack in itertools.product(
+        (1 << 12, 1 << 58), [(1,), (-1,), (1, -1)], (0, 1), (3, 9, 99)
+    ):
+        f = random_model(rng, space, size, remainder * size // 9, signs)
+        constraints = [random_model(rng, space, size, remainder * size, (1, -1)) for _ in range(count)]
+        upper = peak(f, constraints, (-1, 1), 0, (size >> slack) + (size >> 14) + 1).upper
+        for s in cube_points(rng, space.axes, 6):
+            if all(edges(g, s)[1] >= 0 for g in constraints):
+                assert upper is not None and not any(
+                    abs(g) > oracle.ball(upper) * arb(2) ** f.scale for g in edges(f, s)
+                )
+                compared += 1
+    assert compared >= 100
+
+
+def test_a_peak_at_a_corner_survives_the_change_to_chebyshev_form():
+    rng = np.random.default_rng(62)
+    for bits in range(36, 60):
+        f = random_model(rng, Space(1, 6, 60), 1 << bits, 0)
+        assert peak(f, [], (1,), 2 * f.norm, f.norm).upper >= f.norm
+
+
+def test_a_constraint_that_holds_at_one_point_keeps_that_point():
+    rng, space = np.random.default_rng(56), Space(1, 4, 60)
+    f = TaylorModel(space, {0: 1 << 40, space.key(0): 1 << 40})
+    for _ in range(40):
+        g = random_model(rng, space, 1 << 58, 0)
+        g = TaylorModel(space, g.terms | {0: g.terms[0] - g.norm})
+        assert peak(f, [g], (1,), 0, 1).upper >= 1 << 41
+
+
+def test_a_bound_on_a_boundary_is_rounded_up():
+    line = Space(1, 1, 60)
+    held = Pieces(TaylorModel(line, {line.key(0): 3}), [TaylorModel(line, {0: 1, line.key(0): -2})], (1,), 2)
+    held.errors[:] = 0  # nothing was rounded
+    held.use_constraint(0, 1, [3 << held.multiplier_places - 1])
+    assert held.tops.item() == 2  # 3s is 1.5 at most where s <= 1/2

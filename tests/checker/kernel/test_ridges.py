@@ -1,0 +1,102 @@
+import contextlib
+import itertools
+from fractions import Fraction
+
+import numpy as np
+import oracle
+import pytest
+from checking import allows, at, edges, grid, modeller, place, remainder
+from examples import Patience, cube_points
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from constructive.checker.kernel.formulas import Modeller, Value
+from constructive.checker.kernel.intervals import Unbounded
+from constructive.checker.kernel.models import Space, TaylorModel
+from constructive.checker.kernel.ridges import Ridges
+from constructive.claims.network import Network
+from constructive.formula.vectors import split_layer
+
+ACTIVATIONS = ["logistic", "tanh", "atan", "erf", "ramp", "t/(1+abs(t))", "exp(-exp(-t))"]
+
+
+def ridges_of(network):
+    return Ridges(split_layer(network.graph(network.variables)[0], network.variables))
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 2**32),
+    space=st.builds(Space, st.integers(1, 3), st.integers(1, 4), st.sampled_from([16, 64])),
+    neurons=st.sampled_from([1, 1, 4]),
+    steepness=st.sampled_from([0.01, 1, 4, 50]),
+    negligible=st.sampled_from([-99, -10]),
+)
+def test_the_neurons_are_within_their_models(activation, seed, space, neurons, steepness, negligible):
+    rng = np.random.default_rng(seed)
+    weights, biases = steepness * rng.normal(size=(neurons, space.axes)), rng.normal(size=neurons)
+    box = {name: (Fraction(int(rng.integers(-99, 99)), 7), Fraction(1, 3)) for name in "xyz"[: space.axes]}
+    biases -= weights @ [float(centre) for centre, _ in box.values()]
+    network = Network(weights, biases, rng.normal(size=neurons), 0, activation)
+    done, rough, left = ridges_of(network).model(range(neurons), modeller(space, box), negligible, 0)
+    folded = np.where(np.isin(range(neurons), left), 0, network.coefficients)
+    for s in grid(space.axes, 4 if space.axes == 1 else 1):
+        units = oracle.units(network, place(box, s).values())
+        assert allows(done, s, oracle.dot(folded, units))
+        assert allows(rough, s, oracle.dot(network.coefficients - folded, units))
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_the_model_of_a_layer_is_narrow(activation):
+    network = Network([[1, 2], [-3, 0.5]], [0.25, 0.5], [1000, -999], 0, activation)
+    box = dict.fromkeys("xy", (Fraction(0), Fraction(1, 64)))
+    done, rough, _ = ridges_of(network).model(range(2), modeller(Space(2, 8, 90), box), -200, 0)
+    assert remainder(done + rough) < 1e-9
+    assert all(allows(done + rough, s, oracle.outputs(network, place(box, s).values())[0]) for s in grid(2, 2))
+
+
+def test_saturated_neurons_need_no_second_look():
+    network = Network(np.full((1000, 1), 1e5), -100.0 * np.arange(1000), np.full(1000, 1e-3))
+    cell = modeller(Space(1, 8, 90), {"x": (Fraction(1, 2), Fraction(1, 2000))})
+    done, rough, left = ridges_of(network).model(range(1000), cell, -30, -10)
+    assert left == [500]
+    assert allows(done + rough, [0], oracle.outputs(network, [0.5])[0])
+
+
+def test_the_rounding_of_an_argument_is_counted():
+    """With the identity as the activation, and exact variables, that is all the error there is."""
+    box, rng = dict.fromkeys("xyz", (Fraction(0), Fraction(1))), np.random.default_rng(0)
+    for size in [1e-3, 30] * 20:
+        network = Network(size * rng.random((1, 3)), [size * rng.random()], [1.0], 0, "t")
+        model = ridges_of(network).model([0], modeller(Space(3, 1, 16), box), 0, 0)[0]
+        assert allows(model, (1, 1, 1), oracle.outputs(network, (1, 1, 1))[0])
+
+
+@pytest.mark.parametrize("size", [1 << 14, 1 << 24])
+def test_a_neuron_pays_for_rounding_its_direction(size):
+    rng, layer = np.random.default_rng(61), ridges_of(Network([[1.0] * 3], [0.0], [1.0], 0.0, "t"))
+    for v in rng.integers(1, size, (10, 3)).tolist():
+        neuron = layer._neuron(0, 0, v, 0, Modeller(Space(3, 2, 16), {}, Patience()), 0, 0)
+        assert (
+            abs(sum(v) - neuron.series.coefficients[1] * Fraction(sum(neuron.direction), 1 << 16))
+            <= neuron.series.error
+        )
+
+
+@pytest.mark.parametrize("activation", ["logistic", "tanh", "atan", "t"])
+def test_neurons_are_within_the_remainder_of_their_model(activation):
+    rng, compared = np.random.default_rng(54), 0
+    for axes, slip, reach, _ in itertools.product((1, 2, 3), (0, 900), (0, 999, 15000, 99999), range(3)):
+        space = Space(axes, 2, 20)
+        xs = [TaylorModel(space, {0: int(rng.integers(1 << 15)), space.key(j): reach}, slip, -16) for j in range(axes)]
+        network = Network(rng.uniform(0.5, 3, (1, axes)), -rng.random(1), [1.0], 0.0, activation)
+        cell = Modeller(space, {str(j): Value(x, x.range()) for j, x in enumerate(xs)}, Patience())
+        with contextlib.suppress(Unbounded):
+            done, rough, left = ridges_of(network).model([0], cell, -30, 9)
+            assert left or not rough.remainder
+            for s, side in itertools.product(cube_points(rng, axes, 0), (0, 1)):
+                true = oracle.outputs(network, [edges(x, s)[side] for x in xs])[0]
+                assert oracle.near(true, *at(rough if left else done, s))
+                compared += 1
+    assert compared >= 500

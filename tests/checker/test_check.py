@@ -1,0 +1,71 @@
+import math
+
+import mpmath
+import numpy as np
+import pytest
+from checking import SQUARE, staircase, status
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from constructive.claims.network import Network, RBFNetwork
+from constructive.claims.problem import Problem
+
+
+@pytest.mark.parametrize(
+    ("f", "domain", "where", "largest"),
+    [
+        ("x*exp(-x)", {"x": (0, 9)}, (), 1 / math.e),
+        ("-x*exp(-x)", {"x": (0, 9)}, (), 1 / math.e),
+        ("sin(x)", {"x": ("-1/7", "pi/6")}, (), 0.5),
+        ("sin(x)", {"x": ("-pi/6", "1/7")}, (), 0.5),
+        ("sin(3*x)/x", {"x": (-1, 2)}, (), 3),
+        ("sqrt(0.7-x) + sqrt(3*x-0.3)", {"x": (0.1, 0.7)}, (), math.sqrt(2.4)),
+        ("x*log(x) + y*log(y)", SQUARE, (), 2 / math.e),
+        ("x*sin(y)", {"x": (0, 1), "y": ("pi/6", "pi/6")}, (), 0.5),
+        ("min(2*x*y, 1-x) + 0*y", SQUARE, (), 2 / 3),
+        ("2 - abs(x-y) - (x+y-0.7)^2/4", SQUARE, (), 2),
+        ("max(x*(1-x), y*(1-y)/2)", SQUARE, (), 0.25),
+        ("max(x*(1-x)/2, y*(1-y))", SQUARE, (), 0.25),
+        ("3*x + 4*y", SQUARE, "x^2 + y^2 <= 1", 5),
+        ("1/(1.25-x-y)", SQUARE, "x + y <= 1", 4),
+        ("x*y*z*(1-w^2)*w", None, (), 2 / 27**0.5),
+    ],
+)
+def test_the_verdict_turns_at_the_largest_error(f, domain, where, largest):
+    assert status(f, largest * (1 + 1e-4), domain, where) == "proved"
+    assert status(f, largest * (1 - 1e-9), domain, where) == "refuted"
+
+
+@pytest.mark.parametrize(
+    "activation", ["logistic", "tanh", "atan", "erf", "ramp", "t/(1+abs(t))", "exp(-exp(-t))", None]
+)
+@settings(max_examples=4)
+@given(seed=st.integers(0, 2**32), n=st.integers(1, 2))
+def test_random_networks_against_a_fine_sample(activation, seed, n):
+    rng = np.random.default_rng(seed)
+    weights, alphas = 3 * rng.normal(size=(3, n)), rng.normal(size=3)
+    if activation:
+        network = Network(weights, rng.normal(size=3), alphas, 0.25, activation)
+    else:
+        network = RBFNetwork(rng.random((3, n)), 0.3 + rng.random((3, n)), alphas, 0.25)
+    f = "sin(5*x)" if n == 1 else "sin(5*x*y)"
+    points = np.stack(np.meshgrid(*[np.linspace(0, 1, 300)] * n), axis=-1).reshape(-1, n)
+    sampled = np.abs(network(points) - Problem.of(f).sample(points)[:, 0]).max()
+    assert status(f, sampled * 1.02, network=network, arithmetic="float64") == "proved"
+    assert status(f, sampled * (1 - 1e-9), network=network) == "refuted"
+
+
+def test_a_thin_slab_of_the_network_is_found():
+    network = Network([[3e9, -7e9]] * 2, [1e9 + 5, 1e9 - 5], [1, -1])
+    assert status("0", 0.9, SQUARE, network=network) == "refuted"
+
+
+@pytest.mark.parametrize(("bound", "high"), [(2e-12, 1), (0, 1), (0.002, "1e9")])
+def test_edited_claims_are_refuted(bound, high):
+    assert status("x", bound, {"x": (0, high)}, network=staircase(30), arithmetic="float64") == "refuted"
+
+
+def test_the_callers_settings_do_not_matter():
+    with mpmath.workprec(4), np.errstate(all="raise"):
+        assert status("sqrt(x*y)*(1-x)", 0.385, SQUARE, "x + y <= 1.9") == "proved"
+        assert status("sqrt(x*y)*(1-x)", 0.384, SQUARE, "x + y <= 1.9") == "refuted"
