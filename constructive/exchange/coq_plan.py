@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from constructive.claims.claim import Approximation
-from constructive.claims.guards import guards
+from constructive.claims.defined.guards import guards
 from constructive.claims.network import Array, Network, ShallowNetwork
 from constructive.formula import Formula
 from constructive.formula.activation import activation_formula

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import constructive as cn
 from constructive.claims.certificate_file import decode, encode
-from constructive.claims.claim import Claim
+from constructive.claims.claim import Approximation
 from constructive.claims.problem import Problem
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -51,7 +51,7 @@ def test_every_kind_of_format_1_opens_checks_and_saves(kind, tmp_path):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=4, max_size=4))
 def test_weights_come_back_bit_for_bit_through_any_json_library(numbers):
     w, b, c, offset = numbers
-    claim = Claim(Problem.of("x"), cn.Network([[w]], [b], [c], offset), (Fraction(1, 3),), (0.1,), "exact")
+    claim = Approximation(Problem.of("x"), cn.Network([[w]], [b], [c], offset), (Fraction(1, 3),), (0.1,), "exact")
     data = encode(claim, [-1])
     for written in (data, json.dumps(json.loads(data)).encode()):
         found, _ = decode(written)
@@ -107,7 +107,7 @@ def test_the_record_of_limits_is_derived_again():
         (b"[" * 100_000, "nested"),
         (b"[" + b"[]," * 3_000_000, "limit"),
         (b"[1]", "object"),
-        (b'{"format": 2}', "format 2"),
+        (b'{"format": 3}', "format 3"),
         (b'{"format": 1}', "missing required field"),
         (TEXT.replace('"eps"', '"eps": 9, "eps"').encode(), "'eps' is repeated"),
         (TEXT.replace('"eps"', '"\\u0065ps": 9, "eps"').encode(), "'eps' is repeated"),
@@ -171,4 +171,4 @@ def test_any_changed_value_gives_a_refusal_or_a_claim_that_saves(kind, place, va
 def test_any_changed_bytes_give_a_refusal_or_a_claim(start, length, patch):
     data = TEXT.encode()
     with contextlib.suppress(cn.InputError):
-        assert isinstance(decode(data[:start] + patch + data[start + length :])[0], Claim)
+        assert isinstance(decode(data[:start] + patch + data[start + length :])[0], Approximation)

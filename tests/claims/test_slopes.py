@@ -7,8 +7,9 @@ import oracle
 import pytest
 from examples import ACTIVATIONS, Patience
 
-from constructive.checker import intervals
-from constructive.claims.slopes import require_activation, size_and_slope
+from constructive.checker.kernel import functions
+from constructive.claims.defined import require_activation
+from constructive.claims.slopes import size_and_slope
 from constructive.errors import InputError
 from constructive.formula.activation import activation_formula
 from constructive.prover import enclose
@@ -21,7 +22,7 @@ BUMPS = [f"9*exp(-(4*(t - {centre}))^2)" for centre in (37.3, -37.3, 100.3, -100
 def test_size_and_slope_hold_and_are_the_same_in_both_engines(activation):
     low, high = Fraction(-200 if "exp(-t)" not in activation else -8), Fraction(150)
     found = size_and_slope(activation, low, high, enclose.enclose_boxes)
-    assert found == size_and_slope(activation, low, high, intervals.enclose_boxes)
+    assert found == size_and_slope(activation, low, high, functions.enclose_boxes)
     assert math.isfinite(found.size + found.slope)
     near = np.add.outer([0, 37.3, -37.3, 100.3, -100.3, 149, -199], [-0.2, -0.19, 0, 1e-4, 0.19, 0.2]).ravel()
     points = sorted(near[near >= low].tolist())

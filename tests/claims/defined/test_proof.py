@@ -1,13 +1,13 @@
 import pytest
 from examples import Patience
 
-from constructive.checker import intervals
+from constructive.checker.kernel import functions
 from constructive.claims.defined import require_defined
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.prover import enclose
 
-engines = pytest.mark.parametrize("engine", [enclose.enclose_boxes, intervals.enclose_boxes], ids=["prover", "checker"])
+engines = pytest.mark.parametrize("engine", [enclose.enclose_boxes, functions.enclose_boxes], ids=["prover", "checker"])
 SQUARE = dict.fromkeys("xy", (-1, 1))
 
 DEFINED = [

@@ -1,17 +1,13 @@
-"""The conditions under which a formula is defined, and the words for one that fails."""
+"""The conditions under which a formula is defined."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-import numpy as np
-
-from constructive.claims.domain import Domain, approximate
-from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
-from constructive.formula.printer import brief, number_text
+from constructive.formula.printer import number_text
 from constructive.formula.tree import apply, number, substitute, walk
 
 Kind = Literal["nonnegative", "nonzero", "finite"]
@@ -29,6 +25,12 @@ class Guard:
     node: Formula
     failure: str
     whole_box: bool = False
+
+    def is_met_by(self, low: Any, high: Any) -> bool:
+        """Whether these ends of an enclosure of the subject show it. NaNs show nothing."""
+        if self.kind == "finite":
+            return bool(low <= high)
+        return bool(low >= 0 if self.kind == "nonnegative" else low > 0 or high < 0)
 
 
 def guards(formulas: Iterable[Formula], whole_box: bool = False) -> Iterator[Guard]:
@@ -77,52 +79,16 @@ def _vanishing_parts(formula: Formula) -> list[Formula]:
     parts, todo = [], [formula]
     while todo:
         node = todo.pop()
-        if node.op in ("mul", "neg", "abs", "sqrt", "cbrt", "power", "div"):
-            todo += node.args if node.op == "mul" else node.args[: node.op != "power" or node.value > 0]
-        elif node.op != "exp" and not (node.op == "number" and node.value):
+        if _is_never_zero(node):
+            continue
+        if node.op == "mul":
+            todo += node.args
+        elif node.op in ("neg", "abs", "sqrt", "cbrt", "power", "div"):
+            todo.append(node.args[0])
+        else:
             parts.append(node)
     return parts
 
 
-def place(point: Mapping[str, Formula]) -> str:
-    """A point as a message gives it."""
-    texts = []
-    for name, value in point.items():
-        long = value.op == "number" and value.value.denominator > 1000
-        text = f"{float(value.value):.10g}" if long else number_text(value.value) if value.op == "number" else value
-        texts.append(f"{name} = {text}")
-    return ", ".join(texts)
-
-
-def refusal(
-    guard: Guard, point: Mapping[str, Formula], formulas: Iterable[Formula], domain: Domain, exactly: bool
-) -> InputError | NotReached:
-    """The error for a guard that fails at a point, or next to it."""
-    named = {name: value for name, value in point.items() if name in guard.subject.variables}
-    at = f" {'at' if exactly else 'near'} {place(named)}" if named else ""
-    fault = f"{brief(guard.node)} is undefined{at}: {guard.failure}"
-    if guard.kind == "nonnegative" or not named or not named.keys() <= domain.keys():
-        return InputError(fault + (". Choose a domain that avoids it" if named else ""))
-    if _seems_to_have_a_limit(formulas, point, domain):
-        return NotReached(
-            f"{fault}. The formula may have a limit there, but one is proved only for u*log(u) and for a"
-            " quotient of analytic functions of one variable at a rational point. Rewrite it, or avoid the point"
-        )
-    return InputError(f"{fault}, and no limit is in sight (a pole, a jump or endless oscillation). Avoid the point")
-
-
-def _seems_to_have_a_limit(formulas: Iterable[Formula], point: Mapping[str, Formula], domain: Domain) -> bool:
-    """Whether values draw together near the point. This picks the message, never the verdict `proved`."""
-    centre = np.array([float(approximate(point[name])) for name in domain])
-    steps = np.random.default_rng(0).uniform(-1, 1, (256, len(domain))) * (domain.high - domain.low)
-    for formula in formulas:
-        spreads = []
-        for reach in (1e-2, 1e-5):
-            near = centre + reach * steps
-            values = domain.sample(formula, near[domain.seems_to_hold(near)])
-            if not values.size or not np.isfinite(values).all():
-                return False
-            spreads.append(np.ptp(values))
-        if spreads[1] > spreads[0] / 4 + 1e-9:
-            return False
-    return True
+def _is_never_zero(node: Formula) -> bool:
+    return node.op == "exp" or (node.op == "number" and node.value != 0) or (node.op == "power" and node.value <= 0)

@@ -1,0 +1,127 @@
+"""Find where a guard fails, and say so. Nothing here can let a formula pass as defined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from constructive.claims.defined.boxes import Box, Boxes, Point, centre, is_zero, landmarks
+from constructive.claims.defined.guards import Guard
+from constructive.claims.domain import Domain, approximate
+from constructive.errors import InputError, NotReached
+from constructive.formula import Formula, number
+from constructive.formula.exact import simplify
+from constructive.formula.printer import brief, number_text
+from constructive.formula.tree import PI
+
+
+@dataclass(frozen=True)
+class Faults:
+    """Looks for a point of the set at which the guard fails. `names` are the variables that bear on that."""
+
+    boxes: Boxes
+    guard: Guard
+    formulas: Sequence[Formula]
+    names: frozenset[str]
+    constraints: Sequence[Formula]
+
+    def look_in(self, box: Box) -> None:
+        """Raise the refusal if the guard fails at one of the box's landmarks."""
+        for point in landmarks(box, self.names):
+            if self._fails_at(point):
+                raise self._refusal(point, exactly=True)
+
+    def explain(self, box: Box) -> InputError | NotReached:
+        """The error for a box on which the guard could not be shown."""
+        middle, ranges = centre(box), self.boxes.domain.ranges
+        for unit in (number(1), PI):
+            point = dict(middle)
+            for name in self.names:
+                simple = unit * (approximate(middle[name]) / approximate(unit)).limit_denominator(1000)
+                if ranges[name][0] <= approximate(simple) <= ranges[name][1]:
+                    point[name] = simplify(simple)
+            if self._fails_at(point):
+                return self._refusal(point, exactly=True)
+        subject = self.guard.subject.value.denominator if self.guard.subject.op == "limit" else self.guard.subject
+        wider = {name: _widened(box[name], ranges[name]) for name in box}
+        values = [self.boxes.at(subject, point) for point in landmarks(wider, self.names) if self._counts(point)]
+        if any(high < 0 for _, high in values) and any(low > 0 for low, _ in values):
+            return self._refusal(middle, exactly=False)
+        near = place({name: middle[name] for name in middle if name in self.names})
+        return NotReached(
+            f"cannot tell whether {brief(self.guard.node)} is defined{near and ' near '}{near}: it may meet"
+            f" {self.guard.failure}. Rewrite it so that the sign of {brief(subject)} is plain, or shrink the domain"
+        )
+
+    def _counts(self, point: Point) -> bool:
+        return self.boxes.is_inside(point, self.constraints, closed=True)
+
+    def _fails_at(self, point: Point) -> bool:
+        subject = self.guard.subject
+        if self.guard.kind == "nonnegative":
+            fails = self.boxes.at(subject, point)[1] < 0
+        elif self.guard.kind == "nonzero":
+            fails = is_zero(subject, point)
+        else:
+            vanishing = subject.value.denominator if subject.op == "limit" else subject.args[0]
+            fails = is_zero(vanishing, point) and not self.guard.is_met_by(*self.boxes.at(subject, point))
+        return bool(fails) and self._counts(point)
+
+    def _refusal(self, point: Point, exactly: bool) -> InputError | NotReached:
+        error = refusal(self.guard, point, self.formulas, self.boxes.domain, exactly)
+        if exactly and not self.boxes.is_inside(point, self.constraints):
+            return InputError(f"{error}. A proof covers the boundary of a strict inequality too, so keep away from it")
+        return error
+
+
+def _widened(ends: tuple[Formula, Formula], within: tuple[Fraction, Fraction]) -> tuple[Formula, Formula]:
+    low, high = map(approximate, ends)
+    reach = 2**16 * (high - low)
+    return number(max(low - reach, within[0])), number(min(high + reach, within[1]))
+
+
+def place(point: Mapping[str, Formula]) -> str:
+    """A point as a message gives it."""
+    texts = []
+    for name, value in point.items():
+        long = value.op == "number" and value.value.denominator > 1000
+        text = f"{float(value.value):.10g}" if long else number_text(value.value) if value.op == "number" else value
+        texts.append(f"{name} = {text}")
+    return ", ".join(texts)
+
+
+def refusal(
+    guard: Guard, point: Mapping[str, Formula], formulas: Iterable[Formula], domain: Domain, exactly: bool
+) -> InputError | NotReached:
+    """The error for a guard that fails at a point, or next to it."""
+    named = {name: value for name, value in point.items() if name in guard.subject.variables}
+    at = f" {'at' if exactly else 'near'} {place(named)}" if named else ""
+    fault = f"{brief(guard.node)} is undefined{at}: {guard.failure}"
+    if guard.kind == "nonnegative" or not named or not named.keys() <= domain.keys():
+        return InputError(fault + (". Choose a domain that avoids it" if named else ""))
+    if _seems_to_have_a_limit(formulas, point, domain):
+        return NotReached(
+            f"{fault}. The formula may have a limit there, but one is proved only for u*log(u) and for a"
+            " quotient of analytic functions of one variable at a rational point. Rewrite it, or avoid the point"
+        )
+    return InputError(f"{fault}, and no limit is in sight (a pole, a jump or endless oscillation). Avoid the point")
+
+
+def _seems_to_have_a_limit(formulas: Iterable[Formula], point: Mapping[str, Formula], domain: Domain) -> bool:
+    """Whether values draw together near the point. This picks the message, never the verdict `proved`."""
+    centre = np.array([float(approximate(point[name])) for name in domain])
+    steps = np.random.default_rng(0).uniform(-1, 1, (256, len(domain))) * (domain.high - domain.low)
+    for formula in formulas:
+        spreads = []
+        for reach in (1e-2, 1e-5):
+            near = centre + reach * steps
+            values = domain.sample(formula, near[domain.seems_to_hold(near)])
+            if not values.size or not np.isfinite(values).all():
+                return False
+            spreads.append(np.ptp(values))
+        if spreads[1] > spreads[0] / 4 + 1e-9:
+            return False
+    return True

@@ -1,0 +1,161 @@
+"""Cover the domain with boxes on which each guard is shown."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from constructive.claims.defined.boxes import Box, Boxes, Enclose, centre, landmarks
+from constructive.claims.defined.faults import Faults
+from constructive.claims.defined.guards import Guard, guards
+from constructive.claims.defined.signs import is_nonnegative
+from constructive.claims.domain import Domain
+from constructive.claims.problem import Problem
+from constructive.errors import InputError, NotReached
+from constructive.formula import Formula
+from constructive.formula.activation import NAMED, activation_formula
+from constructive.formula.printer import brief
+from constructive.formula.tree import walk
+from constructive.formula.vectors import length
+from constructive.runtime.budget import Deadline
+
+_BATCH = 48
+_MOST_BOXES = 100_000
+_LARGEST_ARGUMENT = 1e300  # of an activation
+
+
+def require_defined(problem: Problem, enclose: Enclose, deadline: Deadline) -> None:
+    """Return only if the domain has a point and every formula is defined at all of them.
+
+    Raise InputError for a fault that is certain, and NotReached where neither can be shown.
+    """
+    domain = problem.domain
+    boxes = Boxes(domain, enclose, deadline)
+    for guard in guards(itertools.chain(*domain.ends), whole_box=True):
+        _establish(guard, boxes, problem.formulas)
+    for name, (low, high) in boxes.whole.items():
+        _require_order(name, low, high, boxes)
+    for guard in guards(domain.constraints, whole_box=True):
+        _establish(guard, boxes, problem.formulas)
+    if domain.constraints:
+        _require_a_point(boxes)
+    # An absorbed logarithm keeps all its conditions but the last: its argument may be zero.
+    absorbed = [g for log in problem.logs for g in guards([log]) if g.node is not log or g.kind != "nonzero"]
+    for guard in dict.fromkeys([*absorbed, *guards(problem.formulas)]):
+        _establish(guard, boxes, problem.formulas)
+
+
+def require_activations(formulas: Sequence[Formula], domain: Domain, enclose: Enclose, deadline: Deadline) -> None:
+    """Return only if each activation in the formulas is defined on all its arguments, on the domain's whole box."""
+    for node in walk(formulas):
+        if node.op == "activation" and length(node) and _is_partial(node.value):
+            ((low, high),) = enclose(node.args[0], [Boxes(domain, enclose, deadline).whole])
+            if not -_LARGEST_ARGUMENT < low <= high < _LARGEST_ARGUMENT:
+                raise NotReached("the arguments of the network's activation overflow float64")
+            require_activation(node.value, _float_below(low), _float_above(high), enclose, deadline)
+
+
+def require_activation(activation: str, low: Fraction, high: Fraction, enclose: Enclose, deadline: Deadline) -> None:
+    """Return only if the activation is defined from `low` to `high`."""
+    if _is_partial(activation):
+        try:
+            problem = Problem(activation, Domain({"t": (low, high)}), (activation_formula(activation),))
+            require_defined(problem, enclose, deadline)
+        except InputError as error:
+            raise InputError(f"in the activation, {error}") from None
+
+
+def _is_partial(activation: str) -> bool:
+    """Whether it may be undefined somewhere. Those that have a name are defined everywhere."""
+    return activation not in NAMED and any(guards([activation_formula(activation)]))
+
+
+def _float_below(end: Any) -> Fraction:
+    nearest = float(end)
+    return Fraction(nearest if nearest <= end else math.nextafter(nearest, -math.inf))
+
+
+def _float_above(end: Any) -> Fraction:
+    nearest = float(end)
+    return Fraction(nearest if nearest >= end else math.nextafter(nearest, math.inf))
+
+
+def _establish(guard: Guard, boxes: Boxes, formulas: Sequence[Formula]) -> None:
+    """Halve the domain's box until each part is outside the set or meets the guard."""
+    constraints = () if guard.whole_box else boxes.domain.constraints
+    names = guard.subject.variables.union(*(g.variables for g in constraints))
+    faults = Faults(boxes, guard, formulas, names, constraints)
+    todo = [boxes.whole]
+    for _ in range(_MOST_BOXES // _BATCH):
+        boxes.deadline.enforce()
+        todo, batch = todo[:-_BATCH], todo[-_BATCH:]
+        unsettled = _unsettled(guard, batch, constraints, boxes)
+        if unsettled:
+            faults.look_in(unsettled[-1])
+        for box in unsettled:
+            halves = boxes.halves(box, names)
+            if not halves:
+                raise faults.explain(box)
+            todo += halves
+        if not todo:
+            return
+    raise faults.explain(todo[-1])
+
+
+def _unsettled(guard: Guard, batch: list[Box], constraints: Sequence[Formula], boxes: Boxes) -> list[Box]:
+    """Those of the batch that may have a point of the set at which the guard fails."""
+    enclosures, outside = boxes.enclose(guard.subject, batch), boxes.are_outside(batch, constraints)
+    found = []
+    for box, (low, high), is_outside in zip(batch, enclosures, outside, strict=True):
+        if is_outside or guard.is_met_by(low, high):
+            continue
+        if guard.kind == "nonnegative" and is_nonnegative(
+            guard.subject, box, boxes.enclose, boxes.deadline, constraints
+        ):
+            continue
+        found.append(box)
+    return found
+
+
+def _require_order(name: str, low: Formula, high: Formula, boxes: Boxes) -> None:
+    if low.op == high.op == "number":
+        return  # `Domain` compares rational ends exactly
+    if is_nonnegative(high - low, boxes.whole, boxes.enclose, boxes.deadline, depth=1):
+        return
+    if boxes.at(high - low, {})[1] < 0:
+        raise InputError(f"the range of {name} is reversed: its lower end {low} is above {high}")
+    raise NotReached(f"cannot tell whether the lower end of {name}, {brief(low)}, is below {brief(high)}")
+
+
+def _require_a_point(boxes: Boxes) -> None:
+    """A claim about an empty set would be true, and not what anyone meant."""
+    domain, constraints = boxes.domain, boxes.domain.constraints
+    names = frozenset().union(*(g.variables for g in constraints))
+    todo = deque([boxes.whole])
+    for _ in range(_MOST_BOXES // _BATCH // 4):
+        boxes.deadline.enforce()
+        batch = [todo.popleft() for _ in range(min(_BATCH, len(todo)))]
+        batch = [box for box, outside in zip(batch, boxes.are_outside(batch, constraints), strict=True) if not outside]
+        if batch and _has_a_point(batch, names, boxes):
+            return
+        halves = [boxes.halves(box, names) for box in batch]
+        if not all(halves):
+            break
+        todo.extend(itertools.chain(*halves))
+        if not todo:
+            raise InputError(f"the domain is empty: no point has {domain}")
+    raise NotReached(f"no point was found with {domain}: the set is empty or too thin")
+
+
+def _has_a_point(batch: list[Box], names: frozenset[str], boxes: Boxes) -> bool:
+    """Whether the middle of one of the boxes, or a corner of the first, is shown to be in the set."""
+    constraints = boxes.domain.constraints
+    middles: list[Box] = [{name: (x, x) for name, x in centre(box).items()} for box in batch]
+    met = [[boxes.meets(g, low) for low, _ in boxes.enclose(g, middles)] for g in constraints]
+    if any(map(all, zip(*met, strict=True))):
+        return True
+    return any(boxes.is_inside(point, constraints) for point in landmarks(batch[0], names))

@@ -1,0 +1,70 @@
+"""Exact arguments that u >= 0, for where u touches 0 and no enclosure can show it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from constructive.claims.defined.boxes import Box, Enclose
+from constructive.errors import NotReached
+from constructive.formula import Formula
+from constructive.formula.derivative import derivative
+from constructive.formula.exact import Singular, collect, expand, is_sum_of_squares, simplify
+from constructive.formula.tree import ZERO
+from constructive.runtime.budget import Deadline
+
+_DEPTH = 5  # of arguments within arguments
+
+
+def is_nonnegative(
+    u: Formula, box: Box, enclose: Enclose, deadline: Deadline, constraints: Sequence[Formula] = (), depth: int = _DEPTH
+) -> bool:
+    """Whether u >= 0 is shown at the points of the box where the constraints are >= 0. There u must be defined."""
+    return _Signs(box, enclose, deadline).is_nonnegative(u, constraints, depth)
+
+
+@dataclass(frozen=True)
+class _Signs:
+    box: Box
+    enclose: Enclose
+    deadline: Deadline
+
+    def is_nonnegative(self, u: Formula, constraints: Sequence[Formula], depth: int) -> bool:
+        self.deadline.enforce()
+        ((low, high),) = self.enclose(u, [self.box])
+        if low >= 0:
+            return True
+        if depth == 0 or not high >= 0:  # NaN, a possible pole, ends the argument too
+            return False
+        keeps_signs = u.op in ("mul", "div", "add", "min")
+        if keeps_signs and all(self.is_nonnegative(part, constraints, depth - 1) for part in u.args):
+            return True
+        try:
+            return self.follows_by_algebra(u, constraints, depth) or self.rises_from_a_face(u, depth)
+        except (Singular, NotReached):
+            return False
+
+    def follows_by_algebra(self, u: Formula, constraints: Sequence[Formula], depth: int) -> bool:
+        """u is a sum of squares, or λg + rest with λ > 0, a constraint g >= 0 and rest >= 0."""
+        terms = expand(u)
+        if collect(terms).op == "number":
+            return collect(terms).value >= 0
+        if is_sum_of_squares(terms):
+            return True
+        for g in constraints:
+            multiples = {terms[term] / c for term, c in expand(g).items() if term and term in terms}
+            others = [other for other in constraints if other is not g]
+            if any(self.is_nonnegative(simplify(u - r * g), others, depth - 1) for r in multiples if r > 0):
+                return True
+        return False
+
+    def rises_from_a_face(self, u: Formula, depth: int) -> bool:
+        """u >= 0 on one face of the box, and it does not fall from there to the opposite face."""
+        for name in sorted(u.variables):
+            low, high = self.box[name]
+            for end, slope in ((low, derivative(u, name)), (high, -derivative(u, name))):
+                face = simplify(u, {name: end})
+                # Only a face on which u vanishes is worth a deeper argument about the slope.
+                if self.is_nonnegative(slope, (), depth - 1 if face is ZERO else 0):
+                    return self.is_nonnegative(face, (), depth)
+        return False
