@@ -58,7 +58,7 @@ class _ApproximationFile(_File, kw_only=True):
 def encode(claim: Claim, splits: Sequence[int]) -> bytes:
     """The claim first, then the network and the grid, each array on one line."""
     problem = claim.problem
-    content = {
+    content: dict[str, Any] = {
         "format": FORMAT,
         "claim" if isinstance(claim, Proposition) else "function": problem.function,
         "inputs": problem.domain.names,

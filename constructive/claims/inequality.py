@@ -27,7 +27,7 @@ class Inequality:
     @classmethod
     def between(cls, smaller: Formula, larger: Formula, strict: bool = False) -> Inequality:
         """smaller <= larger. Its score less its threshold is exactly smaller − larger."""
-        if larger.op == "number" and smaller.op == "abs":
+        if smaller.op == "abs" and larger.op == "number" and larger.value > 0:
             return cls(smaller.args[0], larger.value, two_sided=True, strict=strict)
         if larger.op == "number":
             return cls(smaller, larger.value, strict=strict)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -72,7 +72,7 @@ def verify(
                 one_or_all(eps) if eps else None,
                 domain_of(ranges),
                 where=where,
-                precision=precision,
+                precision=cast(Any, precision),  # `verify` refuses what is no arithmetic
                 timeout=time_left(deadline),
                 executor=executor,
             )

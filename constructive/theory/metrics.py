@@ -10,7 +10,7 @@ import numpy as np
 from constructive.api.certificate import Certificate
 from constructive.api.enclosure import Enclosure
 from constructive.api.norms import Ranges
-from constructive.claims.network import ShallowNetwork
+from constructive.claims.approximant import Approximant
 from constructive.errors import InputError
 from constructive.formula import Formula
 from constructive.formula.decimals import positive
@@ -88,7 +88,7 @@ def metric_laws(
 
 def _differ(f: Any, g: Any, domain: Ranges) -> bool:
     if any(
-        isinstance(h, str | Formula | ShallowNetwork | Certificate) or callable(h) or hasattr(h, "evalf")
+        isinstance(h, str | Formula | Approximant | Certificate) or callable(h) or hasattr(h, "evalf")
         for h in (f, g)
     ):
         return f is not g and bool(sup_distance(f, g, domain, rtol=0.5).lower > 0)

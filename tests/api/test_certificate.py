@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 import constructive as cn
-from constructive.claims.claim import Claim
+from constructive.claims.claim import Approximation
 from constructive.claims.problem import Problem
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def claimed(function, network, domain=None, where=()):
-    claim = Claim(Problem.of(function, domain, where), network, (Fraction(1),), (0.5,), "float64")
+    claim = Approximation(Problem.of(function, domain, where), network, (Fraction(1),), (0.5,), "float64")
     return cn.Certificate(claim)
 
 

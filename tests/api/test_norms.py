@@ -9,10 +9,10 @@ import pytest
 from constructive import InputError, Network, NotReached, inf_norm, rms_norm, sup_norm, verify
 from constructive.api.enclosure import Enclosure
 from constructive.api.norms import enclose_norm
-from constructive.checker.intervals import fraction
 from constructive.claims.problem import Problem
 from constructive.formula import parse
 from constructive.runtime.budget import Deadline
+from constructive.runtime.multiprecision import fraction
 
 
 def require_tight(found, value, rtol):
@@ -118,3 +118,18 @@ def test_bad_input_is_named(f, options, word):
     for norm in (sup_norm, inf_norm, rms_norm):
         with pytest.raises(InputError, match=word):
             norm(f, **options)
+
+
+@pytest.mark.parametrize(
+    ("norm", "f", "domain", "where", "value"),
+    [
+        (sup_norm, "2 - x", {"x": (0, 2)}, "x^2 > x", 1),
+        (sup_norm, "2 - x", {"x": (0, 2)}, "x^2 >= x", 2),
+        (sup_norm, "2 - x + y", {"x": (0, 2), "y": (0, 1)}, "x^2 > x", 2),
+        (inf_norm, "x", {"x": (0, 2)}, "x^2 > x", 1),
+        (sup_norm, "x", None, "x < 0.5", 0.5),
+    ],
+)
+def test_a_norm_is_taken_where_a_strict_inequality_holds_as_typed(norm, f, domain, where, value):
+    found = norm(f, domain, where=where, timeout=None)
+    assert value in found and found.upper - found.lower < 1e-5

@@ -17,7 +17,7 @@ import pytest
 
 import constructive as cn
 from constructive import prover
-from constructive.claims.claim import Claim
+from constructive.claims.claim import Approximation
 from constructive.claims.problem import Problem
 from constructive.cli import main, options
 from constructive.runtime.budget import Deadline, listening
@@ -35,11 +35,12 @@ def wave(frequency):
 
 
 def claim(function):
-    return cn.Certificate(Claim(Problem.of(function), ZERO, (Fraction(2),), (1.001,), "exact"))
+    return cn.Certificate(Approximation(Problem.of(function), ZERO, (Fraction(2),), (1.001,), "exact"))
 
 
 def prove_wave(executor):
-    return prover.prove(Problem.of(wave(200)), ZERO, [1.001], Deadline(), executor=executor)
+    wanted = claim(wave(200)).claim
+    return prover.prove(wanted.problem.domain, wanted.inequalities, Deadline(), executor=executor)
 
 
 def wait_until(holds):

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import constructive as cn
-from constructive.claims.claim import Outcome
+from constructive.claims.inequality import Outcome
 from constructive.cli import main
 from constructive.cli.console import Report
 
@@ -143,8 +143,24 @@ def test_verify_exits_by_its_verdict_and_saves_only_a_proof(run):
 def test_verify_finds_the_largest_error_of_a_model(run):
     np.savez("model.npz", weights=[[1.0]], biases=[0.0], coefficients=[1.0], offset=0.0, activation="ramp")
     code, out, err = run("verify", "x^2", "--network", "model.npz", "--json")
-    assert code == 0 and "exact" in err
+    assert code == 0 and json.loads(out)["arithmetic"] == "exact"
     assert 0.249 < json.loads(out)["lower"] <= 0.25 <= json.loads(out)["upper"] < 0.251
+
+
+def test_prove_gives_a_certificate_that_check_accepts_or_a_witness(run):
+    code, out, _ = run("prove", "-x y >= -1.5", "x < 3", "--domain", "x=0:1", "--domain", "y=0:1", "-o", "out.json")
+    assert code == 0 and "claim     -x*y >= -1.5" in out and "saved     out.json" in out
+    code, out, _ = run("check", "out.json", "--json")
+    assert (code, json.loads(out)["claim"]) == (0, ["-x*y >= -1.5", "x < 3"])
+    code, out, _ = run("prove", "x*(1 - x) <= 0.2", "--json")
+    (x,) = json.loads(out)["witness"]
+    assert code == 1 and x * (1 - x) > 0.2
+    assert (
+        run("prove", "x^2")[0]
+        == run("prove", "x < 2", "-o", "out.c")[0]
+        == run("export", "out.json", "-o", "a.c")[0]
+        == 2
+    )
 
 
 def test_norm_prints_as_many_digits_as_it_was_asked_for(run):

@@ -137,7 +137,7 @@ def test_a_descriptor_that_is_not_open_for_writing_is_refused(old):
 @posix
 @pytest.mark.parametrize("path", ["/dev/stdout", "out.json"])
 def test_data_sent_to_standard_output_keeps_its_place_among_what_is_printed(old, path):
-    script = f"from constructive import files; print(1); files.write_atomically({path!r}, b'2'); print(3)"
+    script = f"from constructive.runtime import files; print(1); files.write_atomically({path!r}, b'2'); print(3)"
     with open(old, "ab") as log:
         subprocess.run([sys.executable, "-c", script], stdout=log, cwd=old.parent, check=True)
     assert old.read_bytes() == b"old1\n23\n"

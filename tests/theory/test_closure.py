@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import constructive as cn
-from constructive.claims.claim import Claim
+from constructive.claims.claim import Approximation
+from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.problem import Problem
+from constructive.formula import vectors
 from constructive.theory import approximate_product, combine, multiply
 
 X = np.linspace(0, 1, 101)
@@ -25,7 +27,7 @@ def test_the_checker_accepts_a_combined_certificate(options, tmp_path):
 
 def test_the_bound_counts_the_rounding_of_the_new_coefficients():
     network = cn.Network([[1]], [0], [1], 1, "tanh")
-    exact = cn.Certificate(Claim(Problem.of("1 + tanh(x)"), network, (Fraction(1, 10**30),), (0.0,), "exact"))
+    exact = cn.Certificate(Approximation(Problem.of("1 + tanh(x)"), network, (Fraction(1, 10**30),), (0.0,), "exact"))
     third = combine((Fraction(1, 3), exact))
     error = (Fraction(1, 3) - Fraction(1 / 3)) * Fraction(1 + np.tanh(1))
     assert error < third.bound < 1e-15
@@ -73,9 +75,12 @@ def test_an_undefined_factor_is_refused(factor):
         cn.theory.combine((factor, cn.Network([[1]], [0], [1])))
 
 
-def test_an_imported_model_is_not_taken_for_its_folded_weights():
-    model = cn.exchange.ImportedNetwork([[1]], [0], [1], 0, "t", [[0, 1]], [[0, 0]])
-    for call in (lambda f: cn.theory.combine((1, f)), lambda f: cn.theory.sup_distance(f, "x")):
-        call(model.folded)
-        with pytest.raises(cn.InputError, match="folded"):
-            call(model)
+def test_deep_networks_have_distances_but_do_not_combine():
+    x = vectors.stack(placeholders(1))
+    once, twice = (
+        DeepNetwork(v, 1) for v in (vectors.activated(x, "t^2"), vectors.activated(vectors.activated(x, "t^2"), "t^2"))
+    )
+    assert Fraction(1, 4) in cn.theory.sup_distance(once, twice)
+    assert Fraction(1, 4) in cn.theory.sup_distance("x", once)
+    with pytest.raises(cn.InputError, match="one hidden layer"):
+        cn.theory.combine((1, once))

@@ -1,31 +1,15 @@
-import math
 import pickle
 from fractions import Fraction
 
 import numpy as np
 import pytest
-import sympy
 
 import constructive as cn
-from constructive.exchange import ImportedNetwork
+from constructive.claims.deep_network import DeepNetwork, placeholders
+from constructive.formula import vectors
 
 NOTHING = cn.Network([[0]], [0], [0])
 RAMP = cn.Network([[1]], [0], [1], 0, "ramp")
-
-
-@pytest.mark.parametrize("f", ["sin(3x)", sympy.sin(3 * sympy.Symbol("x")), lambda x: np.sin(3 * x)], ids=type)
-def test_text_sympy_and_python_give_a_certificate_that_checks(f):
-    certificate = cn.approximate(f, 1e-2)
-    assert abs(certificate(0.5) - math.sin(1.5)) <= certificate.bound < 1e-2
-    assert certificate.check().status == "proved"
-
-
-def test_a_list_of_formulas_has_arrays_of_bounds():
-    certificate = cn.approximate(["x^2", "exp(x)"], np.array([0.1, 0.01]))
-    assert certificate.function == ["x^2", "exp(x)"]
-    assert certificate.eps.tolist() == [0.1, 0.01]
-    assert (certificate.bound < certificate.eps).all()
-    assert cn.verify(["x"], RAMP, 0.1).upper.shape == (1,)
 
 
 def test_a_true_claim_is_proved_with_a_certificate():
@@ -69,18 +53,6 @@ def test_a_certificate_brings_its_domain():
     assert cn.verify("x - 1", certificate, 0.6, {"x": (0, 1)}).status == "refuted"
 
 
-@pytest.mark.parametrize(
-    ("eps", "status"), [(0.37, "proved"), (0.34, "undecided"), (0.16, "undecided"), (0.14, "refuted")]
-)
-def test_the_verdict_covers_every_model_within_the_drift(eps, status):
-    # The offset is known to within 0.1, so the largest error is between 0.15 and 0.35.
-    model = ImportedNetwork([[1]], [0], [1], 0, "ramp", inner_radii=[[0, 0]], outer_radii=[[0, 0.1]])
-    verdict = cn.verify("x^2", model, eps)
-    assert verdict.status == status
-    assert verdict.lower <= 0.15 and verdict.upper >= 0.35
-    assert status != "proved" or verdict.certificate.network == RAMP
-
-
 def test_what_cannot_be_told_is_undecided():
     late = cn.verify("x^2", RAMP, 0.26, timeout=1e-9)
     assert (late.status, late.certificate, late.lower) == ("undecided", None, 0)
@@ -117,25 +89,63 @@ def test_bad_input_is_refused_with_the_cause(change, said):
         cn.verify(network=RAMP, **arguments)
 
 
-@pytest.mark.parametrize("option", ["method", "activation", "precision", "seed"])
-@pytest.mark.parametrize("value", ["other", None, ["x"], -1.5], ids=repr)
-def test_a_bad_option_is_refused_by_name(option, value):
-    with pytest.raises(cn.InputError, match=option):
-        cn.approximate("x", 0.1, **{option: value})
-
-
 def test_a_network_that_does_not_fit_is_refused():
     with pytest.raises(cn.InputError, match="1 input"):
         cn.verify("x*y", RAMP, 1)
-    with pytest.raises(cn.InputError, match="from_onnx"):
+    with pytest.raises(cn.InputError, match="model.onnx"):
         cn.verify("x", "model.onnx", 1)
 
 
-def test_a_timeout_names_a_kink_in_many_variables():
-    with pytest.raises(cn.NotReached, match=r"kink of abs\(a \+ b - c - d\) crosses 4"):
-        cn.approximate("abs(a + b - c - d)", 1e-6, timeout=0.2)
+def test_a_list_of_one_formula_has_an_array_of_bounds():
+    assert cn.verify(["x"], RAMP, 0.1).upper.shape == (1,)
 
 
-def test_sigmoid_is_another_name_for_the_logistic():
-    assert cn.Network([[1]], [0], [1], 0, "sigmoid") == cn.Network([[1]], [0], [1])
-    assert cn.approximate("x^2", 0.1, activation="sigmoid") == cn.approximate("x^2", 0.1)
+def hat(scale=1.0):
+    """Two layers of rectifiers that compute the hat min(2x, 2 − 2x) twice over, and then add and take off `scale`."""
+    vector = vectors.stack(placeholders(1))
+    for weights in ([[1], [1]], [[2, -4], [2, -4]]):
+        vector = vectors.activated(vectors.affine(vector, weights, [0, -0.5]), "relu")
+    raised = vectors.affine(vector, [[2, -4]], [scale])
+    return DeepNetwork(vectors.affine(raised, [[1]], [-scale]), 1).computing_in("float32")
+
+
+TWO_HATS = "1 - abs(2*abs(2*x - 1) - 1)"
+
+
+def test_a_deep_network_is_proved_saved_checked_and_called(tmp_path):
+    verdict = cn.verify(f"{TWO_HATS} + x^2/10", hat(), 0.11)
+    assert verdict.status == "proved" and "assumes" in str(verdict)
+    verdict.certificate.save(tmp_path / "hats.json")
+    loaded = cn.load(tmp_path / "hats.json")
+    assert loaded == verdict.certificate and loaded.arithmetic == "float32" and 0.1 < loaded.bound < 0.11
+    assert loaded.check().status == "proved"
+    assert loaded([0.25, 0.5, 0.875]).tolist() == [1, 0, 0.5]
+    assert cn.verify(f"{TWO_HATS} + x^2/10", tmp_path / "hats.json", 0.099).status == "refuted"
+
+
+def test_by_default_a_proof_covers_the_type_that_the_model_computes_in():
+    lossy = hat(scale=4096.0)  # in float32, the sum keeps only multiples of 2^-11
+    assert abs(np.float32(0.3) + np.float32(4096) - np.float32(4096) - 0.3) > 1e-4
+    verdict = cn.verify(TWO_HATS, lossy, 1e-4)
+    assert verdict.status == "undecided" and "float32" in verdict.reason and verdict.upper < 1e-4
+    for precision in ("exact", "float64"):
+        assert cn.verify(TWO_HATS, lossy, 1e-4, precision=precision).certificate.arithmetic == precision
+    assert cn.verify(TWO_HATS, lossy, 1e-2).certificate.bound > 2**-12
+    assert cn.verify(TWO_HATS, lossy).certificate.bound > 2**-12
+
+
+def test_a_shallow_network_covers_float32_when_asked():
+    steep = cn.Network([[1], [0]], [0, 1], [1, 4096], -4096, "ramp")
+    assert cn.verify("x", steep, 1e-4).status == "proved"
+    assert cn.verify("x", steep, 1e-4, precision="float32").status == "undecided"
+    assert cn.verify("x", steep, 1e-2, precision="float32").certificate.check().status == "proved"
+    assert cn.verify("x^2", steep, 1e-4, precision="float32").status == "refuted"
+    with pytest.raises(cn.InputError, match="precision"):
+        cn.verify("x", steep, 1, precision="half")
+
+
+def test_a_witness_meets_a_strict_inequality():
+    assert cn.verify("2 - x", NOTHING, 1.5, {"x": (0, 2)}, where="x^2 >= x").witness == (0.0,)
+    assert cn.verify("2 - x", NOTHING, 1.5, {"x": (0, 2)}, where="x^2 > x").status != "refuted"
+    with pytest.raises((cn.InputError, cn.NotReached)):
+        cn.sup_norm("x", where="x > 1")
