@@ -13,13 +13,18 @@ from fractions import Fraction
 
 import numpy as np
 
+from constructive import limits
 from constructive.errors import NotReached
 from constructive.formula.derivative import derivative
 from constructive.formula.exact import Singular, expand
 from constructive.formula.sample import sample
-from constructive.formula.tree import ARITHMETIC, ONE, Formula, apply, fold, number, rebuild, walk
+from constructive.formula.tree import ARITHMETIC, ONE, ZERO, Formula, apply, fold, number, rebuild, variable, walk
 
-_HIGHEST_ORDER = 8
+# The order of a zero is found by differentiating, which can double a formula each time. A quotient is differentiated
+# whole up to a low order. Beyond it each factor is, apart from its exponent, which may then be of any size.
+_LOW_ORDER = 8
+_HIGHEST_ORDER = 128  # its factorial must be a float
+_MOST_NODES = 20_000  # of a derivative
 _MOST_FACTORS = 64  # of a product that is searched
 _LOGARITHMS = {"log": ONE, "log2": apply("log", 2), "log10": apply("log", 10)}
 
@@ -88,7 +93,7 @@ def _factors(formula: Formula) -> Factors:
             todo += [(node.args[1], power if node.op == "mul" else -power), (node.args[0], power)]
         elif node.op == "neg":
             todo += [(node.args[0], power), (-ONE, power)]
-        elif node.op == "power" and node.value.denominator == 1 and 0 < abs(node.value * power) <= 64:
+        elif node.op == "power" and node.value.denominator == 1 and 0 < abs(node.value * power) <= limits.EXPONENT:
             if power < 0 and node.value < 0:
                 found.append((node, power))
             else:
@@ -162,11 +167,58 @@ def _through_zero(factors: Factors, ranges: Mapping[str, tuple[Fraction, Fractio
         if not top.variables or not bottom.variables:
             continue
         candidates = {at for node, power in own if power < 0 for at in _guess_zeros(node, name, *ranges[name])}
-        zeros = [zero for at in sorted(candidates) if (zero := _common_zero(top, bottom, name, at))]
+        zeros = [zero for at in sorted(candidates) if (zero := _common_zero(top, bottom, name, at, _LOW_ORDER))]
+        others = [(node, power) for node, power in factors if node.variables != {name}]
+        found = {zero.at for zero in zeros}
+        if missed := {at for at in candidates - found if _cancels(own, name, at)}:
+            return _product([*others, *_with_zeros_divided_out(own, name, sorted(found | missed))])
         if zeros:
-            limit = Formula("limit", (Formula("variable", (), name),), Quotient(top, bottom, name, tuple(zeros)))
-            return _product([*((node, power) for node, power in factors if node.variables != {name}), (limit, 1)])
+            return _product([*others, (_limit(top, bottom, name, zeros), 1)])
     return None
+
+
+def _limit(top: Formula, bottom: Formula, name: str, zeros: Iterable[Zero]) -> Formula:
+    return Formula("limit", (variable(name),), Quotient(top, bottom, name, tuple(zeros)))
+
+
+def _cancels(factors: Factors, name: str, at: Fraction) -> bool:
+    """Whether the divisors vanish at the point, and the other factors to at least the same order."""
+    below = sum(-power * _order(node, name, at) for node, power in factors if power < 0)
+    return below > 0 and below <= sum(power * _order(node, name, at) for node, power in factors if power > 0)
+
+
+def _with_zeros_divided_out(factors: Factors, name: str, points: list[Fraction]) -> Factors:
+    """The same product, each factor u as (x − p)ᵏ times the limit u/(x − p)ᵏ, with the powers of x − p gathered."""
+    distances = {at: variable(name) - at if at else variable(name) for at in points}
+    exponents = dict.fromkeys(points, 0)
+    result: Factors = []
+    for node, power in factors:
+        orders = {at: order for at in points if (order := _order(node, name, at))}
+        divisor = _product((distances[at], order) for at, order in orders.items())
+        zeros = [zero for at, order in orders.items() if (zero := _common_zero(node, divisor, name, at, order))]
+        if zeros and len(zeros) == len(orders):
+            node = _limit(node, divisor, name, zeros)
+            for at, order in orders.items():
+                exponents[at] += order * power
+        result.append((node, power))
+    return result + [(distances[at], exponent) for at, exponent in exponents.items() if exponent]
+
+
+@functools.lru_cache(maxsize=1024)
+def _order(formula: Formula, name: str, at: Fraction) -> int:
+    """The order of the first derivative that is not exactly 0 at the point, or of the last that exists; else 0."""
+    for order in range(_HIGHEST_ORDER + 1):
+        try:
+            if expand(formula, {name: number(at)}):
+                return order
+            if formula is ZERO or len(walk([formula])) > _MOST_NODES:
+                break
+            formula = derivative(formula, name)
+        except Singular:
+            return max(order - 1, 0)
+        except NotReached:
+            break
+    return 0
 
 
 def _over_one_denominator(node: Formula, ranges: Mapping[str, tuple[Fraction, Fraction]]) -> Formula | None:
@@ -232,14 +284,14 @@ def _guess_zeros(formula: Formula, name: str, low: Fraction, high: Fraction) -> 
     return frozenset(at for at in found if low <= at <= high)
 
 
-def _common_zero(top: Formula, bottom: Formula, name: str, at: Fraction) -> Zero | None:
+def _common_zero(top: Formula, bottom: Formula, name: str, at: Fraction, highest_order: int) -> Zero | None:
     point = {name: number(at)}
     try:
-        for order in range(_HIGHEST_ORDER + 1):
+        for order in range(highest_order + 1):
             below, above = expand(bottom, point), expand(top, point)
             if below:
                 return Zero(at, order, top, bottom) if order else None
-            if above or len(walk([top, bottom])) > 20_000:
+            if above or len(walk([top, bottom])) > _MOST_NODES:
                 return None
             top, bottom = derivative(top, name), derivative(bottom, name)
     except (Singular, NotReached):

@@ -69,7 +69,7 @@ def _limit(quotient: Any, x: Array) -> Array:
     for zero in quotient.zeros:
         at = float(zero.at)
         estimates = []
-        for count in (6, 9):
+        for count in (6 + zero.order // 2, 9 + zero.order // 2):  # the weight below uses up order/2 nodes
             nodes, weights = np.polynomial.legendre.leggauss(count)
             between = {name: at + np.multiply.outer(x - at, (nodes + 1) / 2)}
             weights = weights * (1 - nodes) ** (zero.order - 1)

@@ -5,6 +5,7 @@ import oracle
 import pytest
 from flint import arb
 
+import constructive as cn
 from constructive.enclose import Interval, evaluate
 from constructive.formula import parse
 from constructive.formula.extend import extend
@@ -46,3 +47,28 @@ def test_a_jump_or_a_pole_is_not_continued(text):
 
 def test_an_absorbed_logarithm_is_remembered():
     assert extend(parse("x*log(x)"), RANGES).logs == (parse("log(x)"),)
+
+
+@pytest.mark.parametrize(
+    ("text", "at", "limit"),
+    [
+        ("x^50/x^49", 0, 0),
+        ("x^50.5/x^49", 0, 0),
+        ("(2*x)^1000/(2*x)^999/x", 0, 2),
+        ("sin(x)^50/x^50", 0, 1),
+        ("(x^50 + x^51)/x^50", 0, 1),
+        ("(1 - cos(x))^10/x^20", 0, 2**-10),
+        ("(x - 0.5)^30*sin(x)/((x - 0.5)^30*x)", 0, 1),
+    ],
+)
+def test_a_zero_of_high_order_is_divided_out(text, at, limit):
+    extended = extend(parse(text), RANGES).formula
+    found = evaluate(extended, {"x": Interval(*np.float64([at, at]))})
+    assert limit - 1e-10 < found.lo <= limit <= found.hi < limit + 1e-10
+    assert abs(oracle.value(extended, {"x": 0.3}) - oracle.value(parse(text), {"x": 0.3})) < 1e-200
+
+
+@pytest.mark.parametrize("text", ["x^49/x^50", "abs(x)^51/x^51", "x^30/(x^30 - x^30)", "(x*abs(x))^11/x^22"])
+def test_a_pole_or_a_jump_of_high_order_is_refused(text):
+    with pytest.raises((cn.InputError, cn.NotReached)):
+        cn.sup_norm(text, {"x": (-1, 1)})
