@@ -1,10 +1,10 @@
-"""A certificate as JSON, in format 1: docs/certificate.md."""
+"""A certificate as JSON, in format 2: docs/certificate.md."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NoReturn
 
@@ -17,11 +17,12 @@ from constructive.decimals import positive
 from constructive.describe import limits_of
 from constructive.display import shortened
 from constructive.errors import InputError
+from constructive.formula.format1 import Migration
 from constructive.formula.printer import number_text
 from constructive.network import AnyNetwork, Network, RBFNetwork
 from constructive.problem import Problem
 
-FORMAT = 1
+FORMAT = 2
 _GAUSSIAN = "gaussian"
 
 
@@ -108,11 +109,10 @@ def decode(data: bytes) -> tuple[Claim, tuple[int, ...]]:
     if sorted(names) != sorted(file.domain):
         raise InputError("`inputs` must list each variable of `domain` once")
     problem = Problem.of(file.function, {name: file.domain[name] for name in names}, file.where)
-    eps = json.loads(bytes(file.eps), parse_float=str, parse_int=str)
     claim = Claim(
         problem,
         _network(file.network, len(names)),
-        tuple(positive(value, "eps") for value in _each(eps, problem)),
+        tuple(positive(value, "eps") for value in _each(_eps(file), problem)),
         _each(file.bound, problem),
         file.arithmetic,
     )
@@ -131,16 +131,49 @@ def _read(data: bytes) -> _File:
         outline = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_finite)
         if not isinstance(outline, dict) or "format" not in outline:
             raise InputError("it is not a JSON object with a `format`")
-        if (found := outline.pop("format")) != FORMAT:
-            raise InputError(f"it has format {shortened(repr(found), 20)}; this version reads format {FORMAT}")
+        if (found := outline.pop("format")) not in (1, FORMAT):
+            raise InputError(f"it has format {shortened(repr(found), 20)}; this version reads formats 1 and {FORMAT}")
         del outline
-        return msgspec.json.decode(text, type=_File)
+        file = msgspec.json.decode(text, type=_File)
+        return _migrated(file) if file.format == 1 else file
     except RecursionError:
         raise InputError("it is nested too deeply") from None
     except (InputError, msgspec.ValidationError) as error:
         raise InputError(shortened(str(error))) from None
     except (ValueError, msgspec.DecodeError) as error:
         raise InputError(f"it is not JSON: {error}") from None
+
+
+def _migrated(file: _File) -> _File:
+    """A file of format 1 as one of format 2. The keys are the same, and only the texts change."""
+    migration = Migration(file.domain)
+
+    def each(value: Any, migrate: Callable[[str], str]) -> Any:
+        if isinstance(value, list):
+            return [migrate(item) if isinstance(item, str) else item for item in value]
+        return migrate(value) if isinstance(value, str) else value
+
+    domain = {
+        migration.name(name): (migration.constant(low), migration.constant(high))
+        for name, (low, high) in file.domain.items()
+    }
+    if len(domain) < len(file.domain):
+        raise InputError("the domain names a variable twice")
+    return msgspec.structs.replace(
+        file,
+        format=FORMAT,
+        function=each(file.function, migration.formula),
+        inputs=each(file.inputs, migration.name),
+        domain=domain,
+        where=each(file.where, migration.inequality),
+        eps=msgspec.Raw(json.dumps(each(_eps(file), migration.constant)).encode()),
+        network=msgspec.structs.replace(file.network, activation=migration.activation(file.network.activation)),
+    )
+
+
+def _eps(file: _File) -> Any:
+    """The file's eps, with each number as its text."""
+    return json.loads(bytes(file.eps), parse_float=str, parse_int=str)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -29,6 +29,9 @@ KINDS = [
     "erf",
     "ramp",
     "softsign",
+    "format1-products",
+    "format1-words",
+    "format1-activation",
 ]
 TEXT = (FIXTURES / "outputs.json").read_text(encoding="utf-8")
 CONTENT = json.loads(TEXT)
@@ -107,7 +110,7 @@ def test_the_record_of_limits_is_derived_again():
         (b"[" * 100_000, "nested"),
         (b"[" + b"[]," * 3_000_000, "limit"),
         (b"[1]", "object"),
-        (b'{"format": 2}', "format 2"),
+        (b'{"format": 3}', "format 3"),
         (b'{"format": 1}', "missing required field"),
         (TEXT.replace('"eps"', '"eps": 9, "eps"').encode(), "'eps' is repeated"),
         (TEXT.replace('"eps"', '"\\u0065ps": 9, "eps"').encode(), "'eps' is repeated"),
@@ -172,3 +175,25 @@ def test_any_changed_bytes_give_a_refusal_or_a_claim(start, length, patch):
     data = TEXT.encode()
     with contextlib.suppress(cn.InputError):
         assert isinstance(decode(data[:start] + patch + data[start + length :])[0], Claim)
+
+
+def test_format_1_keeps_the_meaning_that_it_was_proved_for():
+    products, words, activation = (cn.load(FIXTURES / f"{kind}.json") for kind in KINDS[-3:])
+    assert products.function == "x*0 + x*2 + 1*e - 3*x + e^(-0.5)*x^2 + sqrt(x)*(1 - x)"
+    assert products.domain["x"] == ("1*e - 2", "0.5^(-0.5)*2^2/5")
+    assert (words.function, words.domain.names) == ("1.5*and_ - x", ("and_", "x"))
+    assert words.domain.where == ("0.25 <= x*and_*x <= 0.5", "0.1 <= x and x >= and_")
+    assert activation.network.activation == "t*1/(1 + abs(t*1))"
+
+
+def test_only_format_2_has_strict_inequalities():
+    old, new = (decode(edited(format=number, where=["r < 1"]))[0] for number in (1, 2))
+    assert (old.problem.domain.where, new.problem.domain.where) == (("r <= 1",), ("r < 1",))
+    assert json.loads(encode(old, ()))["format"] == 2
+    assert decode(encode(new, ()))[0] == new
+
+
+@pytest.mark.parametrize("text", ["1/2r", "e^2r", "√2r", "|2|r|-1|", "log(r, 2)", "q", "r +", "r 2", "(" * 999])
+def test_what_format_1_could_not_mean_is_refused(text):
+    with pytest.raises(cn.InputError, match="format 1"):
+        decode(edited(function=[text, "r"]))

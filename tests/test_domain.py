@@ -60,3 +60,9 @@ def test_order_and_inequalities_tell_domains_apart():
 def test_a_bad_domain_is_refused_with_the_cause(ranges, said):
     with pytest.raises(InputError, match=said):
         Domain(ranges)
+
+
+def test_strict_inequalities_are_known_as_such():
+    domain = Domain({"x": (0, 1), "y": (0, 1)}, ["0 < x <= y", "y >= 0.5 and 1 > y"])
+    assert [g in domain.strict for g in domain.constraints] == [True, False, False, True]
+    assert Domain(domain, domain.where) == domain

@@ -21,6 +21,7 @@ from typing import NamedTuple
 from constructive import limits
 from constructive.errors import InputError
 from constructive.formula.names import CALLABLE, CONSTANTS, arity, call_as_written
+from constructive.formula.printer import number_text
 from constructive.formula.products import Factor, require_one_reading
 from constructive.formula.scope import Scope
 from constructive.formula.tokens import CLOSING, STARTS_AN_ATOM, Token, error_at, tokens
@@ -243,13 +244,15 @@ class Reader:
         return negative
 
     def literal(self, token: Token) -> Formula:
+        """A number that the printer would write as a ratio or with a sign is that operation, as written."""
         if token.kind == "fraction":
-            top, bottom = token.text.split("/")
-            return Formula("div", (number(int(top)), number(int(bottom))))
+            return _ratio(Fraction(token.text))
         if _digits(token.text) > limits.DIGITS:
             raise self.error(token, f"this number is too large or long: the limit is {limits.DIGITS:,} digits")
         value = Fraction(Decimal(token.text))
-        return Formula("neg", (number(-value),)) if value < 0 else number(value)
+        size = abs(value)
+        result = _ratio(size) if size.denominator > 1 and "/" in number_text(size) else number(size)
+        return Formula("neg", (result,)) if value < 0 else result
 
     def atom(self) -> Formula:
         is_exponent = self.previous.kind == "^"
@@ -349,6 +352,10 @@ class Reader:
             return CONSTANTS.get(token.text, E)
         self.scope.admit(token, is_before_bracket=self.next.kind in ("(", "["))
         return variable(token.text)
+
+
+def _ratio(value: Fraction) -> Formula:
+    return Formula("div", (number(value.numerator), number(value.denominator)))
 
 
 def _digits(literal: str) -> int:

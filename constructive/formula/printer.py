@@ -30,6 +30,8 @@ def number_text(value: Fraction) -> str:
     # Decimal, unlike str, takes an integer of any length.
     digits = Decimal(top * 10**places // bottom).as_tuple().digits
     kept = tuple(bytes(digits).rstrip(b"\0")) or (0,)
+    if bottom == 1 and len(digits) - len(kept) <= 4:  # an exponent would not make this integer shorter
+        return format(Decimal(value.numerator), "f")
     # The parser gives a ratio as one number only while it is short enough to be folded.
     if len(kept) > 25 and (number(top) / bottom).op == "number" and len(str(value)) < len(kept):
         return str(value)

@@ -15,8 +15,9 @@ _USUAL = frozenset("xyz")  # variables wherever they stand
 _LETTER = re.compile(r"[^\W\d_](?:_?[0-9]+|_[^\W\d_])?|\w+\[[0-9]+\]")  # x, x1, x_1, v_x, x[0]
 _USUALLY_A_FUNCTION = re.compile("[fghFGHΑ-Ω]")
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi rho sigma tau phi chi psi omega"
-# Names that other notations give to numbers, and what to say of them.
-_NUMBERS_ELSEWHERE = {
+# Names that mean something else in another notation, and what to say of them.
+_TAKEN_ELSEWHERE = {
+    "float|double|int|long": "leave out the cast",
     "E": "write e for the constant",
     "[iI]": "formulas have no imaginary unit",
     "M_(?:PI_[24]|[12]_PI|2_SQRTPI|SQRT1?_?2|LN2|LN10|LOG2E|LOG10E)|(?:DBL|FLT)_[A-Z]+": "write the constant's value",
@@ -104,20 +105,22 @@ class Scope:
         """The names that somewhere have no factor after them, and those that also have none before them."""
         last, alone = set(), set()
         for i, token in enumerate(self.tokens):
-            if token.kind != "name":
-                continue
-            # A function may carry a power before its argument, as in sinc^2(x).
-            following = [t.kind for t in self.tokens[i + 1 : i + 5]]
-            if following[:1] == ["^"]:
-                following = [kind for kind in following[1:] if kind != "-"]
-                following = following[1:] if following[0] == "number" else ["("]
-            elif following[0] == "raised":
-                following = following[1:]
-            if following[0] not in STARTS_AN_ATOM:
+            if token.kind == "name" and not self._may_have_an_argument(i):
                 last.add(token.text)
                 if self.tokens[i - 1].kind not in ("number", "fraction", "name", "raised", ")", "]", "|"):
                     alone.add(token.text)
         return last, alone
+
+    def _may_have_an_argument(self, position: int) -> bool:
+        """Whether a factor follows this name, directly or after a power as in sinc^2(x)."""
+        after = position + 1
+        if self.tokens[after].kind == "raised":
+            after += 1
+        elif self.tokens[after].kind == "^":
+            if self.tokens[after + 1].kind != "number":
+                return True
+            after += 2
+        return self.tokens[after].kind in STARTS_AN_ATOM
 
     def refuse_unclear_names(self) -> None:
         """Once the text is read: an undeclared name that reads as something else is more likely that."""
@@ -130,7 +133,7 @@ class Scope:
                 raise self.error(token, f"{name} is ambiguous: {hint}")
 
     def _other_reading(self, name: str) -> str | None:
-        for pattern, advice in _NUMBERS_ELSEWHERE.items():
+        for pattern, advice in _TAKEN_ELSEWHERE.items():
             if re.fullmatch(pattern, name):
                 return advice
         if re.fullmatch(r"[A-Z][a-z]\w*\[.*", name):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from constructive import InputError, limits
 from constructive.domain import variable_name
-from constructive.formula import number, parse, sample, variable
-from constructive.formula.parser import parse_inequality
+from constructive.formula import Formula, number, parse, sample, variable
+from constructive.formula.parser import Comparison, as_parsed, parse_as_written, parse_comparisons, parse_inequality
 
 x, y = variable("x"), variable("y")
 
@@ -161,7 +161,21 @@ def test_a_chain_of_inequalities_gives_one_constraint_each():
         parse_inequality("x = y")
 
 
-FRAGMENTS = [*"xye120.,+-*/^()[]|=<√²⁻½π ₁_", "sin", "min", "log", "pow", "clip", "np.", "1e9", "f(x)=", "E"]
+FRAGMENTS = [
+    *"xye120.,+-*/^()[]|=<√²⁻½π ₁_",
+    "sin",
+    "min",
+    "log",
+    "pow",
+    "clip",
+    "np.",
+    "1e9",
+    "f(x)=",
+    "E",
+    "x[0]",
+    "–",
+    "&",
+]
 
 
 @settings(max_examples=1500)
@@ -175,3 +189,74 @@ def test_any_text_gives_a_refusal_or_a_formula_that_prints_and_parses_back(text)
         return
     assert set(map(variable_name, formula.variables)) == formula.variables
     assert parse(str(formula), formula.variables) is formula
+    shown = as_parsed(text)
+    assert parse(shown, formula.variables) is formula
+    assert as_parsed(shown, formula.variables) == shown == str(parse_as_written(text))
+
+
+@pytest.mark.parametrize("dash", "-−–—‐‑‒―﹣－")
+def test_any_dash_is_the_sign_of_a_decimal_exponent(dash):
+    assert parse(f"1e{dash}3*x") is parse("0.001*x")
+
+
+NESTINGS = [("(", ")"), ("[1+", "]"), ("sin(", ")"), ("max(y, ", ")"), ("|", "|"), ("ln|", "|"), ("asinh(", ")")]
+NESTINGS += [("√", ""), ("√(", ")"), ("y^", ""), ("y^-", ""), ("y^(", ")"), ("-(", ")"), ("2(1+", ")")]
+
+
+@pytest.mark.parametrize(("opening", "closing"), NESTINGS)
+def test_nesting_is_accepted_up_to_the_limit_and_its_text_parses_back(opening, closing):
+    deepest = opening * limits.NESTING + "x" + closing * limits.NESTING
+    assert parse(as_parsed(deepest)) is parse(deepest)
+    assert len(as_parsed(deepest)) < 10 * len(deepest)
+    assert parse_inequality(f"{deepest} < 1") == [1 - parse(deepest)]
+    with pytest.raises(InputError, match="limit"):
+        parse(opening + deepest + closing)
+
+
+@pytest.mark.parametrize("text", ["123e3997", "1e-3999", "0." + "7" * 3999, "min(" + "x," * 500 + "y)"], ids=len)
+def test_a_text_at_a_limit_is_printed_within_it(text):
+    assert parse(str(parse_as_written(text))) is parse(text)
+
+
+def test_a_text_stays_as_typed_if_spelling_it_out_would_pass_a_limit(monkeypatch):
+    monkeypatch.setattr(limits, "FORMULA_LENGTH", 12)
+    assert as_parsed("7x+8x+9x+10x") == "7x+8x+9x+10x"
+
+
+def test_shorthand_and_constants_stay_as_written():
+    assert parse_as_written("arcsinh(x)") is Formula("call", (x,), "asinh")
+    assert as_parsed("expit(x) + 2^-20 + 1/36028797018963968") == "sigmoid(x) + 2^(-20) + 1/36028797018963968"
+
+
+@pytest.mark.parametrize(
+    "text", ["0 < x ≤ 2y", "0<x and x<=2y", "0<x && x<=2y", "(0 < x) & (x <= (2y))", "((0 < x AND (x) <= 2y))"]
+)
+def test_comparisons_keep_their_strictness(text):
+    comparisons = parse_comparisons(text)
+    assert comparisons == [Comparison(number(0), x, True), Comparison(x, 2 * y, False)]
+    assert list(map(str, comparisons)) == ["0 < x", "x <= 2*y"]
+
+
+def test_a_comparison_prints_the_way_round_that_it_was_typed():
+    (comparison,) = parse_comparisons("x² > ½")
+    assert (comparison.larger, str(comparison)) == (x**2, "x^2 > 1/2")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("x < 0 or x > 1", "'or'"),
+        ("(x < 0) | (x > 1)", "'or'"),
+        ("x < 0 || x > 1", "'or'"),
+        ("not x < 1", "'not'"),
+        ("x == 1", "equation"),
+        ("x != 1", "abs"),
+        ("x < y > 1", "changes direction"),
+        ("x < 1, y < 1", "comma"),
+        ("x < 1 and y", "expected an inequality"),
+        ("(x < 1)*2 < 1", "unexpected"),
+    ],
+)
+def test_what_is_no_conjunction_of_inequalities_is_refused(text, said):
+    with pytest.raises(InputError, match=said):
+        parse_comparisons(text)
