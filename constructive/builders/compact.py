@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from constructive.builders.goal import Candidates, BuildGoal
+from constructive.builders.goal import BuildGoal, Candidates
 from constructive.builders.marquardt import Fit
 from constructive.builders.overlap import overlapping
 from constructive.builders.refine import Refiner

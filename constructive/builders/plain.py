@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from constructive.builders.goal import Candidates, BuildGoal
+from constructive.builders.goal import BuildGoal, Candidates
 from constructive.claims.network import Network
 from constructive.errors import NotReached
 from constructive.formula.decimals import text_above
