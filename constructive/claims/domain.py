@@ -20,6 +20,7 @@ from constructive.formula import Formula, parse, sample
 from constructive.formula.decimals import as_typed
 from constructive.formula.parser import as_parsed, comparisons_as_parsed, is_variable_name, parse_comparisons
 from constructive.formula.sample import Array, nearest_float
+from constructive.formula.table import PRIMITIVES
 from constructive.formula.tokens import plain_name, tokens
 from constructive.formula.tree import ARITHMETIC, fold
 
@@ -155,15 +156,17 @@ def _irrational(constant: Formula) -> Fraction:
 
     mp = mpmath.MPContext()
     mp.prec = 200
-    rules = ARITHMETIC | {"abs": abs, "min": min, "max": max, "pow": mp.power, "pi": lambda: +mp.pi}
-    rules |= {"log2": lambda u: mp.log(u, 2), "cbrt": lambda u: mp.sign(u) * mp.cbrt(abs(u))}
+    operations = ARITHMETIC | {"min": min, "max": max, "pow": mp.power, "pi": lambda: +mp.pi}
 
     def rule(node: Formula, *args: Any) -> Any:
         if node.op in ("number", "power"):
             value = mp.mpf(node.value.numerator) / node.value.denominator
             result = args[0] ** value if args else value
+        elif node.op in operations:
+            result = operations[node.op](*args)
         else:
-            result = (rules.get(node.op) or getattr(mp, node.op))(*args)
+            special = PRIMITIVES[node.op].in_mpmath
+            result = special(mp, *args) if special else getattr(mp, node.op)(*args)
         if not isinstance(result, mp.mpf) or not abs(result) < 2**1100:
             raise InputError(f"{constant} is not a finite real number")
         return result

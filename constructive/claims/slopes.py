@@ -5,46 +5,25 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 from itertools import pairwise
-from typing import NamedTuple
 
 from constructive.claims.defined import Enclose
-from constructive.formula import Formula, number
+from constructive.formula import Formula, number, table
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import float_above
 from constructive.formula.derivative import derivative
+from constructive.formula.table import FORMULA_ULPS, WITH_KERNEL, Slopes
 
-
-class Slopes(NamedTuple):
-    """|σ| <= size and |σ(a) − σ(b)| <= slope·|a − b| + flat.
-
-    An implementation of σ may err by ulps · size times the unit roundoff.
-    """
-
-    size: float
-    slope: float
-    ulps: int
-    flat: float = 0.0
-
-
-NAMED = {
-    "logistic": Slopes(1, 0.25, 6),
-    "tanh": Slopes(1, 1, 16),
-    "atan": Slopes(1.571, 1, 16),
-    "erf": Slopes(1, 1.129, 16),
-    "ramp": Slopes(1, 1, 0),
-    "relu": Slopes(math.inf, 1, 0),
-}
-FORMULA_ULPS = 32
-LEAST_FORMULA_SIZE = 2.0
+NAMED = WITH_KERNEL
+LEAST_FORMULA_SIZE = table.LEAST_FORMULA_SIZE
 _FAR = Fraction(64)
 
 
 def size_and_slope(activation: str, low: Fraction, high: Fraction, enclose: Enclose) -> Slopes:
     """Bounds that hold from `low` to `high`, where the activation is defined; infinite if none is found."""
     if activation == "relu":
-        return NAMED[activation]._replace(size=float_above(max(high, Fraction(1))))
-    if activation in NAMED:
-        return NAMED[activation]
+        return WITH_KERNEL[activation]._replace(size=float_above(max(high, Fraction(1))))
+    if activation in WITH_KERNEL:
+        return WITH_KERNEL[activation]
     sigma = activation_formula(activation)
     size = _size(sigma, low, high, enclose)
     # Far out, a slope such as that of exp(-exp(-t)) overflows, while σ itself hardly moves.

@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
 
+from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import ONE, PI, ZERO, Formula, apply, bits, fold, number, rebuild
 
 Term = frozenset[tuple[Formula, int]]  # a product of integer powers
@@ -22,14 +23,7 @@ _PI: Term = frozenset([(PI, 1)])
 # Larger products and powers stay unexpanded, which costs only completeness.
 _MOST_TERMS, _MOST_BITS, _MOST_PARTS = 2_000, 100_000, 40
 
-_ZERO_AT_ZERO = ("sin", "tan", "asin", "atan", "sinh", "tanh", "erf", "expm1", "log1p", "xlogx")
-_KNOWN = {(name, ZERO): ZERO for name in _ZERO_AT_ZERO}
-_KNOWN |= {(name, ONE): ZERO for name in ("log", "log2", "log10", "acos", "xlogx")}
-_KNOWN |= {("exp", ZERO): ONE, ("cosh", ZERO): ONE, ("log2", number(2)): ONE, ("log10", number(10)): ONE}
-_KNOWN |= {("acos", ZERO): PI / 2, ("acos", -ONE): PI, ("asin", ONE): PI / 2, ("asin", -ONE): PI / -2}
-_KNOWN |= {("atan", ONE): PI / 4, ("atan", -ONE): PI / -4}
 _SINE_BY_SIXTHS: dict[int, Fraction | int] = {0: 0, 1: Fraction(1, 2), 3: 1, 5: Fraction(1, 2)}
-_SINGULAR_AT_ZERO = ("sign", "log", "log2", "log10")
 
 
 class Singular(Exception):
@@ -180,10 +174,11 @@ def _rule(node: Formula, *args: Polynomial) -> Polynomial:
 
 def _function(node: Formula, *args: Formula) -> Polynomial:
     op, u = node.op, args[0] if args else node
-    if (u is ZERO and op in _SINGULAR_AT_ZERO) or (op == "log1p" and u is -ONE):
-        raise Singular
-    if (op, u) in _KNOWN:
-        return expand(_KNOWN[op, u])
+    if primitive := PRIMITIVES.get(op):
+        if u is primitive.singular_at:
+            raise Singular
+        if u in primitive.values:
+            return expand(primitive.values[u])
     if op == "log" and u.op == "exp":
         return expand(u.args[0])
     if u.op == "number":

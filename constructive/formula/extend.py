@@ -14,8 +14,7 @@ from fractions import Fraction
 import numpy as np
 
 from constructive import limits
-from constructive.errors import NotReached
-from constructive.formula.derivative import derivative
+from constructive.formula.derivative import NoDerivative, derivative
 from constructive.formula.exact import Singular, expand
 from constructive.formula.sample import sample
 from constructive.formula.tree import ARITHMETIC, ONE, ZERO, Formula, apply, fold, number, rebuild, variable, walk
@@ -216,7 +215,7 @@ def _order(formula: Formula, name: str, at: Fraction) -> int:
             formula = derivative(formula, name)
         except Singular:
             return max(order - 1, 0)
-        except NotReached:
+        except NoDerivative:
             break
     return 0
 
@@ -294,6 +293,6 @@ def _common_zero(top: Formula, bottom: Formula, name: str, at: Fraction, highest
             if above or len(walk([top, bottom])) > _MOST_NODES:
                 return None
             top, bottom = derivative(top, name), derivative(bottom, name)
-    except (Singular, NotReached):
+    except (Singular, NoDerivative):
         pass
     return None

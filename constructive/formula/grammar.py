@@ -24,8 +24,9 @@ from constructive.formula.names import CALLABLE, CONSTANTS, arity, call_as_writt
 from constructive.formula.printer import number_text
 from constructive.formula.products import Factor, require_one_reading
 from constructive.formula.scope import Scope
+from constructive.formula.table import FUNCTIONS
 from constructive.formula.tokens import CLOSING, STARTS_AN_ATOM, Token, error_at, tokens
-from constructive.formula.tree import FUNCTIONS, E, Formula, number, variable, walk
+from constructive.formula.tree import E, Formula, number, variable, walk
 
 _ROOTS = {"√": "sqrt", "∛": "cbrt"}
 _COMPARISONS = ("<", "<=", ">", ">=")

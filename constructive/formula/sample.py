@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from constructive.formula.activation import activation_formula
-from constructive.formula.tree import ARITHMETIC, FUNCTIONS, Formula, fold, walk
+from constructive.formula.table import PRIMITIVES
+from constructive.formula.tree import ARITHMETIC, Formula, fold, walk
 from constructive.formula.vectors import VECTOR_OPS, is_vector, length
 
 Array = NDArray[np.float64]
@@ -22,25 +23,12 @@ Activate = Callable[[str, Array], Array]  # computes an activation, given by nam
 
 _BLOCK = 1 << 16  # values of the widest layer that are computed at a time
 
-
-def _erf(u: Array) -> Array:
-    from scipy.special import erf
-
-    return erf(u)
-
-
-# Rounding can push an argument just outside its function's domain, so these clamp it.
-_RULES: dict[str, Callable[..., Any]] = {name: getattr(np, name, _erf) for name in FUNCTIONS} | ARITHMETIC
-_RULES |= {
+_RULES: dict[str, Callable[..., Any]] = {name: row.sample for name, row in PRIMITIVES.items()}
+_RULES |= ARITHMETIC | {
     "pi": lambda: np.float64(np.pi),
     "min": np.minimum,
     "max": np.maximum,
-    "sign": np.sign,
-    "sqrt": lambda u: np.sqrt(np.maximum(u, 0)),
-    "pow": lambda u, v: np.maximum(u, 0) ** v,
-    "asin": lambda u: np.arcsin(np.clip(u, -1, 1)),
-    "acos": lambda u: np.arccos(np.clip(u, -1, 1)),
-    "xlogx": lambda u: u * np.log(np.where(u == 0, 1, np.abs(u))),
+    "pow": lambda u, v: np.maximum(u, 0) ** v,  # rounding can push the base just below 0
 }
 
 

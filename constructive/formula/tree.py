@@ -6,7 +6,7 @@
 | neg, add, sub, mul, div, min, max | 1 or 2 | | |
 | power | u | Fraction a | u^a; u >= 0 unless a is an integer; u != 0 if a < 0; u^0 = 1 |
 | pow | u, v | | u^v for u > 0, and 0 for u = 0 and v > 0 |
-| a name in FUNCTIONS | u | | |
+| a name in `table.FUNCTIONS` | u | | |
 | sign | u | | the derivative of abs: anything in [-1, 1] at u = 0 |
 | xlogx | u | | u log|u|, and 0 at u = 0 |
 | limit | a variable | Quotient | a quotient, continued through its points of 0/0 |

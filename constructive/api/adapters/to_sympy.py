@@ -9,20 +9,15 @@ import sympy
 
 from constructive.claims.claim import Proposition
 from constructive.formula import Formula
+from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import ARITHMETIC, fold
 
 _RULES: dict[str, Callable[..., Any]] = ARITHMETIC | {
     "pi": lambda: sympy.pi,
     "pow": sympy.Pow,
-    "abs": sympy.Abs,
     # To evaluate these SymPy compares the arguments, which is very slow and seldom succeeds.
     "min": lambda u, v: sympy.Min(u, v, evaluate=False),
     "max": lambda u, v: sympy.Max(u, v, evaluate=False),
-    "cbrt": lambda u: sympy.sign(u) * sympy.cbrt(sympy.Abs(u)),
-    "expm1": lambda u: sympy.exp(u) - 1,
-    "log1p": lambda u: sympy.log(1 + u),
-    "log2": lambda u: sympy.log(u, 2),
-    "log10": lambda u: sympy.log(u, 10),
 }
 
 
@@ -40,7 +35,10 @@ def to_sympy(formulas: Sequence[Formula], symbols: Sequence[Any] = ()) -> list[A
         if node.op in ("number", "power"):
             value = sympy.Rational(node.value.numerator, node.value.denominator)
             return args[0] ** value if args else value
-        return (_RULES.get(node.op) or getattr(sympy, node.op))(*args)
+        if node.op in _RULES:
+            return _RULES[node.op](*args)
+        special = PRIMITIVES[node.op].in_sympy
+        return special(sympy, *args) if special else getattr(sympy, node.op)(*args)
 
     def whole(value: Any) -> Any:
         return sympy.Add(*value) if isinstance(value, tuple) else value

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from constructive.formula import Formula
 from constructive.formula.printer import number_text
-from constructive.formula.tree import apply, number, substitute, walk
+from constructive.formula.table import PRIMITIVES
+from constructive.formula.tree import number, substitute, walk
 
 Kind = Literal["nonnegative", "nonzero", "finite"]
 
@@ -57,19 +58,10 @@ def _conditions(node: Formula) -> Iterator[tuple[Kind, Formula, str]]:
     op, u = node.op, node.args[0] if node.args else node
     if op == "div" or (op == "power" and node.value < 0):
         yield "nonzero", node.args[-1], "division by zero"
-    if op == "sqrt":
-        yield "nonnegative", u, "the square root of a negative number"
-    elif op == "pow" or (op == "power" and node.value.denominator > 1):
+    if op == "pow" or (op == "power" and node.value.denominator > 1):
         yield "nonnegative", u, "a fractional power of a negative number (cbrt takes one)"
-    elif op in ("log", "log2", "log10", "log1p"):
-        u = u + 1 if op == "log1p" else u
-        yield "nonnegative", u, "the logarithm of a negative number"
-        yield "nonzero", u, "the logarithm of zero"
-    elif op in ("asin", "acos"):
-        yield "nonnegative", 1 - u, f"{op} of a number above 1"
-        yield "nonnegative", 1 + u, f"{op} of a number below -1"
-    elif op == "tan":
-        yield "nonzero", apply("cos", u), "a pole of tan"
+    if op in PRIMITIVES:
+        yield from PRIMITIVES[op].conditions(u)
     if op in ("pow", "limit"):
         yield "finite", node, "division by zero" if op == "limit" else "zero to a power that is not positive"
 

@@ -17,8 +17,9 @@ from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
-from constructive.formula.activation import NAMED, activation_formula
+from constructive.formula.activation import activation_formula
 from constructive.formula.printer import brief
+from constructive.formula.table import WITH_KERNEL
 from constructive.formula.tree import walk
 from constructive.formula.vectors import length
 from constructive.runtime.budget import Deadline
@@ -70,8 +71,8 @@ def require_activation(activation: str, low: Fraction, high: Fraction, enclose: 
 
 
 def _is_partial(activation: str) -> bool:
-    """Whether it may be undefined somewhere. Those that have a name are defined everywhere."""
-    return activation not in NAMED and any(guards([activation_formula(activation)]))
+    """Whether it may be undefined somewhere. Those that have a kernel are defined everywhere."""
+    return activation not in WITH_KERNEL and any(guards([activation_formula(activation)]))
 
 
 def _float_below(end: Any) -> Fraction:

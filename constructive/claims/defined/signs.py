@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from constructive.claims.defined.boxes import Box, Enclose
-from constructive.errors import NotReached
 from constructive.formula import Formula
-from constructive.formula.derivative import derivative
+from constructive.formula.derivative import NoDerivative, derivative
 from constructive.formula.exact import Singular, collect, expand, is_sum_of_squares, simplify
 from constructive.formula.tree import ZERO
 from constructive.runtime.budget import Deadline
@@ -41,7 +40,7 @@ class _Signs:
             return True
         try:
             return self.follows_by_algebra(u, constraints, depth) or self.rises_from_a_face(u, depth)
-        except (Singular, NotReached):
+        except (Singular, NoDerivative):
             return False
 
     def follows_by_algebra(self, u: Formula, constraints: Sequence[Formula], depth: int) -> bool:
