@@ -10,12 +10,13 @@ import numpy as np
 
 from constructive import limits
 from constructive.claims.approximant import Approximant
+from constructive.claims.network import Network
 from constructive.errors import InputError
 from constructive.formula import Formula, variable
 from constructive.formula.activation import activation_formula
 from constructive.formula.sample import Array, nearest_float, sample_vector
 from constructive.formula.tree import substitute, walk
-from constructive.formula.vectors import is_vector, length
+from constructive.formula.vectors import components, is_vector, length, split_layer
 from constructive.runtime.display import harmless, shortened
 
 
@@ -38,8 +39,7 @@ class DeepNetwork(Approximant):
     has_allowance = False
 
     def __post_init__(self) -> None:
-        if not 0 < self.size <= limits.VARIABLES:
-            raise InputError(f"the model has {self.size:,} inputs: it needs from 1 to the limit of {limits.VARIABLES}")
+        require_inputs(self.size)
         if not is_vector(self.output):
             raise InputError("the output of a network must be a vector")
         layers = self.layers
@@ -47,10 +47,11 @@ class DeepNetwork(Approximant):
         _require_at_most(
             sum(node.value.weights.size for node in layers if node.op == "affine"), limits.WEIGHTS, "weights"
         )
-        for node in layers:
-            _require_well_formed(node, placeholders(self.size))
-            _require_at_most(length(node), limits.WIDTH, "values in one layer")
         _require_at_most(self.outputs, limits.OUTPUTS, "outputs")
+        inputs = placeholders(self.size)
+        for node in layers:
+            _require_well_formed(node, inputs)
+            _require_at_most(length(node), limits.WIDTH, "values in one layer")
 
     @property
     def layers(self) -> list[Formula]:
@@ -84,6 +85,22 @@ class DeepNetwork(Approximant):
         kinds = harmless(shortened(" and ".join(dict.fromkeys(activations)), 60))
         layout = f" in {len(activations)} layer{'s' * (len(activations) != 1)} of {kinds}" if activations else ""
         return self._summary("neuron", layout)
+
+
+def simplest(network: DeepNetwork) -> Approximant:
+    """The same graph as a `Network`, if it is one hidden layer and nothing else."""
+    names = [x.value for x in placeholders(network.inputs)]
+    layer = split_layer(components(network.output)[0], names)
+    if layer is None:
+        return network
+    (weights, biases), (coefficients, offset) = layer.units.args[0].value.arrays, network.output.value.arrays
+    outer = (coefficients, offset) if network.output_shape else (coefficients[0], offset[0])
+    return Network(weights, biases, *outer, layer.units.value)
+
+
+def require_inputs(count: int) -> None:
+    if not 0 < count <= limits.VARIABLES:
+        raise InputError(f"the model has {count:,} inputs: it needs from 1 to the limit of {limits.VARIABLES}")
 
 
 def _require_at_most(count: int, most: int, what: str) -> None:

@@ -12,17 +12,28 @@ from constructive.claims.approximant import Approximant
 from constructive.claims.domain import Domain
 from constructive.errors import InputError
 from constructive.runtime.files import MODELS, suffix_of
+from constructive.runtime.models import library_of
 
 
-def as_network(given: Any) -> Approximant | Certificate:
-    """A network or a certificate as it is, and a model or a file as what it holds."""
+def as_network(given: Any, domain: Any = None) -> Approximant | Certificate:
+    """A network or a certificate as it is, and a model or a file as what it holds.
+
+    A domain says how many inputs a PyTorch module has.
+    """
     if isinstance(given, Approximant | Certificate):
         return given
     if isinstance(given, str | os.PathLike) and suffix_of(given) not in MODELS:
         return load(given)
     from constructive.exchange import read_model
 
-    return read_model(given)
+    return read_model(given, len(domain) if isinstance(domain, Mapping) else None)
+
+
+def as_operand(given: Any, domain: Any = None) -> Any:
+    """As `as_network`, where a function will do as well. Text is a formula unless it ends as a file's name does."""
+    is_file = isinstance(given, str) and given.lower().endswith((*MODELS, ".json"))
+    is_model = isinstance(given, os.PathLike | bytes) or library_of(given)
+    return as_network(given, domain) if is_file or is_model else given
 
 
 def same_set(first: Domain, second: Domain) -> bool:
