@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, cast
@@ -15,7 +16,9 @@ from constructive.errors import OutOfTime
 from constructive.formula.activation import canonical
 from constructive.formula.printer import brief
 from constructive.formula.tree import walk
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import time_limit
+
+_ADVISING = 0.01  # seconds
 
 
 def approximate(
@@ -42,32 +45,33 @@ def approximate(
     """
     from constructive.builders import build
 
-    deadline = Deadline.after(timeout)
-    require_executor(executor)
-    problem = problem_of(f, domain, where, deadline)
-    try:
-        claim, grid = build(
-            problem,
-            tolerances_of(eps, problem),
-            method=method,
-            activation=canonical(activation) if isinstance(activation, str) else activation,
-            precision=cast(Arithmetic, precision),  # the builder refuses any other
-            smallest=smallest,
-            deadline=deadline,
-            seed=seed,
-            executor=executor,
-        )
-    except OutOfTime as error:
-        raise OutOfTime(f"{error}{_advice(problem)}", error.bound) from None
+    with time_limit(timeout) as deadline:
+        require_executor(executor)
+        problem = problem_of(f, domain, where, deadline)
+        try:
+            claim, grid = build(
+                problem,
+                tolerances_of(eps, problem),
+                method=method,
+                activation=canonical(activation) if isinstance(activation, str) else activation,
+                precision=cast(Arithmetic, precision),  # the builder refuses any other
+                smallest=smallest,
+                deadline=deadline,
+                seed=seed,
+                executor=executor,
+            )
+        except OutOfTime as error:
+            raise OutOfTime(f"{error}{_advice(problem)}", error.bound) from None
     return Certificate(claim, grid)
 
 
 def _advice(problem: Problem) -> str:
     """What to change in f, if it has a kink that takes very many cells to cover."""
-    for node in walk(problem.formulas):
-        if node.op in ("abs", "min", "max") and len(node.variables) > 2:
-            return (
-                f". The kink of {brief(node)} crosses {len(node.variables)} variables, which is slow to prove:"
-                " make its argument one variable, or smooth it, as sqrt(u^2 + d^2) does abs(u)"
-            )
+    with contextlib.suppress(OutOfTime), time_limit(_ADVISING):  # a huge formula goes without advice
+        for node in walk(problem.formulas):
+            if node.op in ("abs", "min", "max") and len(node.variables) > 2:
+                return (
+                    f". The kink of {brief(node)} crosses {len(node.variables)} variables, which is slow to prove:"
+                    " make its argument one variable, or smooth it, as sqrt(u^2 + d^2) does abs(u)"
+                )
     return ""

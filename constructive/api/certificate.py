@@ -14,11 +14,12 @@ from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.claim import Approximation, Claim, Proposition, Question, approximation_in
 from constructive.claims.describe import claim_facts, limits_of, listed, per_output
 from constructive.claims.domain import Domain
+from constructive.claims.inequality import Outcome
 from constructive.claims.network import Array
 from constructive.claims.problem import Problem
-from constructive.errors import InputError
+from constructive.errors import InputError, OutOfTime
 from constructive.formula.decimals import text_above
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import time_limit
 from constructive.runtime.display import as_html, as_text, harmless, shortened
 from constructive.runtime.files import FilePath, read_limited, require_certificate_name, write_atomically
 
@@ -112,7 +113,11 @@ class Certificate:
 
         require_executor(executor)
         claim = self.claim
-        outcome = check(claim, self.splits, Deadline.after(timeout), executor)
+        try:
+            with time_limit(timeout) as deadline:
+                outcome = check(claim, self.splits, deadline, executor)
+        except OutOfTime as error:
+            outcome = Outcome.unknown(claim.inequalities, str(error))
         subject = (
             claim
             if isinstance(claim, Proposition)
@@ -127,11 +132,12 @@ class Certificate:
         require_certificate_name(path)
         write_atomically(path, encode(self.claim, self.splits))
 
-    def export(self, path: FilePath, **options: Any) -> Any:
+    def export(self, path: FilePath, *, timeout: float | None = 60, **options: Any) -> Any:
         """Write the network in the format that the suffix names: see `constructive.exchange.export`."""
         from constructive.exchange import export
 
-        return export(self, path, **options)
+        with time_limit(timeout):
+            return export(self, path, timeout=timeout, **options)
 
     def plot(self, *args: Any, **options: Any) -> Any:
         """Draw the function, the network and the error: see `constructive.plot.plot`."""

@@ -15,7 +15,7 @@ from constructive.api.certificate import Certificate
 from constructive.api.verdict import Verdict
 from constructive.claims.inequality import Outcome
 from constructive.errors import InputError, NotReached
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, watching
 
 
 def prove(
@@ -30,17 +30,19 @@ def prove(
     """Prove or refute an inequality, or a list of them, at every point of the domain, in exact arithmetic.
 
     An inequality is text such as "0 < x*y*(1 - x - y) + 1 <= 1.04", or a SymPy relation. `domain` and `where` are as
-    for `approximate`.
+    for `approximate`. Raise NotReached if the time runs out before the claim has been read.
     """
     deadline = Deadline.after(timeout)
     require_executor(executor)
     if networks:
         raise InputError("a claim takes formulas only, not networks by name: `verify` bounds the error of a network")
-    proposition = proposition_of(claim, domain, where)
+    with watching(deadline):
+        proposition = proposition_of(claim, domain, where)
     domain = proposition.problem.domain
     try:
-        prover.require_defined(proposition.problem, deadline)
-        attempt = prover.prove(domain, proposition.inequalities, deadline, executor=executor)
+        with watching(deadline):
+            prover.require_defined(proposition.problem, deadline)
+            attempt = prover.prove(domain, proposition.inequalities, deadline, executor=executor)
     except NotReached as error:
         return Verdict(proposition, Outcome.unknown(proposition.inequalities, str(error)))
     outcome = attempt.outcome

@@ -22,7 +22,7 @@ from constructive.claims.claim import Approximation, Question, errors_below, err
 from constructive.claims.inequality import Outcome
 from constructive.errors import InputError, NotReached
 from constructive.formula.decimals import text_above
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, watching
 
 _RTOL = 1e-3  # of the enclosure of the largest error, when no eps is given
 _ROOM = 1.02  # of that enclosure's certificate above it; the less room, the longer its check
@@ -48,23 +48,26 @@ def verify(
 
     "proved" covers evaluation in `precision` too: "exact" (none), "float64" or "float32", and by default the type that
     the model computes in. "refuted" always speaks of the exact function.
+    Raise NotReached if the time runs out before f has been read.
     """
     deadline = Deadline.after(timeout)
     require_executor(executor)
     if precision not in (None, "exact", "float64", "float32"):
         raise InputError(f"precision must be exact, float64 or float32, not {precision!r}")
-    network = as_network(network)
+    network = as_network(network, domain)
     if isinstance(network, Certificate):
         domain = network.domain if domain is None else domain
         network = network.network
-    domain = domain_of([*outputs_of(f), network], domain, where, compared=True)
-    problem = problem_of(f, domain, (), deadline)
+    with watching(deadline):
+        domain = domain_of([*outputs_of(f), network], domain, where, compared=True)
+        problem = problem_of(f, domain, (), deadline)
     tolerances = None if eps is None else tolerances_of(eps, problem)
     question = Question(problem, network.bound_to(domain.names), tolerances, precision or network.computes_in)
     try:
-        prover.require_defined(problem, deadline)
-        judge = _Judge(question, deadline, executor)
-        return judge.measure() if tolerances is None else judge.decide(tolerances)
+        with watching(deadline):
+            prover.require_defined(problem, deadline)
+            judge = _Judge(question, deadline, executor)
+            return judge.measure() if tolerances is None else judge.decide(tolerances)
     except NotReached as error:
         outputs = len(problem.formulas)
         return Verdict(question, Outcome("undecided", (0.0,) * outputs, (np.inf,) * outputs, reason=str(error)))

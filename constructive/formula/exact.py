@@ -14,6 +14,7 @@ from fractions import Fraction
 
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import ONE, PI, ZERO, Formula, apply, bits, fold, number, rebuild
+from constructive.runtime.budget import tick
 
 Term = frozenset[tuple[Formula, int]]  # a product of integer powers
 Polynomial = dict[Term, Fraction]
@@ -113,6 +114,7 @@ def _multiply(a: Polynomial, b: Polynomial) -> Polynomial:
     total: Polynomial = {}
     for left, p in a.items():
         for right, q in b.items():
+            tick()
             powers = Counter(dict(left))
             powers.update(dict(right))
             term = frozenset(factor for factor in powers.items() if factor[1])

@@ -7,6 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from constructive.formula.tree import E, Formula, number
+from constructive.runtime.budget import tick
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _INFIX = {"add": (" + ", _SUM), "sub": (" - ", _SUM), "mul": ("*", _PRODUCT), "div": ("/", _PRODUCT)}
@@ -77,6 +78,7 @@ def to_text(formula: Formula, most: int | None = None) -> str:
             if most is not None and length > most:
                 return "".join(written)[:most] + "…"
         else:
+            tick()
             strength, pieces = _layout(piece[0])
             todo += reversed(pieces if strength >= piece[1] else ["(", *pieces, ")"])
     return "".join(written)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from constructive import limits
 from constructive.errors import InputError
 from constructive.formula.names import CALLABLE, CONSTANTS
+from constructive.runtime.budget import tick
 
 CLOSING = {"(": ")", "[": "]", "|": "|"}
 STARTS_AN_ATOM = {"number", "fraction", "name", "√", "∛", *CLOSING}
@@ -71,6 +72,7 @@ def tokens(text: str) -> Iterator[Token]:
     plain = unstyled(text)
     column = 0
     while column < len(text):
+        tick()
         match = _TOKEN.match(plain, column)
         if match is None:
             raise _meaningless(text, column)

@@ -26,6 +26,7 @@ from typing import Any, TypeVar
 
 from constructive import limits
 from constructive.errors import InputError
+from constructive.runtime.budget import tick
 
 T = TypeVar("T")
 
@@ -58,6 +59,7 @@ class Formula:
     variables: frozenset[str]
 
     def __new__(cls, op: str, args: tuple[Formula, ...] = (), value: Any = None) -> Formula:
+        tick()
         key = (op, args, value)
         with _lock:
             node = _nodes.get(key)
@@ -175,8 +177,10 @@ def walk(roots: Iterable[Formula]) -> list[Formula]:
     while todo:
         node, ready = todo.pop()
         if ready:
+            tick()
             done[node] = None
         elif node not in done:
+            tick()
             todo.append((node, True))
             todo.extend([(a, False) for a in node.args[::-1]])
     return list(done)
@@ -189,6 +193,7 @@ def fold(roots: Sequence[Formula], rule: Callable[..., T]) -> list[T]:
     last_user.update(dict.fromkeys(roots))
     values: dict[Formula, T] = {}
     for node in nodes:
+        tick()
         values[node] = rule(node, *[values[a] for a in node.args])
         for a in node.args:
             if last_user[a] is node:

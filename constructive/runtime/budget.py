@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import numbers
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -15,6 +16,12 @@ from constructive.errors import InputError, OutOfTime
 Listener = Callable[[str, float | None], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
+
+_STEPS_PER_LOOK = 64  # at the clock
+# A search that stops at its deadline still has to sum up. So `tick` interrupts only when both of these are used up.
+# Counting steps too means that a small problem keeps its partial result however slow the machine is.
+_GRACE_SECONDS, _GRACE_LOOKS = 0.1, 16
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,51 @@ NEVER = Deadline()
 
 def _in(seconds: float) -> Deadline:
     return Deadline(time.monotonic() + seconds)
+
+
+@dataclass
+class _Watch:
+    deadline: Deadline
+    steps: int = 0
+    late_looks: int = 0
+
+    def look(self) -> None:
+        left = self.deadline.left
+        self.late_looks += left <= 0
+        if left < -_GRACE_SECONDS and self.late_looks > _GRACE_LOOKS:
+            raise OutOfTime("the time ran out")
+
+
+def tick() -> None:
+    """Count one small step, such as a token or a node. Raise OutOfTime if the deadline being watched is well past."""
+    if watch := _watch.get():
+        watch.steps += 1
+        if not watch.steps % _STEPS_PER_LOOK:
+            watch.look()
+
+
+@contextlib.contextmanager
+def watching(deadline: Deadline) -> Iterator[Deadline]:
+    """Let `tick` interrupt this block, in this thread, by this deadline in place of any other.
+
+    Whatever reads, builds, walks or prints a formula may then raise OutOfTime, so report on a failure outside it.
+    """
+    watch = _Watch(deadline)
+    token = _watch.set(watch)
+    try:
+        yield deadline
+    finally:
+        _watch.reset(token)
+        watch.deadline = NEVER  # a thread that was started in the block may have inherited the watch
+
+
+def time_limit(timeout: float | None) -> contextlib.AbstractContextManager[Deadline]:
+    """The deadline of a public call, watched."""
+    return watching(Deadline.after(timeout))
+
+
+if hasattr(os, "register_at_fork"):  # a forked worker outlives the call that started it
+    os.register_at_fork(after_in_child=lambda: _watch.set(None))
 
 
 def report(stage: str, done: float | None = None) -> None:

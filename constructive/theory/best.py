@@ -23,7 +23,7 @@ from constructive.formula import Formula, variable
 from constructive.formula.decimals import float_above
 from constructive.formula.exact import expand
 from constructive.prover import maximise, require_defined
-from constructive.runtime.budget import Deadline, report
+from constructive.runtime.budget import report, time_limit
 from constructive.runtime.display import Facts
 from constructive.theory.bounds import tolerances
 from constructive.theory.polynomial import Polynomial
@@ -88,18 +88,18 @@ def best_polynomial(
     if isinstance(degree, bool) or not isinstance(degree, numbers.Integral) or not 0 <= degree <= limits.DEGREE:
         raise InputError(f"degree must be a whole number from 0 to {limits.DEGREE} (the limit), not {degree!r}")
     rtol, atol = tolerances(rtol, atol)
-    deadline = Deadline.after(timeout)
-    problem = problem_of(f, domain, (), deadline)
-    box = problem.domain
-    if len(box) > 1 or len(problem.formulas) > 1 or box.constraints or len(set(box.ranges[box.names[0]])) < 2:
-        raise InputError(f"best_polynomial takes one formula in one variable, on a range of some length, not {box}")
-    require_defined(problem, deadline)
-    remez = Remez(problem, int(degree), rtol, atol, deadline)
-    if powers := _as_polynomial(problem, int(degree)):
-        polynomial = Polynomial.of_powers(powers, remez.polynomial.middle, remez.polynomial.radius, deadline)
-        return BestPolynomial(Enclosure(0, 0), (), problem, polynomial)
-    with np.errstate(all="ignore"):
-        error = _least_error(remez)
+    with time_limit(timeout) as deadline:
+        problem = problem_of(f, domain, (), deadline)
+        box = problem.domain
+        if len(box) > 1 or len(problem.formulas) > 1 or box.constraints or len(set(box.ranges[box.names[0]])) < 2:
+            raise InputError(f"best_polynomial takes one formula in one variable, on a range of some length, not {box}")
+        require_defined(problem, deadline)
+        remez = Remez(problem, int(degree), rtol, atol, deadline)
+        if powers := _as_polynomial(problem, int(degree)):
+            polynomial = Polynomial.of_powers(powers, remez.polynomial.middle, remez.polynomial.radius, deadline)
+            return BestPolynomial(Enclosure(0, 0), (), problem, polynomial)
+        with np.errstate(all="ignore"):
+            error = _least_error(remez)
     return BestPolynomial(error, tuple(map(remez.place, remez.reference)), problem, remez.polynomial)
 
 

@@ -25,7 +25,7 @@ from constructive.formula.decimals import as_typed, float_above, text_above
 from constructive.prover.allowance import activation_range, allowance
 from constructive.prover.enclose import Interval, evaluate
 from constructive.prover.enclose.rounding import ieee
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import time_limit
 from constructive.theory.bounds import enclose_constant
 from constructive.theory.distances import as_problem
 from constructive.theory.networks import aligned, joined, same_units
@@ -54,12 +54,13 @@ def combine(*terms: tuple[Any, Any]) -> Any:
 
 def approximate_product(f: Any, g: Any, eps: Any, domain: Ranges = None, **options: Any) -> Certificate:
     """A certified network within eps of f·g, for networks or formulas. The options are `approximate`'s."""
-    box = common_domain([f, g], domain)
-    deadline = Deadline.after(options.get("timeout", 60))
-    a, b = (as_problem(h, box, deadline) for h in (f, g))
-    texts = [
-        str(p.formulas[0]) if isinstance(h, Approximant | Certificate) else p.texts[0] for p, h in ((a, f), (b, g))
-    ]
+    with time_limit(options.get("timeout", 60)) as deadline:
+        box = common_domain([f, g], domain)
+        a, b = (as_problem(h, box, deadline) for h in (f, g))
+        texts = [
+            str(p.formulas[0]) if isinstance(h, Approximant | Certificate) else p.texts[0] for p, h in ((a, f), (b, g))
+        ]
+    options["timeout"] = min(max(deadline.left, 1e-3), 1e300)
     return approximate("({})*({})".format(*texts), eps, box, **options)
 
 

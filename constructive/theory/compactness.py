@@ -25,7 +25,7 @@ from constructive.formula.decimals import float_below, positive, text_above
 from constructive.formula.exact import simplify
 from constructive.formula.tree import walk
 from constructive.prover import maximise, require_defined
-from constructive.runtime.budget import Deadline, report
+from constructive.runtime.budget import Deadline, report, time_limit
 from constructive.runtime.display import Facts
 from constructive.theory.bounds import enclose_constant
 from constructive.theory.distances import sup_distance
@@ -109,8 +109,12 @@ def epsilon_net(
 
     Each parameter has a range (low, high). The net need not be the smallest.
     """
-    limit, deadline = float_below(positive(eps, "eps")), Deadline.after(timeout)
-    family = BoxFamily.of(template, parameters, domain, deadline)
+    limit = float_below(positive(eps, "eps"))
+    with time_limit(timeout) as deadline:
+        return _net(template, BoxFamily.of(template, parameters, domain, deadline), limit, deadline)
+
+
+def _net(template: str, family: BoxFamily, limit: float, deadline: Deadline) -> EpsilonNet:
     space, names = family.domain, family.box.names
     members, cells, radius, covered = [], [], 0.0, 0.0
     todo = [(family.box.ends, 1.0)]
@@ -160,9 +164,10 @@ def least_separation(
     given = [] if isinstance(functions, str) or not isinstance(functions, Iterable) else list(functions)
     if len(given) < 2:
         raise InputError("give a list of at least two functions")
-    deadline, box = Deadline.after(timeout), common_domain(given, domain)
-    distances = []
-    for f, g in itertools.combinations(given, 2):
-        deadline.enforce()
-        distances.append(sup_distance(f, g, box, rtol=rtol, atol=atol, timeout=max(deadline.left, 1e-3)))
+    with time_limit(timeout) as deadline:
+        box = common_domain(given, domain)
+        distances = []
+        for f, g in itertools.combinations(given, 2):
+            deadline.enforce()
+            distances.append(sup_distance(f, g, box, rtol=rtol, atol=atol, timeout=max(deadline.left, 1e-3)))
     return Enclosure(min(d.lower for d in distances), min(d.upper for d in distances))

@@ -20,7 +20,7 @@ from constructive.prover import maximise, require_defined
 from constructive.prover.enclose import Interval, evaluate
 from constructive.prover.enclose.rounding import ieee
 from constructive.prover.modeller import exact_ends
-from constructive.runtime.budget import Deadline, report
+from constructive.runtime.budget import Deadline, report, time_limit
 from constructive.runtime.display import Facts
 from constructive.theory.bounds import tolerances
 from constructive.theory.compactness import BoxFamily
@@ -67,14 +67,14 @@ def best_member(
     The least distance over the whole box is enclosed to within max(rtol·upper, atol); else NotReached. The cost
     grows exponentially with the number of parameters.
     """
-    deadline = Deadline.after(timeout)
-    family = BoxFamily.of(template, parameters, domain, deadline, f)
-    search = _ParameterSearch(f, family, *tolerances(rtol, atol), deadline)
-    try:
-        with ieee():
-            lower = search.run()
-    except NotReached as error:
-        raise NotReached(str(error), (search.upper,) if search.upper < np.inf else None) from None
+    with time_limit(timeout) as deadline:
+        family = BoxFamily.of(template, parameters, domain, deadline, f)
+        search = _ParameterSearch(f, family, *tolerances(rtol, atol), deadline)
+        try:
+            with ieee():
+                lower = search.run()
+        except NotReached as error:
+            raise NotReached(str(error), (search.upper,) if search.upper < np.inf else None) from None
     return BestMember(Enclosure(lower, search.upper), search.best, family.member(search.best))
 
 

@@ -16,7 +16,7 @@ from constructive.formula.derivative import derivative
 from constructive.formula.exact import Singular, expand, simplify
 from constructive.formula.tree import walk
 from constructive.prover.enclose import enclose_boxes
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, time_limit
 from constructive.runtime.display import Facts
 from constructive.theory.distances import inf_distance
 from constructive.theory.families import Family
@@ -83,12 +83,12 @@ def stone_weierstrass(family: Family, *, timeout: float = 60) -> StoneWeierstras
 
     if not isinstance(family, Family):
         raise InputError(f"give a Family, such as Family('x^k', {{'k': 'natural'}}), not {family!r}")
-    deadline = Deadline.after(timeout)
-    with np.errstate(all="ignore"):
-        search = ObstacleSearch(family, deadline)
-        identity, zero = _identity(family, search, deadline)
-        separation, pair = _separation(family, search, deadline)
-    return StoneWeierstrass(family, identity, separation, _closure(family, deadline), zero or pair)
+    with time_limit(timeout) as deadline:
+        with np.errstate(all="ignore"):
+            search = ObstacleSearch(family, deadline)
+            identity, zero = _identity(family, search, deadline)
+            separation, pair = _separation(family, search, deadline)
+        return StoneWeierstrass(family, identity, separation, _closure(family, deadline), zero or pair)
 
 
 def _identity(family: Family, search: ObstacleSearch, deadline: Deadline) -> tuple[Condition, Obstacle | None]:

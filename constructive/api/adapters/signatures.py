@@ -16,6 +16,7 @@ from constructive.claims.domain import Domain, variable_name
 from constructive.errors import InputError
 from constructive.formula import Formula, parse
 from constructive.formula.parser import declared_inputs, parse_inequality
+from constructive.runtime.budget import tick
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -100,7 +101,7 @@ def _signature(item: Any) -> _Signature:
             return _Signature("function", required)
         return _Signature("nameless", ("x", "y", "z")[: item.nin if isinstance(item, np.ufunc) else 1])
     if is_sympy(item):
-        free = _natural(map(variable_name, item.free_symbols))
+        free = _natural(map(variable_name, _free_symbols(item)))
         if is_lambda(item):
             return _Signature("function", (*map(variable_name, item.variables), *free))
         return _Signature("formula", tuple(free))
@@ -110,6 +111,21 @@ def _signature(item: Any) -> _Signature:
             return _Signature("header", (*header, *_natural(used - set(header))))
         return _Signature("formula", tuple(used))
     return _Signature("formula", tuple(item.variables) if isinstance(item, Formula) else ())
+
+
+def _free_symbols(expression: Any) -> set[Any]:
+    """SymPy's own search cannot be interrupted, and visits a shared part again each time that it is used."""
+    found, seen, todo = set(), set(), [expression]
+    while todo:
+        tick()
+        node = todo.pop()
+        if id(node) not in seen:
+            seen.add(id(node))
+            if node.is_Add or node.is_Mul or node.is_Pow or isinstance(node, sys.modules["sympy"].Function):
+                todo += node.args
+            else:
+                found |= node.free_symbols
+    return found
 
 
 def _natural(names: Iterable[str]) -> Sequence[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -40,15 +41,23 @@ class Boxes:
     def whole(self) -> Box:
         return dict(zip(self.domain, self.domain.ends, strict=True))
 
+    @functools.cached_property
+    def constrained(self) -> frozenset[str]:
+        """The variables of the domain's inequalities."""
+        return frozenset().union(*(g.variables for g in self.domain.constraints))
+
     def at(self, formula: Formula, point: Point) -> tuple[Any, Any]:
         return self.enclose(formula, [{name: (value, value) for name, value in point.items()}])[0]
 
     def are_outside(self, boxes: Sequence[Box], constraints: Sequence[Formula]) -> list[bool]:
         """For each box, whether some constraint is shown to be negative on all of it."""
-        outside = [False] * len(boxes)
+        left = dict(enumerate(boxes))
         for g in constraints:
-            outside = [known or high < 0 for known, (_, high) in zip(outside, self.enclose(g, boxes), strict=True)]
-        return outside
+            if not left:
+                break
+            enclosures = self.enclose(g, list(left.values()))
+            left = {i: box for (i, box), (_, high) in zip(left.items(), enclosures, strict=True) if not high < 0}
+        return [i not in left for i in range(len(boxes))]
 
     def meets(self, constraint: Formula, least_value: Any) -> bool:
         return bool(least_value > 0 if constraint in self.domain.strict else least_value >= 0)

@@ -88,7 +88,7 @@ def _float_above(end: Any) -> Fraction:
 def _establish(guard: Guard, boxes: Boxes, formulas: Sequence[Formula]) -> None:
     """Halve the domain's box until each part is outside the set or meets the guard."""
     constraints = () if guard.whole_box else boxes.domain.constraints
-    names = guard.subject.variables.union(*(g.variables for g in constraints))
+    names = guard.subject.variables if guard.whole_box else guard.subject.variables | boxes.constrained
     faults = Faults(boxes, guard, formulas, names, constraints)
     todo = [boxes.whole]
     for _ in range(_MOST_BOXES // _BATCH):
@@ -109,10 +109,12 @@ def _establish(guard: Guard, boxes: Boxes, formulas: Sequence[Formula]) -> None:
 
 def _unsettled(guard: Guard, batch: list[Box], constraints: Sequence[Formula], boxes: Boxes) -> list[Box]:
     """Those of the batch that may have a point of the set at which the guard fails."""
-    enclosures, outside = boxes.enclose(guard.subject, batch), boxes.are_outside(batch, constraints)
+    enclosures = boxes.enclose(guard.subject, batch)
+    # The guard comes first, since it is one formula and the constraints may be thousands.
+    unmet = [box for box, (low, high) in zip(batch, enclosures, strict=True) if not guard.is_met_by(low, high)]
     found = []
-    for box, (low, high), is_outside in zip(batch, enclosures, outside, strict=True):
-        if is_outside or guard.is_met_by(low, high):
+    for box, is_outside in zip(unmet, boxes.are_outside(unmet, constraints), strict=True):
+        if is_outside:
             continue
         if guard.kind == "nonnegative" and is_nonnegative(
             guard.subject, box, boxes.enclose, boxes.deadline, constraints
@@ -135,7 +137,7 @@ def _require_order(name: str, low: Formula, high: Formula, boxes: Boxes) -> None
 def _require_a_point(boxes: Boxes) -> None:
     """A claim about an empty set would be true, and not what anyone meant."""
     domain, constraints = boxes.domain, boxes.domain.constraints
-    names = frozenset().union(*(g.variables for g in constraints))
+    names = boxes.constrained
     todo = deque([boxes.whole])
     for _ in range(_MOST_BOXES // _BATCH // 4):
         boxes.deadline.enforce()

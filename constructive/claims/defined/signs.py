@@ -52,9 +52,10 @@ class _Signs:
             return True
         for g in constraints:
             multiples = {terms[term] / c for term, c in expand(g).items() if term and term in terms}
-            others = [other for other in constraints if other is not g]
-            if any(self.is_nonnegative(simplify(u - r * g), others, depth - 1) for r in multiples if r > 0):
-                return True
+            for r in (r for r in multiples if r > 0):
+                others = [other for other in constraints if other is not g]
+                if self.is_nonnegative(simplify(u - r * g), others, depth - 1):
+                    return True
         return False
 
     def rises_from_a_face(self, u: Formula, depth: int) -> bool:
