@@ -11,11 +11,12 @@ class NotReached(RuntimeError):
     """A limit of time, size or precision ended the work.
 
     `bound` is the best error bound that was proved on the way, one per output, or None.
+    The message is the `reason`, and after it any `advice` on what to change.
     """
 
-    def __init__(self, reason: str, bound: tuple[float, ...] | None = None) -> None:
-        super().__init__(reason)
-        self.bound = bound
+    def __init__(self, reason: str, bound: tuple[float, ...] | None = None, *, advice: str = "") -> None:
+        super().__init__(f"{reason}: {advice}" if advice else reason)
+        self.reason, self.bound, self.advice = reason, bound, advice
 
 
 class OutOfTime(NotReached):

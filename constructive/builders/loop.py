@@ -25,7 +25,7 @@ from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula.decimals import text_above
 from constructive.prover import Grid, allowance, certify, claim_of, maximise, require_defined
-from constructive.runtime.budget import Deadline, report
+from constructive.runtime.budget import NEVER, Deadline, report, watching
 
 METHODS = ("compact", "staircase", "rbf")
 PRECISIONS = ("float64", "float32")
@@ -35,6 +35,7 @@ _UNDECIDED = 5  # proofs in a row that may stay open, each with more room and wo
 _FAILED = 100  # proofs in a row that may fail in any way: each spike that sampling misses can take one
 _MORE_ROOM = 0.85  # multiplies the margin after a proof that stays open
 _KEPT_BACK = 0.1  # of the time, to prove a bound for the best network if none reaches eps
+_OVERTIME = 0.1  # seconds by which a search may pass the deadline, for the sake of a bound
 _FOR_STAIRCASE = 0.15  # of the time, in case the compact search does not end
 
 
@@ -91,7 +92,9 @@ def build(
                     raise
             if best is not None:
                 return best
-        return _last_resort(goal, builders, failures, deadline, executor)
+        # This runs after the deadline, so it sets limits of its own.
+        with watching(NEVER):
+            return _last_resort(goal, builders, failures, deadline, executor)
 
 
 def _validate(method: object, activation: object, precision: object, smallest: object, seed: object) -> None:
@@ -147,14 +150,18 @@ def _last_resort(
 ) -> Built:
     """Prove what bound the closest networks have. If it is under eps after all, that is a result."""
     found: list[tuple[Array, ShallowNetwork]] = []
-    networks = [network for builder in builders if (network := builder.closest()) is not None]
+    networks: list[ShallowNetwork] = []
+    for builder in builders:
+        with contextlib.suppress(OutOfTime), watching(Deadline.after(max(deadline.left, _OVERTIME))):
+            if (closest := builder.closest()) is not None:
+                networks.append(closest)
     for index, network in enumerate(networks):
         report("proving a bound for the closest network")
-        # A proof that ran until the deadline may go a little past it, for the sake of a bound.
-        soon = Deadline.after(min(max(deadline.left, 0.1) / (len(networks) - index), 3.0))
+        soon = Deadline.after(min(max(deadline.left, _OVERTIME) / (len(networks) - index), 3.0))
         with contextlib.suppress(NotReached):
-            errors = errors_of(goal.problem, network)
-            attempt = maximise(goal.problem.domain, errors, 0.1, 0.0, soon, two_sided=True, executor=executor)
+            with watching(soon):
+                errors = errors_of(goal.problem, network)
+                attempt = maximise(goal.problem.domain, errors, 0.1, 0.0, soon, two_sided=True, executor=executor)
             claim = claim_of(goal.problem, network, goal.eps, attempt.outcome.upper, goal.precision)
             if claim is not None:
                 return Built(claim, attempt.grid)
@@ -165,8 +172,8 @@ def _last_resort(
                 found.append((bound, network))
     late = any(isinstance(failure, OutOfTime) for failure in failures)
     reasons = [str(failures[0])]
-    # The fallback's advice, after its colon, is for those who asked for a staircase.
-    reasons += [str(failure).partition(":")[0] for failure in failures[1:] if str(failure) != reasons[0]]
+    # The fallback's advice is for those who asked for a staircase.
+    reasons += [failure.reason for failure in failures[1:] if str(failure) != reasons[0]]
     reason = "eps was not reached: " + "; as a fallback, ".join(reasons)
     bounds = None
     if found:

@@ -182,8 +182,8 @@ def ridge_staircases(
                 raise NotReached("the staircases follow f at every point tried, but the proof does not close")
         if size >= _MOST_STEPS:
             raise NotReached(
-                f"{size} steps along ridge directions still err by {error:.3g} times the tolerance: "
-                'choose a larger eps, or the method "compact"'
+                f"{size} steps along ridge directions still err by {error:.3g} times the tolerance",
+                advice='choose a larger eps, or the method "compact"',
             )
         report(f"placing steps: {size} so far")
         count = 4 + size // 4

@@ -54,7 +54,7 @@ def spread(domain: Domain, count: int, start: int = 0) -> Array:
     if len(inside) < count // 8 + 1:
         inside = np.vstack([inside, _pulled_in(domain, outside[:count])])
     if not len(inside):
-        raise NotReached(f"found no point where {' and '.join(domain.where)}: the domain may be empty")
+        raise NotReached(f"found no point where {' and '.join(domain.where)}", advice="the domain may be empty")
     if n == 1:
         order = np.argsort(points[:, 0])
         return np.unique(np.vstack([inside, _crossings(domain, points[order], held[order])]), axis=0)

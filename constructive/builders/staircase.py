@@ -132,7 +132,8 @@ def _count(variation: float, rise: float) -> int:
     if not variation / rise <= limits.NEURONS:
         raise NotReached(
             f"a staircase needs at least {variation / rise:.2g} neurons for this eps, more than the limit of "
-            f'{limits.NEURONS:,}: choose a larger eps, or the method "compact"'
+            f"{limits.NEURONS:,}",
+            advice='choose a larger eps, or the method "compact"',
         )
     return math.ceil(variation / rise)
 

@@ -13,7 +13,7 @@ from constructive.prover.enclose.basis import Basis, Indices, basis
 from constructive.prover.enclose.kernels import clip
 from constructive.prover.enclose.rounding import PAD, Array, U, above, gamma, up
 from constructive.prover.goal import Goal
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, tick
 
 # Tuned. These affect speed, never the truth of a verdict.
 _BATCH = 1 << 16  # coefficients
@@ -128,6 +128,7 @@ class Settlement:
             mixed, size = side * polynomial, spread + np.abs(polynomial[0])
             best = up(mixed[0] + reach)
             for j in range(constraints.shape[1]):
+                tick()
                 g = constraints[:, j]
                 multiplier = np.fmax(-(mixed[slopes] * g[slopes]).sum(axis=0) / (g[slopes] ** 2).sum(axis=0), 0.0)
                 mixed, size = mixed + multiplier * g, size + multiplier * sizes[j]
@@ -203,6 +204,7 @@ def _squares(terms: Basis) -> Indices:
 def _inward(points: Array, planes: Array) -> Array:
     """Points moved toward the side on which each constraint's linear part is positive."""
     for j in range(planes.shape[1]):
+        tick()
         level, normal = planes[0, j], planes[1:, j]
         square = (normal * normal).sum(axis=0)
         shortfall = np.maximum(0.02 * np.sqrt(square) - level - (normal * points).sum(axis=0), 0.0)
