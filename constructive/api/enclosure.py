@@ -14,6 +14,7 @@ import mpmath
 from constructive.errors import InputError, NotReached
 from constructive.formula.decimals import text_above, text_below
 from constructive.formula.sample import nearest_float
+from constructive.runtime.multiprecision import fraction, mantissa_and_exponent
 
 _BITS = 256  # of the mpmath number that stands for an end such as 1/3
 _MOST_EXPONENT = 1 << 22  # in bits; beyond it an end is too long to write as a fraction
@@ -179,8 +180,7 @@ def _stored(value: Any) -> Fraction | tuple[int, int]:
     elif number != number or abs(number) == math.inf:
         raise NotReached(f"{value} is not a finite number")
     elif hasattr(number, "_mpf_"):
-        sign, mantissa, exponent, _ = number._mpf_
-        return -int(mantissa) if sign else int(mantissa), int(exponent)
+        return mantissa_and_exponent(number._mpf_)
     else:
         top, bottom = number.as_integer_ratio()
     if bottom.bit_count() > 1:
@@ -191,10 +191,10 @@ def _stored(value: Any) -> Fraction | tuple[int, int]:
 def _fraction(end: Fraction | tuple[int, int]) -> Fraction:
     if isinstance(end, Fraction):
         return end
-    mantissa, exponent = end
+    _, exponent = end
     if abs(exponent) > _MOST_EXPONENT:
         raise NotReached("an end is too large or too small for exact arithmetic: work with .lower and .upper")
-    return mantissa * Fraction(2) ** exponent
+    return fraction(_number(end)._mpf_)
 
 
 def _number(end: Fraction | tuple[int, int]) -> Any:

@@ -23,6 +23,7 @@ from constructive.formula.sample import Array, nearest_float
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tokens import plain_name, tokens
 from constructive.formula.tree import ARITHMETIC, fold
+from constructive.runtime.multiprecision import MPMATH_LOCK, fraction
 
 
 class Domain(Mapping[str, tuple[str, str]]):
@@ -172,7 +173,8 @@ def _irrational(constant: Formula) -> Fraction:
         return result
 
     try:
-        result = fold([constant], rule)[0]
+        with MPMATH_LOCK:
+            result = fold([constant], rule)[0]
     except ZeroDivisionError:
         raise InputError(f"{constant} divides by zero") from None
-    return Fraction(*map(int, mpmath.libmp.to_rational(mp.chop(result, mp.ldexp(1, -1100))._mpf_)))
+    return fraction(mp.chop(result, mp.ldexp(1, -1100))._mpf_)

@@ -17,6 +17,7 @@ from constructive.formula.parser import parse
 from constructive.formula.printer import decimal_text, number_text
 from constructive.formula.sample import nearest_float
 from constructive.formula.tree import bits
+from constructive.runtime.multiprecision import MPMATH_LOCK, fraction, mantissa_and_exponent
 
 _MOST_BITS = limits.DIGITS * 10 // 3
 
@@ -38,16 +39,20 @@ def as_typed(value: Any, what: str) -> str:
     if isinstance(value, np.floating) and np.isfinite(value):
         value = Fraction(*value.as_integer_ratio())
     if (from_sympy or hasattr(value, "man_exp")) and abs(value) < math.inf:
-        mantissa, exponent = _binary(value)
-        # An exponent that is cut short here is refused below.
-        value = mantissa * Fraction(2) ** max(-_MOST_BITS - 1, min(exponent, _MOST_BITS + 1))
+        if abs(mantissa_and_exponent(value._mpf_)[1]) > _MOST_BITS:
+            raise _too_long(what)
+        value = fraction(value._mpf_)
     if isinstance(value, int | Fraction) and not isinstance(value, bool):
         if bits(Fraction(value)) > _MOST_BITS:
-            raise InputError(f"{what} is too large or long: the limit is {limits.DIGITS:,} digits")
+            raise _too_long(what)
         return number_text(value) if isinstance(value, Fraction) else str(int(value))
     if isinstance(value, bool) or not (isinstance(value, str | numbers.Real | Decimal) or hasattr(value, "evalf")):
         raise InputError(f"{what} must be a number, not {reprlib.repr(value)}")
     return str(value).strip()
+
+
+def _too_long(what: str) -> InputError:
+    return InputError(f"{what} is too large or long: the limit is {limits.DIGITS:,} digits")
 
 
 def positive(value: object, what: str) -> Fraction:
@@ -75,20 +80,14 @@ def float_below(value: Fraction) -> float:
     return -float_above(-value) + 0.0
 
 
-def _binary(value: Any) -> tuple[int, int]:
-    """The signed mantissa and the exponent of a finite mpmath number."""
-    sign, mantissa, exponent, _ = value._mpf_
-    return -int(mantissa) if sign else int(mantissa), int(exponent)
-
-
 def _rounded(value: Any, digits: int, rounding: str) -> str:
     if value != value or abs(value) == math.inf:
         return str(float(value))
     if hasattr(value, "man_exp"):
-        mantissa, exponent = _binary(value)
+        mantissa, exponent = mantissa_and_exponent(value._mpf_)
         if abs(exponent + mantissa.bit_length()) > _MOST_BITS + 4 * digits:
             return _scaled(value, digits, rounding)
-        value = mantissa * Fraction(2) ** exponent
+        value = fraction(value._mpf_)
     top, bottom = (value.item() if isinstance(value, np.generic) else value).as_integer_ratio()
     context = Context(digits, rounding, MIN_EMIN, MAX_EMAX, traps=[])
     return decimal_text(context.divide(Decimal(top), Decimal(bottom)).normalize(context))
@@ -98,12 +97,13 @@ def _scaled(value: Any, digits: int, rounding: str) -> str:
     """For an mpmath number that is too large or small to write as a ratio: take out a power of ten first."""
     import mpmath
 
-    mantissa, exponent = _binary(value)
+    mantissa, exponent = mantissa_and_exponent(value._mpf_)
     iv = type(mpmath.iv)()
     iv.prec = 4 * digits + 2 * exponent.bit_length() + 64
-    power = int(((exponent + mantissa.bit_length()) / iv.log(10) * iv.log(2)).a)
-    ends = (iv.mpf(mantissa) * iv.mpf(2) ** exponent / iv.mpf(10) ** power)._mpi_
-    near_one = Fraction(*map(int, mpmath.libmp.to_rational(ends[rounding == ROUND_CEILING])))
+    with MPMATH_LOCK:
+        power = int(((exponent + mantissa.bit_length()) / iv.log(10) * iv.log(2)).a)
+        ends = (iv.mpf(mantissa) * iv.mpf(2) ** exponent / iv.mpf(10) ** power)._mpi_
+    near_one = fraction(ends[rounding == ROUND_CEILING])
     leading, _, shift = format(Decimal(_rounded(near_one, digits, rounding)), "e").partition("e")
     return f"{leading}e{power + int(shift)}"
 

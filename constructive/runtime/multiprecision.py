@@ -15,10 +15,15 @@ Real = tuple[int, Any, int, int]
 MPMATH_LOCK = threading.RLock()
 
 
-def fraction(x: Real) -> Fraction:
-    """The exact value. Raise ValueError unless it is finite."""
+def mantissa_and_exponent(x: Real) -> tuple[int, int]:
+    """Integers such that x = mantissa · 2^exponent, short however large x is. Raise ValueError unless it is finite."""
     sign, mantissa, exponent, length = x
     if length < 0:
         raise ValueError("an infinity or NaN has no exact value")
-    size = int(mantissa) * Fraction(2) ** int(exponent)
-    return -size if sign else size
+    return -int(mantissa) if sign else int(mantissa), int(exponent)
+
+
+def fraction(x: Real) -> Fraction:
+    """The exact value. Raise ValueError unless it is finite."""
+    mantissa, exponent = mantissa_and_exponent(x)
+    return mantissa * Fraction(2) ** exponent

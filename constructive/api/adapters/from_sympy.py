@@ -23,6 +23,7 @@ from constructive.formula.decimals import as_typed
 from constructive.formula.names import CALLABLE, call
 from constructive.formula.tree import ONE, PI, E, apply
 from constructive.runtime.display import shortened
+from constructive.runtime.multiprecision import MPMATH_LOCK
 
 _FLOAT64_BITS = 53
 _CONSTANTS = {sympy.pi: PI, sympy.E: E, sympy.GoldenRatio: (1 + apply("sqrt", 5)) / 2}
@@ -176,5 +177,6 @@ def _decimal(value: Any) -> str:
     """The digits that SymPy shows, or as many more as it takes to give the same Float."""
     binary, precision = value._mpf_, value._prec
     counts = range(libmpf.prec_to_dps(precision), libmpf.repr_dps(precision) + 3)
-    texts = [libmpf.to_str(binary, digits) for digits in counts]
-    return next((text for text in texts if libmpf.from_str(text, precision, "n") == binary), texts[-1])
+    with MPMATH_LOCK:  # a large exponent is converted through logarithms
+        texts = [libmpf.to_str(binary, digits) for digits in counts]
+        return next((text for text in texts if libmpf.from_str(text, precision, "n") == binary), texts[-1])
