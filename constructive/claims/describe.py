@@ -42,12 +42,17 @@ def limits_of(problem: Problem) -> list[dict[str, str]]:
         if node.op == "xlogx":
             found.append({"of": brief(node), "at": f"{brief(node.args[0])} = 0", "value": "0"})
         for zero in node.value.zeros if node.op == "limit" else ():
-            name = node.value.variable
+            name, whole = node.value.variable, node.value.part_of
+            quotient, form = node, zero.numerator / zero.denominator
+            if whole and zero.at in dict(whole.limits):
+                quotient, form = whole.quotient, dict(whole.limits)[zero.at]
             try:
-                value = simplify(zero.numerator / zero.denominator, {name: number(zero.at)})
+                value = simplify(form, {name: number(zero.at)})
             except Singular:  # f is then refused as undefined
                 continue
-            found.append({"of": brief(node), "at": f"{name} = {number_text(zero.at)}", "value": brief(value)})
+            limit = {"of": brief(quotient), "at": f"{name} = {number_text(zero.at)}", "value": brief(value)}
+            if not (whole and limit in found):
+                found.append(limit)
     return found
 
 

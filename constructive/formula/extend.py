@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -44,13 +44,25 @@ class Zero:
 
 
 @dataclass(frozen=True)
+class Whole:
+    """A quotient whose zeros were divided out factor by factor. Each formula of `limits` is for its point."""
+
+    quotient: Formula
+    limits: tuple[tuple[Fraction, Formula], ...]
+
+
+@dataclass(frozen=True)
 class Quotient:
-    """numerator/denominator, two formulas in one variable, with its limit as the value at each of `zeros`."""
+    """numerator/denominator, two formulas in one variable, with its limit as the value at each of `zeros`.
+
+    If it only stands for one factor of the quotient that was typed, `part_of` has that. No proof reads it.
+    """
 
     numerator: Formula
     denominator: Formula
     variable: str
     zeros: tuple[Zero, ...]
+    part_of: Whole | None = None
 
 
 @dataclass(frozen=True)
@@ -170,7 +182,9 @@ def _through_zero(factors: Factors, ranges: Mapping[str, tuple[Fraction, Fractio
         others = [(node, power) for node, power in factors if node.variables != {name}]
         found = {zero.at for zero in zeros}
         if missed := {at for at in candidates - found if _cancels(own, name, at)}:
-            return _product([*others, *_with_zeros_divided_out(own, name, sorted(found | missed))])
+            points = sorted(found | missed)
+            divided = _with_zeros_divided_out(own, name, points)
+            return _product([*others, *_as_parts_of(top / bottom, divided, points)])
         if zeros:
             return _product([*others, (_limit(top, bottom, name, zeros), 1)])
     return None
@@ -201,6 +215,24 @@ def _with_zeros_divided_out(factors: Factors, name: str, points: list[Fraction])
                 exponents[at] += order * power
         result.append((node, power))
     return result + [(distances[at], exponent) for at, exponent in exponents.items() if exponent]
+
+
+def _as_parts_of(quotient: Formula, factors: Factors, points: list[Fraction]) -> Factors:
+    """The same factors, whose limits now know the quotient that they make up, so that it can be shown as typed."""
+    limits = tuple((at, _product((_form_at(node, at), power) for node, power in factors)) for at in points)
+    whole = Whole(quotient, limits)
+    return [
+        (Formula("limit", node.args, replace(node.value, part_of=whole)) if node.op == "limit" else node, power)
+        for node, power in factors
+    ]
+
+
+def _form_at(factor: Formula, at: Fraction) -> Formula:
+    """A formula that has the factor's value at the point, and does not read 0/0 there."""
+    if factor.op != "limit":
+        return factor
+    form = next((zero for zero in factor.value.zeros if zero.at == at), factor.value)
+    return apply("div", form.numerator, form.denominator)
 
 
 @functools.lru_cache(maxsize=1024)

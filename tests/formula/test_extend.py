@@ -6,6 +6,8 @@ import pytest
 from flint import arb
 
 import constructive as cn
+from constructive.claims.describe import limits_of
+from constructive.claims.problem import Problem
 from constructive.formula import parse
 from constructive.formula.extend import extend
 from constructive.prover.enclose import Interval, evaluate
@@ -71,4 +73,23 @@ def test_a_zero_of_high_order_is_divided_out(text, at, limit):
 @pytest.mark.parametrize("text", ["x^49/x^50", "abs(x)^51/x^51", "x^30/(x^30 - x^30)", "(x*abs(x))^11/x^22"])
 def test_a_pole_or_a_jump_of_high_order_is_refused(text):
     with pytest.raises((cn.InputError, cn.NotReached)):
+        cn.sup_norm(text, {"x": (-1, 1)})
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("x^50/x^49", "0"), ("sin(2*x)^10/x^10", "1024"), ("(x^50 + x^51)/x^50", "1")]
+)
+def test_a_zero_that_is_divided_out_is_recorded_as_typed(text, value):
+    assert limits_of(Problem.of(text)) == [{"of": text, "at": "x = 0", "value": value}]
+
+
+@pytest.mark.parametrize("text", ["(x^300 + x^301)/x^300", "sin(x^400)/x^400 + sin(x)/x + x^2*log(x^2)"])
+def test_a_zero_of_too_high_an_order_is_not_called_a_pole(text):
+    with pytest.raises(cn.NotReached, match="may have a limit"):
+        cn.sup_norm(text, {"x": (-1, 1)})
+
+
+@pytest.mark.parametrize("text", ["(x^300 + x^301)/x^301", "1/x^300", "abs(x^301 + x^303)/x^301"])
+def test_a_pole_or_a_jump_that_underflows_is_still_called_one(text):
+    with pytest.raises(cn.InputError, match="no limit is in sight"):
         cn.sup_norm(text, {"x": (-1, 1)})

@@ -15,7 +15,10 @@ from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number
 from constructive.formula.exact import simplify
 from constructive.formula.printer import brief, number_text
-from constructive.formula.tree import PI
+from constructive.formula.sample import Array, nearest_float
+from constructive.formula.tree import PI, apply, fold, rebuild
+
+_PRECISE_POINTS = 16
 
 
 @dataclass(frozen=True)
@@ -118,10 +121,30 @@ def _seems_to_have_a_limit(formulas: Iterable[Formula], point: Mapping[str, Form
         spreads = []
         for reach in (1e-2, 1e-5):
             near = centre + reach * steps
-            values = domain.sample(formula, near[domain.seems_to_hold(near)])
+            near = near[domain.seems_to_hold(near)]
+            values = domain.sample(formula, near)
+            if not np.isfinite(values).all():  # a zero of high order underflows, and then looks like a pole
+                values = np.array([_precisely(formula, domain, x) for x in near[:_PRECISE_POINTS]])
             if not values.size or not np.isfinite(values).all():
                 return False
             spreads.append(np.ptp(values))
         if spreads[1] > spreads[0] / 4 + 1e-9:
             return False
     return True
+
+
+def _precisely(formula: Formula, domain: Domain, point: Array) -> float:
+    """The value at a point, computed with numbers that cannot underflow; NaN if there is none."""
+    at = dict(zip(domain, map(number, point.tolist()), strict=True))
+
+    def rule(node: Formula, *args: Formula) -> Formula:
+        if node.op == "limit":
+            return fold([node.value.numerator / node.value.denominator], rule)[0]
+        if node.op == "xlogx":
+            return args[0] * apply("log", apply("abs", args[0]))
+        return at[node.value] if node.op == "variable" else rebuild(node, *args)
+
+    try:
+        return nearest_float(approximate(fold([formula], rule)[0]))
+    except InputError:
+        return np.nan
