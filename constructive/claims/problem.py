@@ -54,7 +54,7 @@ class Problem:
         if unknown := set().union(*headers, *(f.variables for f in formulas)) - set(domain):
             raise InputError(f"{min(unknown)} has no range in the domain, which has {', '.join(domain)}")
         for header in headers:
-            _require_same_order(header, domain)
+            require_same_order(header, domain)
         texts = tuple(as_parsed(f, domain.names) if isinstance(f, str) else str(f) for f in given)
         extensions = [extend(f, domain.ranges) for f in formulas]
         return cls(
@@ -73,7 +73,7 @@ class Problem:
         return np.stack([self.domain.sample(f, points) for f in self.formulas], axis=1)
 
 
-def _require_same_order(header: tuple[str, ...], domain: Domain) -> None:
+def require_same_order(header: tuple[str, ...], domain: Domain) -> None:
     """A point is given by position, so two orders of the inputs would give it two values."""
     ordered = tuple(name for name in domain if name in header)
     if ordered != header:

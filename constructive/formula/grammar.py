@@ -57,10 +57,10 @@ class Reader:
     formula within the limit would not fit on Python's stack.
     """
 
-    def __init__(self, text: str, names: frozenset[str] | None) -> None:
+    def __init__(self, text: str, names: frozenset[str] | None, parameters: frozenset[str] = frozenset()) -> None:
         self.text = text
         self.tokens = list(tokens(text))
-        self.scope = Scope(text, self.tokens, names)
+        self.scope = Scope(text, self.tokens, names, parameters)
         self.position = self.depth = 0
         self.in_bars = self.after_bars = False
         if self.next.kind == "end":

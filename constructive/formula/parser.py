@@ -59,6 +59,12 @@ def declared_inputs(text: str) -> tuple[str, ...]:
     return Reader(text, None).header() if "=" in text or "＝" in text else ()
 
 
+def variables_beside(text: str, parameters: Collection[str]) -> frozenset[str]:
+    """The other variables of a template. Its parameters are known to be variables, whatever they are called."""
+    with _within_the_stack():
+        return Reader(text, None, frozenset(parameters)).formula().variables - set(parameters)
+
+
 def parse_comparisons(text: str, names: Names = None) -> list[Comparison]:
     """The comparisons, all of which must hold, in a text such as `1 <= x^2 + y^2 < 4 and x > 0`."""
     found = []

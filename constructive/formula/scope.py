@@ -26,17 +26,16 @@ _TAKEN_ELSEWHERE = {
 
 
 class Scope:
-    """The variables of one text. `names`, if given, are the only ones that it may use."""
+    """The variables of one text. `names`, if given, are the only ones that it may use beside the `parameters`."""
 
-    def __init__(self, text: str, tokens: Sequence[Token], names: frozenset[str] | None) -> None:
+    def __init__(
+        self, text: str, tokens: Sequence[Token], names: frozenset[str] | None, parameters: frozenset[str]
+    ) -> None:
         self.text, self.tokens = text, tokens
-        self.names = names
+        self.names, self.parameters = names, parameters
+        self.declared = parameters.union(names or ())
         self.source = "has no range in the domain, which has"
         self.used: dict[str, Token] = {}
-
-    @property
-    def declared(self) -> frozenset[str]:
-        return self.names or frozenset()
 
     @functools.cached_property
     def plain_text(self) -> str:
@@ -49,6 +48,7 @@ class Scope:
         """Take the names of a header as the variables, unless a domain has given them."""
         if inputs and self.names is None:
             self.names = frozenset(inputs)
+            self.declared |= self.names
             self.source = "is not among the inputs of the header, which has"
 
     def admit(self, token: Token, is_before_bracket: bool) -> None:
@@ -128,7 +128,7 @@ class Scope:
             array, bracket, _ = name.partition("[")
             if bracket and array in self.used:
                 raise self.error(token, f"{array} is used both as a number and with an index")
-            if self.names is None and (advice := self._other_reading(name)):
+            if self.names is None and name not in self.parameters and (advice := self._other_reading(name)):
                 hint = f"{advice}, or give {name} a range in the domain if it is one variable"
                 raise self.error(token, f"{name} is ambiguous: {hint}")
 

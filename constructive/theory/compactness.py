@@ -20,9 +20,10 @@ from constructive.claims.domain import Domain
 from constructive.claims.network import Array
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
-from constructive.formula import Formula, number, parse
+from constructive.formula import Formula, number
 from constructive.formula.decimals import float_below, positive, text_above
 from constructive.formula.exact import simplify
+from constructive.formula.parser import variables_beside
 from constructive.formula.tree import walk
 from constructive.prover import maximise, require_defined
 from constructive.runtime.budget import Deadline, report, time_limit
@@ -52,7 +53,7 @@ class BoxFamily:
         if box.constraints:
             raise InputError("the parameters must range over a box, with no inequalities")
         if domain is None:
-            space = common_domain([f, *sorted(parse(template).variables - set(box))], None)
+            space = common_domain([f, *sorted(variables_beside(template, box))], None)
         else:
             space = common_domain([], domain)
         if shared := set(box) & set(space):

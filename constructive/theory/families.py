@@ -11,10 +11,11 @@ from typing import Any
 from constructive.api.adapters import problem_of
 from constructive.api.norms import Ranges
 from constructive.claims.domain import Domain
-from constructive.claims.problem import Problem
+from constructive.claims.problem import Problem, require_same_order
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse
 from constructive.formula.decimals import as_typed
+from constructive.formula.parser import declared_inputs, variables_beside
 from constructive.formula.tree import ONE, ZERO, fold, rebuild, substitute
 from constructive.prover import require_defined
 from constructive.runtime.budget import Deadline
@@ -61,11 +62,15 @@ class Family:
         if not isinstance(parameters, Mapping | None) or any(str(k) not in _KINDS for k in (parameters or {}).values()):
             raise InputError(f"parameters must map each name to one of {', '.join(_KINDS)}, not {parameters!r}")
         self.parameters = dict(parameters or {})
+        headers = [tuple(name for name in declared_inputs(text) if name not in self.parameters) for text in texts]
         if domain is None:
-            domain = Domain.unit({name for text in texts for name in parse(text).variables} - set(self.parameters))
+            used = {name for text in texts for name in variables_beside(text, self.parameters)}
+            domain = Domain.unit(used, first=itertools.chain(*sorted(headers, key=len, reverse=True)))
         self.domain = problem_of("0", domain).domain
         if shared := set(self.parameters) & set(self.domain):
             raise InputError(f"{min(shared)} cannot be both a parameter and a variable of the domain")
+        for header in headers:
+            require_same_order(tuple(name for name in header if name in self.domain), self.domain)
         self.templates = tuple(parse(text, [*self.domain, *self.parameters]) for text in texts)
 
     def __repr__(self) -> str:
