@@ -14,6 +14,8 @@ from constructive.errors import InputError
 from constructive.runtime.files import MODELS, suffix_of
 from constructive.runtime.models import library_of
 
+_PICKLES = (".pt", ".pth", ".pkl", ".joblib")  # which `read_model` refuses, with advice
+
 
 def as_network(given: Any, domain: Any = None) -> Approximant | Certificate:
     """A network or a certificate as it is, and a model or a file as what it holds.
@@ -22,7 +24,7 @@ def as_network(given: Any, domain: Any = None) -> Approximant | Certificate:
     """
     if isinstance(given, Approximant | Certificate):
         return given
-    if isinstance(given, str | os.PathLike) and suffix_of(given) not in MODELS:
+    if isinstance(given, str | os.PathLike) and suffix_of(given) not in (*MODELS, *_PICKLES):
         return load(given)
     from constructive.exchange import read_model
 

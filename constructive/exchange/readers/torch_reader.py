@@ -33,6 +33,8 @@ def from_torch(module: Any, inputs: int | None = None) -> Approximant:
     torch = require("torch", "torch")
     if not isinstance(module, torch.nn.Module):
         raise InputError(f"give a torch.nn.Module, not {type(module).__name__}")
+    if isinstance(module, torch.jit.ScriptModule):
+        raise InputError("a TorchScript module cannot be read: give the module that it was made from, or an ONNX file")
     names = getattr(module, "input_names", None)
     inputs = len(names) if names else _first_width(module) if inputs is None else inputs
     require_inputs(inputs)

@@ -358,6 +358,8 @@ def test_a_model_is_taken_wherever_a_network_is(tmp_path):
         assert abs(theory.sup_distance("0", given_as).upper - norm.upper) < 1e-4
     with pytest.raises(InputError, match="not int"):
         cn.verify("x", 3)
+    with pytest.raises(InputError, match="Pickles"):
+        cn.verify("x", tmp_path / "net.pt")
 
 
 def test_batch_normalisation_is_covered_in_both_orders():

@@ -211,6 +211,7 @@ def test_refusals_name_the_cause(nn):
         (nn.Sequential(nn.Linear(2, 2), nn.Dropout()), "layer 1 .* training mode"),
         (nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2)), "layer 1 .* training mode"),
         (nn.Linear(2, 2).half(), "float16"),
+        (torch.jit.script(nn.Linear(2, 2)), "TorchScript"),
         (nn.Linear(3, 2), "2 inputs"),
         (module_of(lambda m, x: x - x.mean(0), nn), "mixes the points"),
         (module_of(lambda m, x: x[:, 0] + x[:, 1:], nn), "mixes the points"),
