@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import textwrap
+from collections.abc import Sequence
 from fractions import Fraction
 from string import Template
 from typing import NamedTuple
@@ -13,10 +15,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from constructive.claims.claim import Claimant
-from constructive.claims.network import Network
+from constructive.exchange.activations import Activations
+from constructive.exchange.c_frame import Frame, Vector, loop
 from constructive.exchange.c_names import require_free
 from constructive.exchange.proved import Export, Format, Precision, comment, prepare
-from constructive.exchange.table import function_for, table_for
+from constructive.exchange.table import Table
+from constructive.exchange.writer import Writer, as_floats
+from constructive.formula import Formula
+from constructive.formula.vectors import Affine, Gaussians
 
 
 class CType(NamedTuple):
@@ -75,7 +81,7 @@ static $T ${name}__decay($T t)
 }
 """
 
-_SIGMA = "static $T ${name}__sigma($T t)\n{\n%s\n}\n"
+_SIGMA = "static $T $sigma($T t)\n{\n%s\n}\n"
 _DIRECT = {
     "logistic": """\
     const $T e = ${name}__decay(t < 0.0$f ? -t : t);
@@ -84,60 +90,38 @@ _DIRECT = {
     const $T e = ${name}__decay(t < 0.0$f ? -2.0$f * t : 2.0$f * t);
     return (t < 0.0$f ? e - 1.0$f : 1.0$f - e) / (1.0$f + e);""",
     "ramp": "    return t < 0.0$f ? 0.0$f : t > 1.0$f ? 1.0$f : t;",
+    "relu": "    return t < 0.0$f ? 0.0$f : t;",
 }
 _LOOK_UP = """\
-    int low = 0, high = $pieces, j;
+    int low = 0, high = $count, j;
     $T s, sum;
     /* Only an input outside the domain can lead outside the table. */
-    if (t < ${name}__edges[low])
-        t = ${name}__edges[low];
-    if (t > ${name}__edges[high])
-        t = ${name}__edges[high];
+    if (t < $edges[low])
+        t = $edges[low];
+    if (t > $edges[high])
+        t = $edges[high];
     while (high - low > 1) {
         const int middle = (low + high) / 2;
-        if (t < ${name}__edges[middle])
+        if (t < $edges[middle])
             high = middle;
         else
             low = middle;
     }
-    s = (t - ${name}__pieces[low][0]) * ${name}__pieces[low][1];
+    s = (t - $pieces[low][0]) * $pieces[low][1];
     sum = 0.0$f;
     for (j = 2; j < $columns; j++)
-        sum = sum * s + ${name}__pieces[low][j];
+        sum = sum * s + $pieces[low][j];
     return sum;"""
 
-_SIGMOID_UNIT = """\
-        $T t = ${name}__biases[i], unit;
-        for (j = 0; j < $n; j++)
-            t += ${name}__weights[i][j] * x[j];
-        unit = ${name}__sigma(t);"""
-_GAUSSIAN_UNIT = """\
-        $T t = 0.0$f, unit;
-        for (j = 0; j < $n; j++) {
-            const $T q = (x[j] - ${name}__centres[i][j]) / ${name}__widths[i][j];
-            t += q * q;
-        }
-        unit = ${name}__decay(0.5$f * t);"""
 _NETWORK = """\
 void $name(const $T x[$n], $T y[$m]);
 
 void $name(const $T x[$n], $T y[$m])
 {
-    $T sum[$m];
-    int j;
-    for (j = 0; j < $m; j++)
-        sum[j] = ${name}__offset[j];
 %s
-    for (j = 0; j < $m; j++)
-        y[j] = sum[j];
 }
 """
-_LOOP = """\
-    for (long i = 0; i < $N; i++) {
-%s
-        for (j = 0; j < $m; j++)
-            sum[j] += ${name}__coefficients[i][j] * unit;
-    }"""
+_OPERATORS = {"add": "+", "sub": "-", "mul": "*"}
 
 
 def to_c(
@@ -149,46 +133,127 @@ def to_c(
 
 def _write(job: Export) -> str:
     require_free(job.name)
-    network, c, floats = job.claim.network, TYPES[job.precision], np.finfo(job.precision)
-    coefficients, offset = network.rows
-    arrays: dict[str, ArrayLike] = {"offset": offset}
-    fields = {"name": job.name, "T": c.name, "f": c.suffix, "n": network.inputs, "m": network.outputs}
-    fields |= {"N": network.neurons, "macro": c.macro, "degree": c.degree, "cut": c.cut, "bits": floats.bits}
-    fields |= {"digits": floats.nmant + 1, "most": floats.maxexp, "least": floats.minexp + 1}
-    fields |= {"ln2": _constant(LN2, job.precision), "log2_e": _constant(LOG2_E, job.precision)}
-    if not network.neurons:
-        functions = [_NETWORK % "    (void)x;"]
-    elif isinstance(network, Network):
-        arrays |= {"weights": network.weights, "biases": network.biases, "coefficients": coefficients.T}
-        direct = function_for(network.activation, _DIRECT)
-        functions = [_SIGMA % (direct or _LOOK_UP), _NETWORK % (_LOOP % _SIGMOID_UNIT)]
-        if not direct:
-            table = table_for(job, network)
-            arrays |= {"edges": table.edges, "pieces": table.rows}
-            fields |= dict(zip(("pieces", "columns"), table.rows.shape, strict=True))
-    else:
-        arrays |= {"centres": network.centres, "widths": network.widths, "coefficients": coefficients.T}
-        functions = [_NETWORK % (_LOOP % _GAUSSIAN_UNIT)]
-    if "_decay(" in functions[0]:
-        functions.insert(0, _DECAY)
-        arrays["series"] = [float(Fraction(1, math.factorial(k))) for k in range(c.degree, -1, -1)]
-        arrays["halves"] = [2.0**-k for k in range(int(c.cut * LOG2_E + 0.5) + 1)]
-    guards, *code = (Template(text).substitute(fields) for text in (_GUARDS, *functions))
-    data = [_array(job, label, values) for label, values in arrays.items()]
-    return "\n".join([_header(job), guards, *data, *code])
+    return _Code(job).file()
 
 
-def _header(job: Export) -> str:
-    network, kind = job.claim.network, TYPES[job.precision].name
-    unit = network.activation if isinstance(network, Network) else "Gaussian"
+class _Code(Writer[Vector]):
+    """A vector is computed entry by entry inside the loop that uses it, and stored only if it must be.
+
+    So a hidden layer of any width takes no memory if it lies between the inputs and an affine map.
+    """
+
+    def __init__(self, job: Export) -> None:
+        super().__init__(job)
+        c, floats, network = TYPES[job.precision], np.finfo(job.precision), job.claim.network
+        self.fields = {"name": job.name, "T": c.name, "f": c.suffix, "n": network.inputs, "m": network.outputs}
+        self.fields |= {"macro": c.macro, "degree": c.degree, "cut": c.cut, "bits": floats.bits}
+        self.fields |= {"digits": floats.nmant + 1, "most": floats.maxexp, "least": floats.minexp + 1}
+        self.fields |= {"ln2": _constant(LN2, job.precision), "log2_e": _constant(LOG2_E, job.precision)}
+        self.activations = Activations(job, _DIRECT)
+        self.frame, self.serial = Frame(), itertools.count(1)
+        self.data: list[str] = []
+        self.functions: list[str] = []
+        self.sigmas: dict[str, str] = {}  # the name of each activation's function
+
+    def file(self) -> str:
+        # All of x is read before y is written, so the two may be one array.
+        result = self.frame.stored(self.write_graph())
+        self.frame.copy(result, "y[i]")
+        body = textwrap.indent("\n".join(self.frame.statements()), "    ")
+        functions = [*self.functions, self.filled(_NETWORK % body)]
+        if any("__decay(" in function for function in functions):
+            functions.insert(0, self.decay())
+        return "\n".join([_header(self.job, self.frame.size), self.filled(_GUARDS), *self.data, *functions])
+
+    def filled(self, template: str, **more: object) -> str:
+        return Template(template).substitute(self.fields, **more)
+
+    def array(self, label: str, values: ArrayLike) -> str:
+        """Define a constant array, and return its name."""
+        self.data.append(_array(self.job, label, values))
+        return f"{self.job.name}__{label}"
+
+    def decay(self) -> str:
+        c = TYPES[self.job.precision]
+        self.array("series", [float(Fraction(1, math.factorial(k))) for k in range(c.degree, -1, -1)])
+        self.array("halves", [2.0**-k for k in range(int(c.cut * LOG2_E + 0.5) + 1)])
+        return self.filled(_DECAY)
+
+    def sigma(self, activation: str) -> str:
+        """The name of the activation's function, which is defined at its first use."""
+        if activation not in self.sigmas:
+            k = len(self.sigmas) + 1
+            self.sigmas[activation] = name = f"{self.job.name}__sigma{k}"
+            way = self.activations.way(activation)
+            if isinstance(way, Table):
+                edges, pieces = self.array(f"edges{k}", way.edges), self.array(f"pieces{k}", way.rows)
+                count, columns = way.rows.shape
+                way = self.filled(_LOOK_UP, edges=edges, pieces=pieces, count=count, columns=columns)
+            self.functions.append(self.filled(_SIGMA % way, sigma=name))
+        return self.sigmas[activation]
+
+    def shared(self, v: Vector) -> Vector:
+        """A compiler could fuse a product into one of its users and round it for another. `volatile` forbids that."""
+        if v.array:
+            return v
+        entry = f"v{next(self.serial)}"
+        return self.frame.stored(Vector(v.length, [*v.steps, f"volatile $T {entry} = {v.entry};"], entry))
+
+    def inputs(self, places: list[int]) -> Vector:
+        if self.are_all_inputs(places):
+            return Vector.in_array("x", len(places))
+        return self.frame.listed([f"x[{place}]" for place in places])
+
+    def constants(self, entries: Sequence[Formula]) -> Vector:
+        return Vector.in_array(self.array(f"constants{next(self.serial)}", as_floats(entries)), len(entries))
+
+    def stack(self, parts: list[Vector]) -> Vector:
+        return self.frame.joined(parts)
+
+    def affine(self, layer: Affine, v: Vector) -> Vector:
+        k, count = next(self.serial), len(layer.biases)
+        biases = self.array(f"biases{k}", layer.biases)
+        if v.array:
+            # The argument is at hand, so each entry can wait until it is wanted.
+            weights = self.array(f"weights{k}", layer.weights)
+            steps = [f"$T v{k} = {biases}[i];", *loop("j", v.length, [f"v{k} += {weights}[i][j] * {v.array}[j];"])]
+            return Vector(count, steps, f"v{k}")
+        # The argument comes an entry at a time, and each entry adds its term to all the sums.
+        weights, sums = self.array(f"weights{k}", layer.weights.T), self.frame.new(count)
+        terms = loop("j", count, [f"{sums.array}[j] += {weights}[i][j] * {v.entry};"])
+        self.frame.add(loop("j", count, [f"{sums.array}[j] = {biases}[j];"]) + v.each(terms))
+        return sums
+
+    def activation(self, activation: str, v: Vector) -> Vector:
+        return self.by_entry(f"{self.sigma(activation)}({v.entry})", v)
+
+    def entrywise(self, op: str, left: Vector, right: Vector) -> Vector:
+        return self.by_entry(f"{left.entry} {_OPERATORS[op]} {right.entry}", left, right)
+
+    def by_entry(self, expression: str, *args: Vector) -> Vector:
+        entry = f"v{next(self.serial)}"
+        steps = [step for arg in args for step in arg.steps]
+        return Vector(args[0].length, [*steps, f"const $T {entry} = {expression};"], entry)
+
+    def gaussians(self, layer: Gaussians, v: Vector) -> Vector:
+        k, v = next(self.serial), self.frame.stored(v)
+        centres, widths = self.array(f"centres{k}", layer.centres), self.array(f"widths{k}", layer.widths)
+        square = [f"const $T q = ({v.array}[j] - {centres}[i][j]) / {widths}[i][j];", f"v{k} += q * q;"]
+        squares = Vector(len(layer.centres), [f"$T v{k} = 0.0$f;", *loop("j", v.length, square)], f"v{k}")
+        return self.by_entry(f"${{name}}__decay(0.5$f * v{k})", squares)
+
+
+def _header(job: Export, stored: int) -> str:
+    kind = TYPES[job.precision].name
     lines = [
-        f"{job.name}: a certified network, written by constructive. Units: {network.neurons}, each {unit}.",
+        f"{job.name}: a certified network, written by constructive. It has {job.claim.network}.",
         "",
         *job.statement(),
         "",
         f"The bound includes every rounding of this code in {kind}, with or without fused multiply-add. It"
         " assumes IEEE 754 arithmetic in its default state (round to nearest, subnormals kept), and a compiler"
         " that does not reorder it. No library is called.",
+        f"Its arrays on the stack take {stored * np.dtype(job.precision).itemsize:,} bytes.",
         "The input is not checked, and outside the domain nothing is promised.",
         job.input_note,
     ]

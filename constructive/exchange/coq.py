@@ -11,6 +11,7 @@ from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
 
+from constructive.claims.approximant import Approximant
 from constructive.claims.claim import Claimant
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network, ShallowNetwork
@@ -37,6 +38,7 @@ _MISSING = {
 }
 
 _MOST_UNITS = 500  # the script, and Coq's work, grow with the square of the number of steep units
+_MOST_PATHS = 2000  # from the input of a deep network to an output: Coq unfolds each into a term of its own
 _LONGEST = 2000  # characters of a subterm that is written in place
 
 _PRELUDE = """\
@@ -86,14 +88,10 @@ def _write(job: Export) -> str:
     low, high = (_term(end, job) for end in domain.ends[0])
     constraints = [_term(g, job, Domain(dict(domain))) for g in domain.constraints]
     hypotheses = " -> ".join([f"{low} <= x <= {high}", *(f"0 <= {g}" for g in constraints)])
-    definitions, theorems = {}, []
-    if network.neurons:
-        reach = Domain({"t": argument_range(domain, network)}) if isinstance(network, Network) else None
-        definitions[f"{job.name}_sigma"] = _term(sigma_of(network), job, reach)
-    for k, (row, offset) in job.in_time(enumerate(zip(*network.rows, strict=True))):
+    definitions, sums = _shallow(network, job) if isinstance(network, ShallowNetwork) else _deep(network, job)
+    theorems = []
+    for k, terms in job.in_time(enumerate(sums)):
         stem = job.name + f"_{k}" * (network.outputs > 1)
-        terms = [f"{_number(c)} * {job.name}_sigma ({t})" for c, t in zip(row, _arguments(network), strict=True)]
-        terms.append(_number(offset))
         definitions[f"{stem}_target"] = _term(problem.formulas[k], job, domain)
         definitions[f"{stem}_sum"] = "\n  + ".join(terms)
         theorems.append(
@@ -119,6 +117,35 @@ def _write(job: Export) -> str:
             *theorems,
         ]
     )
+
+
+def _shallow(network: ShallowNetwork, job: Export) -> tuple[dict[str, str], list[list[str]]]:
+    """The definition of σ, and for each output the terms of its units and then its offset."""
+    definitions, arguments = {}, _arguments(network)
+    if network.neurons:
+        domain = job.claim.problem.domain
+        reach = Domain({"t": argument_range(domain, network)}) if isinstance(network, Network) else None
+        definitions[f"{job.name}_sigma"] = _term(sigma_of(network), job, reach)
+    return definitions, [
+        [*(f"{_number(c)} * {job.name}_sigma ({t})" for c, t in zip(row, arguments, strict=True)), _number(offset)]
+        for row, offset in job.in_time(zip(*network.rows, strict=True))
+    ]
+
+
+def _deep(network: Approximant, job: Export) -> tuple[dict[str, str], list[list[str]]]:
+    """No definitions, and for each output one term, in which `let` binds the neurons."""
+    domain = job.claim.problem.domain
+    outputs = network.formulas(domain.names)
+    if max(fold(outputs, _paths)) > _MOST_PATHS:
+        raise InputError(
+            f"the network is too deep and wide for Coq, which would unfold it into more than {_MOST_PATHS:,} terms"
+        )
+    return {}, [[_term(output, job, domain)] for output in outputs]
+
+
+def _paths(node: Formula, *counts: int) -> int:
+    """How often x occurs in the unfolded term. The script rewrites min and max so that their arguments occur twice."""
+    return 1 if node.op == "variable" else sum(counts) * (2 if node.op in ("min", "max") else 1)
 
 
 def _number(value: Fraction | float | str) -> str:
@@ -178,7 +205,8 @@ def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
 def _script(job: Export, output: int, stem: str, ends: tuple[str, str], terms: list[str]) -> str:
     """The proof for one output, whose terms are those of the units and then the offset."""
     # Tuned: the terms cancel from the size of Σ|α| down to the bound, and the proof needs bits beyond that.
-    bits = math.log2(max(1.0, float(job.gains[output]))) - math.log2(max(job.claim.bound[output], 1e-300))
+    gain = float(job.gains[output]) if job.gains else 1.0
+    bits = math.log2(max(1.0, gain)) - math.log2(max(job.claim.bound[output], 1e-300))
     precision = f"i_prec {max(53, round(bits) + 30)}"
 
     def interval(options: str) -> str:

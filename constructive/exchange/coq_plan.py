@@ -78,10 +78,14 @@ def plan(claim: Approximation, output: int, deadline: Deadline) -> list[Part]:
     return [list(run)[-1] for _, run in groupby(sorted(parts), key=lambda part: part[1:])]
 
 
+def _has_exponential(formula: Formula) -> bool:
+    return any(node.op in ("exp", "expm1", "tanh", "sinh", "cosh") for node in walk([formula]))
+
+
 def _states(claim: Approximation, output: int, low: Array, high: Array) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Which units (columns) are saturated on each cell (rows), and on which cells another unit is too steep."""
-    network, sigma = claim.network, sigma_of(claim.network)
-    if not any(node.op in ("exp", "expm1", "tanh", "sinh", "cosh") for node in walk([sigma])):
+    network = claim.network
+    if not isinstance(network, ShallowNetwork) or not _has_exponential(sigma_of(network)):
         return np.full((len(low), 0), False), np.full(len(low), False)
     x = np.array([low, high])[..., None]
     if isinstance(network, Network):
@@ -89,7 +93,7 @@ def _states(claim: Approximation, output: int, low: Array, high: Array) -> tuple
     else:
         ends = (x - network.centres[:, 0]) / network.widths[:, 0]
     t = Interval(ends.min(axis=0), ends.max(axis=0))
-    values = evaluate(sigma, {"t": t})
+    values = evaluate(sigma_of(network), {"t": t})
     moves = abs(network.rows[0][output]) * (values.hi - values.lo)
     saturated = (moves * network.neurons <= _SHARE * claim.bound[output]) & (t.mig > 4)
     return saturated, (~saturated & (t.hi - t.lo > _SPAN)).any(axis=1)

@@ -1,24 +1,30 @@
-"""The explicit sum and its theorem as a LaTeX document."""
+"""A network, with all its weights, and its theorem as a LaTeX document."""
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 
 from constructive.claims.claim import Claimant
-from constructive.claims.network import Network, ShallowNetwork
+from constructive.claims.network import Array
 from constructive.exchange.proved import Export, Format, Precision, prepare
-from constructive.formula import Formula, parse
+from constructive.exchange.writer import Writer
+from constructive.formula import Formula
 from constructive.formula.activation import NAMED
+from constructive.formula.parser import Comparison, parse_as_written, parse_comparisons
 from constructive.formula.printer import number_text, to_text
 from constructive.formula.tree import E, fold
+from constructive.formula.vectors import Affine, Gaussians
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau phi chi psi omega"
 _LETTERS = {*_GREEK.split(), "Gamma", "Delta", "Theta", "Lambda", "Xi", "Sigma", "Phi", "Psi", "Omega"}
 _FUNCTIONS = {"log": r"\ln", "log2": r"\log_2", "log10": r"\log_{10}"}
 _FUNCTIONS |= {name: rf"\arc{name[1:]}" for name in ("asin", "acos", "atan")}
+_OPERATORS = {"add": "+", "sub": "-", "mul": r"\cdot"}
+_SIGNS = {"<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
 _LONGEST = 1500  # characters of a formula that is set as mathematics; TeX has limits on width and nesting
 
 
@@ -34,41 +40,96 @@ def _write(job: Export) -> str:
     domain, names = problem.domain, [_name(name) for name in problem.domain]
     point, ranges = f"({', '.join(names)})", zip(names, domain.values(), strict=True)
     conditions = [rf"${_math(low)} \le {name} \le {_math(high)}$" for name, (low, high) in ranges]
-    if all(map(_is_small, job.in_time(domain.constraints))):
-        conditions += [rf"${_typeset(g)} \ge 0$" for g in job.in_time(domain.constraints)]
-    else:
-        conditions += [f"${_verbatim(text)}$" for text in job.in_time(domain.where)]
+    comparisons = (comparison for text in domain.where for comparison in parse_comparisons(text, domain.names))
+    conditions += [f"${_comparison(comparison, domain.names)}$" for comparison in job.in_time(comparisons)]
     marks = [f"_{{{k + 1}}}" if network.outputs > 1 else "" for k in range(network.outputs)]
     parts = [rf"\section*{{The certified network {_text(job.name)}}}"]
     parts.append("In exact arithmetic, wherever\n" + ",\n".join(conditions) + ",")
     for mark, text, bound in job.in_time(zip(marks, problem.texts, job.bounds, strict=True)):
         parts.append(rf"\quad $|G{mark}{point} - f{mark}{point}| \le {_decimal(bound)}$ for")
         parts[-1] += f"\n$f{mark}{point} = {_math(text, domain.names)}$."
-    parts.append("Each decimal in the sum below stands for the binary64 number nearest to it.")
-    if isinstance(network, Network):
-        sigma = _math(NAMED.get(network.activation, network.activation), ("t",))
-        parts[-1] += f"\nThe activation is $\\sigma(t) = {sigma}$."
-    units = list(job.in_time(_units(network, names)))
-    for mark, row, offset in zip(marks, *network.rows, strict=True):
-        parts.append(rf"\medskip $G{mark}{point} = {_decimal(repr(float(offset)))}$")
-        parts += [rf"\quad ${{}}{_signed(c)}\,{unit}$" for c, unit in zip(job.numbers(row), units, strict=True) if c]
+    writer = _Equations(job)
+    outputs = writer.write_graph()
+    parts.append(
+        "Each weight or other parameter below, unless it is called exact, stands for the binary64 number nearest to it."
+    )
+    parts += [f"The activation ${symbol}$ is ${symbol}(t) = {sigma}$." for symbol, sigma in writer.sigmas.values()]
+    parts += writer.equations
+    parts += [_equation(f"G{mark}{point}", entry) for mark, entry in zip(marks, outputs, strict=True)]
     preamble = "\\documentclass{article}\n\\usepackage{amsmath}\n\\begin{document}\n\\raggedright"
     return "\n\n".join([preamble, *parts, "\\end{document}\n"])
 
 
-def _units(network: ShallowNetwork, names: list[str]) -> Iterator[str]:
-    if isinstance(network, Network):
-        sums = (_sum(w.tolist(), names) + _signed(b) for w, b in zip(network.weights, network.biases, strict=True))
-        return (rf"\sigma({text.removeprefix(' + ')})" for text in sums)
-    squares = (
-        " + ".join(f"(({x}{_signed(-c)})/{_decimal(repr(float(s)))})^2" for x, c, s in zip(names, *unit, strict=True))
-        for unit in zip(network.centres, network.widths, strict=True)
-    )
-    return (rf"\exp(-\tfrac12 [{text}])" for text in squares)
+class _Equations(Writer[list[str]]):
+    """A value is the LaTeX of each entry. A vector gets a name if it is neurons, a factor, or shared."""
+
+    def __init__(self, job: Export) -> None:
+        super().__init__(job)
+        self.equations: list[str] = []
+        self.sigmas: dict[str, tuple[str, str]] = {}  # the symbol and the formula of each activation
+        self.serial = itertools.count(1)
+        self.is_explicit = job.claim.network.has_allowance  # one hidden layer is written out as one sum
+
+    def shared(self, v: list[str]) -> list[str]:
+        return v if self.is_explicit or _are_symbols(v) else self.named(v, "Layer")
+
+    def named(self, v: list[str], heading: str) -> list[str]:
+        # No variable is set in bold, so none can be taken for a layer.
+        k = next(self.serial)
+        symbols: list[str] = [_Symbol(rf"\mathbf{{h}}^{{({k})}}_{{{i + 1}}}") for i in range(len(v))]
+        self.equations += [rf"\medskip {heading} $\mathbf{{h}}^{{({k})}}$:", *map(_equation, symbols, v)]
+        return symbols
+
+    def inputs(self, places: list[int]) -> list[str]:
+        return [_Symbol(_name(self.names[place])) for place in places]
+
+    def constants(self, entries: Sequence[Formula]) -> list[str]:
+        return self.named([_math(to_text(entry)) for entry in self.job.in_time(entries)], "Exact constants")
+
+    def stack(self, parts: list[list[str]]) -> list[str]:
+        return [entry for part in parts for entry in part]
+
+    def affine(self, layer: Affine, v: list[str]) -> list[str]:
+        v = self.shared(v)
+        rows = self.job.in_time(zip(layer.weights, layer.biases.tolist(), strict=True))
+        return [self.weighted(weights, v, bias) for weights, bias in rows]
+
+    def weighted(self, weights: Array, v: list[str], bias: float) -> str:
+        terms = [rf"{_signed(w)}\,{entry}" for w, entry in zip(self.job.numbers(weights), v, strict=True) if w]
+        # TeX limits the length of a line, and the size of a paragraph.
+        if _are_symbols(v):
+            separator = "\n" if len(terms) > 1 else ""
+            return separator.join([*terms, _signed(bias)]).removeprefix(" + ")
+        return "$\n\n\\quad ${}".join([_decimal(repr(bias)), *terms])
+
+    def activation(self, activation: str, v: list[str]) -> list[str]:
+        symbol = rf"\sigma_{{{len(self.sigmas) + 1}}}" if self.sigmas else r"\sigma"
+        symbol, _ = self.sigmas.setdefault(activation, (symbol, _math(NAMED.get(activation, activation), ("t",))))
+        return self.shared([f"{symbol}({entry})" for entry in v])
+
+    def gaussians(self, layer: Gaussians, v: list[str]) -> list[str]:
+        def unit(centres: Array, widths: Array) -> str:
+            triples = zip(v, centres.tolist(), widths.tolist(), strict=True)
+            squares = " + ".join(f"(({x}{_signed(-c)})/{_decimal(repr(s))})^2" for x, c, s in triples)
+            return rf"\exp(-\tfrac12 [{squares}])"
+
+        return list(self.job.in_time(map(unit, layer.centres, layer.widths)))
+
+    def entrywise(self, op: str, left: list[str], right: list[str]) -> list[str]:
+        pairs = zip(self.shared(left), self.shared(right), strict=True)
+        return [f"{a} {_OPERATORS[op]} {b}" for a, b in pairs]
 
 
-def _sum(factors: Iterable[float], terms: list[str]) -> str:
-    return "".join(rf"{_signed(c)}\,{term}" for c, term in zip(factors, terms, strict=True) if c)
+class _Symbol(str):
+    """An entry that is short, and needs no parentheses as a factor."""
+
+
+def _are_symbols(v: list[str]) -> bool:
+    return all(isinstance(entry, _Symbol) for entry in v)
+
+
+def _equation(symbol: str, entry: str) -> str:
+    return rf"\quad ${symbol} = {entry}$"
 
 
 def _signed(value: float) -> str:
@@ -101,19 +162,16 @@ def _name(name: str) -> str:
 
 
 def _math(text: str, names: tuple[str, ...] = ()) -> str:
-    """A formula as mathematics, or as its text if it is too large for that."""
-    formula = parse(text, names)
-    return _typeset(formula) if _is_small(formula) else _verbatim(text)
+    """A formula as it was written: as mathematics, or as its text if it is too large for that."""
+    if len(text) > _LONGEST or sum(map(text.count, "(/^")) > 60:
+        return _verbatim(text)
+    return fold([parse_as_written(text, names)], _layout)[0][1]
 
 
-def _is_small(formula: Formula) -> bool:
-    # Written out in full, a formula that shares its parts can be exponentially long.
-    text = to_text(formula, _LONGEST)
-    return len(text) <= _LONGEST and text.count("(") + text.count("/") <= 60
-
-
-def _typeset(formula: Formula) -> str:
-    return fold([formula], _layout)[0][1]
+def _comparison(comparison: Comparison, names: tuple[str, ...]) -> str:
+    """The way round that it was typed."""
+    left, sign, right = re.split(" ([<>]=?) ", str(comparison))
+    return f"{_math(left, names)} {_SIGNS[sign]} {_math(right, names)}"
 
 
 def _verbatim(text: str) -> str:
@@ -140,9 +198,8 @@ def _layout(node: Formula, *args: tuple[int, str]) -> tuple[int, str]:
         return _PRODUCT, operand(0, _PRODUCT) + r" \cdot " + operand(1, _PRODUCT)
     if node.op == "div":
         return _POWER, rf"\frac{{{operand(0)}}}{{{operand(1)}}}"
-    if node.op in ("power", "pow"):
-        exponent = operand(1) if node.op == "pow" else _decimal(number_text(node.value))
-        return _POWER, f"{{{operand(0, _ATOM)}}}^{{{exponent}}}"
+    if node.op == "pow":
+        return _POWER, f"{{{operand(0, _ATOM)}}}^{{{operand(1)}}}"
     if node.op in ("sqrt", "cbrt"):
         return _POWER, r"\sqrt" + "[3]" * (node.op == "cbrt") + f"{{{operand(0)}}}"
     if node.op == "abs":

@@ -7,17 +7,20 @@ onnxruntime's optimiser reads a constant of one element as a float32: it drops a
 from __future__ import annotations
 
 import json
-from fractions import Fraction
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from constructive.claims.claim import Claimant
-from constructive.claims.network import Network, RBFNetwork
+from constructive.exchange.activations import Activations
 from constructive.exchange.proved import Export, Format, Precision, prepare
-from constructive.exchange.table import Table, function_for, table_for
+from constructive.exchange.table import Table
+from constructive.exchange.writer import Writer, as_floats
+from constructive.formula import Formula
 from constructive.formula.printer import number_text
+from constructive.formula.vectors import Affine, Gaussians
 from constructive.runtime.extras import require
 
 _OPSET, _IR_VERSION = 13, 7
@@ -33,53 +36,83 @@ def to_onnx(
     return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
 
 
-class _Graph:
-    """Nodes and constants in the making. A value is its name."""
+class _Graph(Writer[str]):
+    """Nodes and initializers in the making. A value is its name, and has a row for each point."""
 
-    def __init__(self, precision: Precision) -> None:
-        self.onnx, self.precision = require("onnx", "onnx"), precision
+    def __init__(self, job: Export) -> None:
+        super().__init__(job)
+        self.onnx = require("onnx", "onnx")
+        self.activations = Activations(job, _OPERATORS[job.precision])
         self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-        self.table_error: Fraction | None = None
+        self.initializers: list[Any] = []
+        self.operators: dict[str, str] = {}  # the operator that makes each value
 
-    def constant(self, values: ArrayLike, name: str = "", dtype: str = "") -> str:
-        name = name or f"c{len(self.constants)}"
+    def constant(self, values: ArrayLike, label: str = "c", dtype: str = "") -> str:
+        name = f"{label}{len(self.initializers)}"
         with np.errstate(all="ignore"):
-            array = np.asarray(values, dtype or self.precision)
-        self.constants.append(self.onnx.numpy_helper.from_array(array, name))
+            array = np.asarray(values, dtype or self.job.precision)
+        self.initializers.append(self.onnx.numpy_helper.from_array(array, name))
         return name
 
-    def axis(self, axis: int) -> str:
-        return self.constant([axis], dtype="int64")
+    def integers(self, *values: int) -> str:
+        return self.constant(values, dtype="int64")
 
-    def node(self, op: str, *inputs: str, output: str = "", **attributes: int) -> str:
-        output = output or f"v{len(self.nodes)}"
+    def node(self, op: str, *inputs: str, **attributes: int) -> str:
+        output = f"v{len(self.nodes)}"
         self.nodes.append(self.onnx.helper.make_node(op, inputs, [output], output, **attributes))
+        self.operators[output] = op
         return output
 
-    def gaussians(self, network: RBFNetwork) -> str:
-        moved = self.node("Sub", self.node("Unsqueeze", "x", self.axis(1)), self.constant(network.centres, "centres"))
-        q = self.node("Div", moved, self.constant(network.widths, "widths"))
-        total = self.node("ReduceSum", self.node("Mul", q, q), self.axis(2), keepdims=0)
-        return self.node("Exp", self.node("Mul", total, self.constant(-0.5)))
+    def write_output(self) -> None:
+        """Write the graph, and call its last value y."""
+        if self.write_graph() == "x":
+            self.node("Identity", "x")
+        self.nodes[-1].output[0] = "y"
 
-    def sigmoids(self, network: Network, job: Export) -> str:
-        weights, biases = self.constant(network.weights, "weights"), self.constant(network.biases, "biases")
-        t = self.node("Gemm", "x", weights, biases, transB=1)
-        operator = function_for(network.activation, _OPERATORS[self.precision]) if network.neurons else "Clip"
-        if operator == "Clip":
-            return self.node("Clip", t, self.constant(0), self.constant(1))
-        if operator:
-            return self.node(operator, t)
-        table = table_for(job, network)
-        self.table_error = table.tolerance
-        return self.look_up(table, t)
+    def inputs(self, places: list[int]) -> str:
+        return "x" if self.are_all_inputs(places) else self.node("Gather", "x", self.integers(*places), axis=1)
+
+    def constants(self, entries: Sequence[Formula]) -> str:
+        """0·x + c is exact, has a row for each point, and is no constant to the optimiser."""
+        return self.affine(Affine(np.zeros((len(entries), len(self.names))), as_floats(entries)), "x")
+
+    def stack(self, parts: list[str]) -> str:
+        return self.node("Concat", *parts, axis=1)
+
+    def affine(self, layer: Affine, v: str) -> str:
+        weights, biases = self.constant(layer.weights, "weights"), self.constant(layer.biases, "biases")
+        return self.node("Gemm", v, weights, biases, transB=1)
+
+    def entrywise(self, op: str, left: str, right: str) -> str:
+        return self.node(op.capitalize(), left, right)
+
+    def gaussians(self, layer: Gaussians, v: str) -> str:
+        # A single number is written twice, for the optimiser's sake, and the second unit is then dropped.
+        copies = 2 if layer.centres.size == 1 else 1
+        centres = self.constant(np.tile(layer.centres, (copies, 1)), "centres")
+        widths = self.constant(np.tile(layer.widths, (copies, 1)), "widths")
+        q = self.node("Div", self.node("Sub", self.node("Unsqueeze", v, self.integers(1)), centres), widths)
+        total = self.node("ReduceSum", self.node("Mul", q, q), self.integers(2), keepdims=0)
+        units = self.node("Exp", self.node("Mul", total, self.constant(-0.5)))
+        return units if copies == 1 else self.node("Gather", units, self.integers(0), axis=1)
+
+    def activation(self, activation: str, v: str) -> str:
+        way = self.activations.way(activation)
+        if isinstance(way, Table):
+            return self.look_up(way, v)
+        return self.clamp(v, 0, 1) if way == "Clip" else self.node(way, v)
+
+    def clamp(self, v: str, low: float, high: float) -> str:
+        # onnxruntime fuses a Relu with a Clip that follows it, and fails to load the model if they are of doubles.
+        if self.operators.get(v) == "Relu":
+            return self.node("Min", self.node("Max", v, self.constant(low)), self.constant(high))
+        return self.node("Clip", v, self.constant(low), self.constant(high))
 
     def look_up(self, table: Table, t: str) -> str:
         """The steps of the C code: clamp, bisect, and apply Horner's rule."""
         # Even one piece takes a step, so that its numbers depend on x and are not folded into constants.
         edges, steps = table.edges, max(1, (len(table.pieces) - 1).bit_length())
-        t = self.node("Clip", t, self.constant(edges[0]), self.constant(edges[-1]))
+        t = self.clamp(t, edges[0], edges[-1])
         starts = self.constant(np.append(edges[:-1], np.full(2**steps - len(table.pieces), np.inf)))
         index = self.constant(0, dtype="int64")
         for power in reversed(range(steps)):
@@ -93,28 +126,16 @@ class _Graph:
         return total
 
 
-def _padded(network: RBFNetwork) -> RBFNetwork:
-    """The same function with at least two units: each further one has the coefficient 0, which adds no rounding."""
-    more = [(0, max(0, 2 - network.neurons)), (0, 0)]
-    coefficients, offset = network.rows
-    centres, widths = np.pad(network.centres, more), np.pad(network.widths, more, constant_values=1)
-    return RBFNetwork(centres, widths, np.pad(coefficients, more[::-1]), offset)
-
-
 def _write(job: Export) -> Any:
-    graph, claim, network = _Graph(job.precision), job.claim, job.claim.network
-    if isinstance(network, RBFNetwork):
-        network = _padded(network)
-    units = graph.sigmoids(network, job) if isinstance(network, Network) else graph.gaussians(network)
-    outer = map(graph.constant, network.rows, ("coefficients", "offset"))
-    graph.node("Gemm", units, *outer, output="y", transB=1)
+    graph, claim, network = _Graph(job), job.claim, job.claim.network
+    graph.write_output()
     helper = graph.onnx.helper
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(job.precision))
     x = helper.make_tensor_value_info("x", kind, ["points", network.inputs])
     y = helper.make_tensor_value_info("y", kind, ["points", network.outputs])
-    caveat = f"{job.caveat('the runtime', graph.table_error)} {job.input_note}"
+    caveat = f"{graph.activations.caveat('the runtime')} {job.input_note}"
     model = helper.make_model(
-        helper.make_graph(graph.nodes, job.name, [x], [y], graph.constants),
+        helper.make_graph(graph.nodes, job.name, [x], [y], graph.initializers),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="constructive",
@@ -126,8 +147,9 @@ def _write(job: Export) -> Any:
         "where": claim.problem.domain.where,
         "eps": list(map(number_text, claim.eps)),
         "bound": job.bounds,
-        "sum_of_coefficients": job.gains,
     }
+    if job.gains:
+        facts["sum_of_coefficients"] = job.gains
     texts = {key: json.dumps(value) for key, value in facts.items()}
     helper.set_model_props(model, texts | {"arithmetic": claim.arithmetic, "covers": caveat})
     return model

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import re
 import textwrap
@@ -12,14 +13,14 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.claim import Approximation, Claimant, approximation_in
-from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
+from constructive.claims.network import Array, ShallowNetwork
 from constructive.errors import InputError, NotReached
-from constructive.formula.decimals import text_above, text_below
+from constructive.formula.decimals import text_above
 from constructive.formula.printer import number_text
 from constructive.prover import certify, require_defined
-from constructive.prover.allowance import activation_range
 from constructive.prover.enclose.rounding import above
 from constructive.runtime.budget import Deadline
 
@@ -34,7 +35,10 @@ _BLOCK = 4096  # numbers written between two looks at the clock
 
 @dataclass(frozen=True)
 class Export:
-    """A claim that has just been proved, and how to write it. The weights are exact in `precision`."""
+    """A claim that has just been proved, and how to write it.
+
+    The weights are exact in `precision`, unless the proof `rounds_data`.
+    """
 
     claim: Approximation
     name: str
@@ -47,6 +51,11 @@ class Export:
         return float(np.finfo(self.precision).eps) / 2
 
     @property
+    def rounds_data(self) -> bool:
+        """Whether the proof lets the code round the inputs and weights to its precision."""
+        return not self.claim.network.has_allowance
+
+    @property
     def bounds(self) -> list[str]:
         """Each bound as a short decimal, rounded up but still below eps."""
         return [
@@ -56,8 +65,11 @@ class Export:
 
     @property
     def gains(self) -> list[str]:
-        """Σ|α| for each output, rounded up."""
-        return [text_above(gain) for gain in above(abs(self.claim.network.rows[0]).sum(axis=1)).tolist()]
+        """Σ|α| for each output of a shallow network, rounded up. A deep network has no such figures."""
+        network = self.claim.network
+        if not isinstance(network, ShallowNetwork):
+            return []
+        return [text_above(gain) for gain in above(abs(network.rows[0]).sum(axis=1)).tolist()]
 
     def in_time(self, items: Iterable[T]) -> Iterator[T]:
         """The items, for as long as the deadline allows."""
@@ -87,32 +99,11 @@ class Export:
             lines.append(f"Its error is at most {bound}, below eps = {number_text(eps)}, on the whole domain.")
         return lines
 
-    def caveat(self, runtime: str, table_error: Fraction | None = None) -> str:
-        """What the bound covers when another library evaluates the network, with or without a table for σ."""
-        network = self.claim.network
-        effect = (
-            "An error of d in each unit moves an output by at most d times the sum of its |coefficients|,"
-            f" which is {', '.join(self.gains)}."
-        )
-        if table_error:
-            effect = f"The activation is a table of polynomials, proved to within {text_above(table_error)}. {effect}"
-        if self.claim.arithmetic == "exact":
-            return f"The bound is for the exact network: it has no room for rounding in {runtime}. {effect}"
-        condition = f"{runtime} keeps to IEEE 754 arithmetic"
-        if not table_error:
-            ulps = 6.0
-            if isinstance(network, Network) and network.neurons:
-                slopes = activation_range(self.claim.problem.domain, network, self.precision)[2]
-                ulps = slopes.ulps * slopes.size
-            condition += f" and computes the activation to within {text_below(ulps * self.unit, 2)}"
-        return (
-            f"The bound is proved for the exact network. It also holds in {self.precision} if {condition},"
-            f" which is not proved. {effect}"
-        )
-
     @property
     def input_note(self) -> str:
         """What the bound leaves out where the code takes points of its own precision only."""
+        if self.rounds_data and self.claim.arithmetic != "exact":
+            return f"The bound includes the rounding of a point of the domain to {self.precision}."
         return (
             f"The bound is at the {self.precision} point that is passed in. If you round a point to {self.precision}"
             " first, the change that this makes in the function is not included."
@@ -143,37 +134,40 @@ def prepare(cert: Claimant, scope: Scope, name: str, precision: Precision | None
         raise InputError(f"precision must be float32 or float64, not {precision!r}")
     deadline = Deadline.after(timeout)
     chosen: Precision = precision or ("float32" if claim.arithmetic == "float32" else "float64")
-    network = _in_float32(claim.network) if chosen == "float32" else claim.network
+    given = claim.network.bound_to(claim.problem.domain.names)
+    network = _in_float32(given) if chosen == "float32" else given
     tries: list[Arithmetic] = [chosen]
     if claim.arithmetic == "exact" and chosen == "float64" and scope != "code":
         tries = ["exact"] if scope == "mathematics" else [chosen, "exact"]
     require_defined(claim.problem, deadline)
     for arithmetic in tries:
-        own = arithmetic == claim.arithmetic and network == claim.network
+        own = arithmetic == claim.arithmetic and network == given
         # A certificate's own bound is kept if it holds. Any other arithmetic gets a new one, below eps.
         keeps_bound = own and all(claim.bound)
         thresholds = tuple(map(Fraction, claim.bound)) if keeps_bound else claim.eps
         attempt, new = certify(claim.problem, network, thresholds, arithmetic, deadline, spare=0)
         outcome = attempt.outcome
         if keeps_bound and outcome.status == "proved":
-            return Export(claim, name, chosen, deadline)
+            return Export(dataclasses.replace(claim, network=given), name, chosen, deadline)
         if new is not None:
             return Export(new, name, chosen, deadline)
     if own and outcome.status == "refuted":
         raise InputError("the certificate is false: error and rounding reach its bound, so it cannot be exported")
     reason = outcome.reason if outcome.status == "undecided" else "the error and the rounding together reach eps"
     if not own and not deadline.passed:
-        reason += '. Build it with precision="float32"' if chosen == "float32" else ". Verify it with a larger eps"
+        can_rebuild = chosen == "float32" and isinstance(network, ShallowNetwork)
+        reason += '. Build it with precision="float32"' if can_rebuild else ". Verify it with a larger eps"
     raise NotReached(f"the bound could not be proved for this network in {chosen}: {reason}")
 
 
-def _in_float32(network: ShallowNetwork) -> ShallowNetwork:
-    first = ("weights", "biases") if isinstance(network, Network) else ("centres", "widths")
+def _in_float32(network: Approximant) -> Approximant:
+    """An allowance needs weights that are numbers of the format. The proof of a deep network rounds them itself."""
+    if not isinstance(network, ShallowNetwork):
+        return network
+    arrays = {name: value for name, value in vars(network).items() if isinstance(value, np.ndarray)}
     with np.errstate(all="ignore"):
-        rounded = {name: getattr(network, name).astype(np.float32) for name in (*first, "coefficients", "offset")}
+        rounded: dict[str, Any] = {name: array.astype(np.float32) for name, array in arrays.items()}
     try:
-        return (
-            Network(**rounded, activation=network.activation) if isinstance(network, Network) else RBFNetwork(**rounded)
-        )
+        return dataclasses.replace(network, **rounded)
     except InputError:
         raise NotReached('a weight is beyond the range of float32. Build it with precision="float32"') from None

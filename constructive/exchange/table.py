@@ -7,33 +7,36 @@ It calls one function that is made for the activation, or else looks it up in a 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from constructive import prover
-from constructive.claims.defined import require_activation
 from constructive.claims.domain import Domain
-from constructive.claims.network import Array, Network
+from constructive.claims.network import Array
 from constructive.errors import NotReached
-from constructive.exchange.proved import Export, Precision
+from constructive.exchange.proved import Precision
 from constructive.formula import number, variable
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import float_above, float_below
-from constructive.inference.evaluate import accurately
-from constructive.prover.allowance import activation_range
-from constructive.prover.enclose import enclose_boxes
+from constructive.inference.evaluate import _precisely, accurately
 from constructive.runtime.budget import Deadline, report
 
 # These affect only the size of the table and the cost of its proof.
 _DEGREES = {"float32": (0, 1, 3, 6), "float64": (0, 1, 3, 7, 12)}
 _NODES = np.cos(np.linspace(0, np.pi, 97))
 _MOST_PIECES = 2048
+_NEAR_MISS = 4
 
-T = TypeVar("T")
+
+class Tolerance(NamedTuple):
+    """A computed σ may err by max(absolute, relative·|σ|)."""
+
+    absolute: Fraction
+    relative: Fraction = Fraction(0)
 
 
 class Piece(NamedTuple):
@@ -57,7 +60,7 @@ class Table:
     """
 
     pieces: tuple[Piece, ...]
-    tolerance: Fraction
+    tolerance: Tolerance
 
     @property
     def edges(self) -> Array:
@@ -73,30 +76,14 @@ class Table:
         return np.array(padded)
 
 
-def function_for(activation: str, functions: Mapping[str, T]) -> T | None:
-    """The entry for the activation, however that is spelled, among the functions that a format has."""
-    sigma = activation_formula(activation)
-    return next((function for text, function in functions.items() if activation_formula(text) is sigma), None)
-
-
-def table_for(job: Export, network: Network) -> Table:
-    """A table that is as accurate as the allowance asks, at every argument that the network can compute."""
-    low, high, slopes = activation_range(job.claim.problem.domain, network, job.precision)
-    require_activation(network.activation, low, high, enclose_boxes, job.deadline)
-    if slopes.size == math.inf:
-        raise NotReached(f"no bound was found on the size of the activation {network.activation}")
-    tolerance = slopes.ulps * Fraction(slopes.size) * Fraction(job.unit)
-    return tabulate(network.activation, low, high, tolerance, job.precision, job.deadline)
-
-
 @np.errstate(all="ignore")
 def tabulate(
-    activation: str, low: Fraction, high: Fraction, tolerance: Fraction, precision: Precision, deadline: Deadline
+    activation: str, low: Fraction, high: Fraction, tolerance: Tolerance, precision: Precision, deadline: Deadline
 ) -> Table:
     """A table whose value by Horner's rule is within the tolerance of σ, at every float from low to high."""
     fitter = _Fitter(activation, tolerance, precision, deadline)
     first, last = fitter.inward(float_above(low), math.inf), fitter.inward(float_below(high), -math.inf)
-    if not (first <= last and 2.0**-100 < tolerance < fitter.unit * Fraction(float(np.finfo(precision).max)) / 4):
+    if not (first <= last and 2.0**-100 < tolerance.absolute < fitter.largest_error):
         raise fitter.refusal("its arguments or values are out of range")
     # Halving from a power of two puts the edges on short numbers, where kinks tend to be.
     reach = 2.0 ** math.frexp(max(-first, last))[1]
@@ -112,13 +99,18 @@ def tabulate(
 @dataclass(frozen=True)
 class _Fitter:
     activation: str
-    tolerance: Fraction
+    tolerance: Tolerance
     precision: Precision
     deadline: Deadline
 
     @property
     def unit(self) -> Fraction:
         return Fraction(float(np.finfo(self.precision).eps)) / 2
+
+    @property
+    def largest_error(self) -> Fraction:
+        """Horner's rule cannot overflow on a piece whose rounding is below this."""
+        return self.unit * Fraction(float(np.finfo(self.precision).max)) / 4
 
     def refusal(self, reason: str) -> NotReached:
         return NotReached(f"no {self.precision} code was proved for the activation {self.activation}: {reason}")
@@ -145,10 +137,6 @@ class _Fitter:
             else:
                 raise self.refusal(f"no polynomial is close enough near t = {low:.6g}")
 
-    def values(self, t: Array) -> Array:
-        """σ at the arguments, as a certificate computes it: accurately, even where the formula overflows."""
-        return accurately(self.activation, t)
-
     def fit(self, low: float, high: float) -> Piece | None:
         """A proved piece of the least degree that seems to do, if there is one."""
         centre = self.nearest((low + high) / 2)
@@ -156,24 +144,51 @@ class _Fitter:
         scale = 2.0 ** -max(math.frexp(math.nextafter(radius, 0))[1], -100)
         # The even points catch what happens away from the ends; those near 0 catch a step in a wide piece.
         t = np.concatenate([centre + radius * _NODES, 4 * _NODES]).clip(low, high)
-        values = self.values(t)
+        values = accurately(self.activation, t)
         if not np.isfinite(values).all():
             raise self.refusal(f"it overflows between t = {low:.6g} and {high:.6g}")
+        frame = Piece(low, high, centre, scale, ())
+        piece, miss = self.guess(frame, t, values)
+        if miss < 1 and self.is_within(piece):
+            return piece
+        if self.precision == "float32" or not miss < _NEAR_MISS:
+            return None
+        # In float64 the values may themselves err by all of the tolerance, as GELU's do where 1 + erf cancels.
+        better, miss = self.guess(frame, t, np.array([_precisely(self.activation, x) for x in t.tolist()]))
+        return better if miss < 1 and better != piece and self.is_within(better) else None
+
+    def guess(self, frame: Piece, t: Array, values: Array) -> tuple[Piece, float]:
+        """The piece of the least degree that seems to do, and its error at t over half its room; or the best tried."""
+        best = frame, math.inf
         for degree in _DEGREES[self.precision]:
-            powers = np.vander((t - centre) * scale, degree + 1, increasing=True)
+            powers = np.vander((t - frame.centre) * frame.scale, degree + 1, increasing=True)
             coefficients = np.zeros(degree + 1)
             for _ in range(2):  # the second round fits what rounding left of the first
                 coefficients += np.linalg.lstsq(powers, values - powers @ coefficients)[0]
             coefficients = coefficients.astype(self.precision).astype(float)
-            coefficients[abs(coefficients) < float(self.tolerance) / 1024] = 0
-            seen = abs(values - powers @ coefficients).max()
-            if not seen < self.tolerance / 2:
+            if not np.isfinite(coefficients).all():
                 continue
-            piece = Piece(low, high, centre, scale, tuple(coefficients.tolist()))
-            room = self.tolerance * Fraction(63, 64) - self.rounding(piece)
-            if seen < room / 2:
-                return piece if self.is_within(piece, room) else None
-        return None
+            coefficients[abs(coefficients) < float(self.allowed(coefficients.tolist())) / 1024] = 0
+            piece = frame._replace(coefficients=tuple(coefficients.tolist()))
+            room = self.room(piece)
+            miss = 2 * abs(values - powers @ coefficients).max() / float(room) if room > 0 else math.inf
+            if miss < 1:
+                return piece, miss
+            if miss < best[1]:
+                best = piece, miss
+        return best
+
+    def room(self, piece: Piece) -> Fraction:
+        """How far the exact polynomial may be from σ."""
+        return self.allowed(piece.coefficients) * Fraction(63, 64) - self.rounding(piece)
+
+    def allowed(self, coefficients: Sequence[float]) -> Fraction:
+        """An error δ that the tolerance allows wherever this polynomial p is within δ of σ."""
+        constant, *others = (abs(Fraction(c)) for c in coefficients)
+        # |p| is at least its mig, so |σ| >= mig − δ, and relative·(mig − δ) = δ for the δ below.
+        mig = constant - sum(others)
+        absolute, relative = self.tolerance
+        return min(max(absolute, relative * mig / (1 + relative)), self.largest_error)
 
     def rounding(self, piece: Piece) -> Fraction:
         """A bound on the rounding in s and in Horner's rule, underflow aside."""
@@ -182,8 +197,9 @@ class _Fitter:
             (abs(Fraction(c)) * n / (1 - n) for c, n in zip(piece.coefficients, counts, strict=True)), Fraction(0)
         )
 
-    def is_within(self, piece: Piece, room: Fraction) -> bool:
-        """Whether it is proved that the exact polynomial is within `room` of σ."""
+    def is_within(self, piece: Piece) -> bool:
+        """Whether it is proved that the exact polynomial is within its `room` of σ."""
+        room = self.room(piece)
         s = (variable("t") - number(piece.centre)) * number(piece.scale)
         polynomial = number(piece.coefficients[-1])
         for coefficient in piece.coefficients[-2::-1]:

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from constructive.claims.network import Array, Network
+from constructive.claims.network import Array
+from constructive.exchange.activations import Activations
 from constructive.exchange.proved import Export
-from constructive.exchange.table import function_for, table_for
+from constructive.exchange.table import Table
+from constructive.exchange.writer import Writer, as_floats
+from constructive.formula import Formula, vectors
+from constructive.formula.vectors import Affine
 
 
 class Elementwise(nn.Module):
-    """An activation for which PyTorch has a function of this name, but no module."""
+    """An operation on each entry, for which PyTorch has a function of this name, but no module."""
 
     def __init__(self, function: str) -> None:
         super().__init__()
@@ -24,8 +29,43 @@ class Elementwise(nn.Module):
     def extra_repr(self) -> str:
         return self.function
 
-    def forward(self, t: Tensor) -> Tensor:
-        return getattr(torch, self.function)(t)
+    def forward(self, *args: Tensor) -> Tensor:
+        return getattr(torch, self.function)(*args)
+
+
+class Select(nn.Module):
+    """The entries at some places."""
+
+    def __init__(self, places: list[int]) -> None:
+        super().__init__()
+        self.places = places
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat([x[..., place : place + 1] for place in self.places], dim=-1)
+
+
+class Stack(nn.Module):
+    """Vectors, one after another."""
+
+    def forward(self, *parts: Tensor) -> Tensor:
+        return torch.cat(parts, dim=-1)
+
+
+class Graph(nn.Module):
+    """Layers that are no chain. Layer k makes value k + 1 from the values in `arguments[k]`; value 0 is the input."""
+
+    def __init__(
+        self, layers: list[nn.Module], arguments: list[tuple[int, ...]], inputs: int, dtype: torch.dtype
+    ) -> None:
+        super().__init__()
+        self.layers, self.arguments, self.inputs, self.dtype = nn.ModuleList(layers), arguments, inputs, dtype
+
+    def forward(self, x: Tensor) -> Tensor:
+        _require_points(x, self.inputs, self.dtype)
+        values = [x]
+        for layer, arguments in zip(self.layers, self.arguments, strict=True):
+            values.append(layer(*[values[k] for k in arguments]))
+        return values[-1]
 
 
 class Tabulated(nn.Module):
@@ -55,11 +95,14 @@ class Gaussians(nn.Module):
         self.centres, self.widths = centres, widths
 
     def forward(self, x: Tensor) -> Tensor:
-        # Like Linear, refuse what the subtraction would round or broadcast in silence.
-        dtype, inputs = self.centres.dtype, self.centres.shape[1]
-        if x.dtype != dtype or x.shape[-1] != inputs:
-            raise ValueError(f"the points must be {dtype} of shape (points, {inputs}), not {x.dtype} of {x.shape}")
+        _require_points(x, self.centres.shape[1], self.centres.dtype)
         return torch.exp(-0.5 * ((x.unsqueeze(-2) - self.centres) / self.widths).square().sum(-1))
+
+
+def _require_points(x: Tensor, inputs: int, dtype: torch.dtype) -> None:
+    """Like Linear, refuse what other operations would round or broadcast in silence."""
+    if x.dtype != dtype or x.shape[-1] != inputs:
+        raise ValueError(f"the points must be {dtype} of shape (points, {inputs}), not {x.dtype} of {x.shape}")
 
 
 _MODULES: dict[str, Callable[[], nn.Module]] = {"logistic": nn.Sigmoid, "tanh": nn.Tanh, "relu": nn.ReLU}
@@ -69,27 +112,57 @@ _MODULES |= {f"{name}(t)": partial(Elementwise, name) for name in ("atan", "erf"
 
 def sequential(job: Export) -> Any:
     """The network as modules, with its parameters frozen, and with `.claim` and `.input_names`."""
-
-    def frozen(values: Array) -> nn.Parameter:
-        return nn.Parameter(torch.tensor(values, dtype=getattr(torch, job.precision)), requires_grad=False)
-
-    def linear(matrix: Array, shift: Array) -> nn.Linear:
-        # On the meta device, no random numbers are drawn for weights that are then replaced.
-        layer = nn.Linear(matrix.shape[1], matrix.shape[0], device="meta")
-        layer.weight, layer.bias = frozen(matrix), frozen(shift)
-        return layer
-
-    network, table_error = job.claim.network, None
-    hidden: list[nn.Module]
-    if not isinstance(network, Network):
-        hidden = [Gaussians(frozen(network.centres), frozen(network.widths))]
-    elif module := function_for(network.activation, _MODULES) if network.neurons else nn.Sigmoid:
-        hidden = [linear(network.weights, network.biases), module()]
-    else:
-        table = table_for(job, network)
-        hidden = [linear(network.weights, network.biases), Tabulated(frozen(table.edges), frozen(table.rows))]
-        table_error = table.tolerance
-    model: Any = nn.Sequential(*hidden, linear(*network.rows))
-    model.claim = "\n".join([*job.statement(), job.caveat("PyTorch", table_error), job.input_note])
-    model.input_names = job.claim.problem.domain.names
+    writer = _Layers(job)
+    writer.write_graph()
+    layers, arguments = writer.layers, writer.arguments
+    is_chain = all(args == (k,) for k, args in enumerate(arguments))
+    model: Any = nn.Sequential(*(layers if is_chain else [Graph(layers, arguments, len(writer.names), writer.dtype)]))
+    model.claim = "\n".join([*job.statement(), writer.activations.caveat("PyTorch"), job.input_note])
+    model.input_names = writer.names
     return model
+
+
+class _Layers(Writer[int]):
+    """A value is its number in a `Graph`."""
+
+    def __init__(self, job: Export) -> None:
+        super().__init__(job)
+        self.activations, self.dtype = Activations(job, _MODULES), getattr(torch, job.precision)
+        self.layers: list[nn.Module] = []
+        self.arguments: list[tuple[int, ...]] = []
+
+    def frozen(self, values: Array) -> nn.Parameter:
+        return nn.Parameter(torch.tensor(values, dtype=self.dtype), requires_grad=False)
+
+    def add(self, layer: nn.Module, *args: int) -> int:
+        self.layers.append(layer)
+        self.arguments.append(args)
+        return len(self.layers)
+
+    def inputs(self, places: list[int]) -> int:
+        return 0 if self.are_all_inputs(places) else self.add(Select(places), 0)
+
+    def constants(self, entries: Sequence[Formula]) -> int:
+        """0·x + c is exact, and has a row for each point."""
+        return self.affine(Affine(np.zeros((len(entries), len(self.names))), as_floats(entries)), 0)
+
+    def stack(self, parts: list[int]) -> int:
+        return self.add(Stack(), *parts)
+
+    def affine(self, layer: Affine, v: int) -> int:
+        # On the meta device, no random numbers are drawn for weights that are then replaced.
+        linear = nn.Linear(layer.weights.shape[1], layer.weights.shape[0], device="meta")
+        linear.weight, linear.bias = self.frozen(layer.weights), self.frozen(layer.biases)
+        return self.add(linear, v)
+
+    def activation(self, activation: str, v: int) -> int:
+        way = self.activations.way(activation)
+        return self.add(
+            Tabulated(self.frozen(way.edges), self.frozen(way.rows)) if isinstance(way, Table) else way(), v
+        )
+
+    def gaussians(self, layer: vectors.Gaussians, v: int) -> int:
+        return self.add(Gaussians(self.frozen(layer.centres), self.frozen(layer.widths)), v)
+
+    def entrywise(self, op: str, left: int, right: int) -> int:
+        return self.add(Elementwise(op), left, right)

@@ -10,6 +10,7 @@ import pytest
 from constructive.api.certificate import Certificate
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
+from constructive.exchange import to_c, to_onnx, to_python, to_torch
 from constructive.prover import certify
 from constructive.runtime.budget import Deadline
 
@@ -28,9 +29,9 @@ def certified():
 
     def certified(f, network, eps, domain=None, where=(), arithmetic="float64"):
         problem = Problem.of(f, domain, where)
-        proof = certify(problem, network, (Fraction(str(eps)),) * network.outputs, arithmetic, Deadline())
-        assert proof.claim, proof.outcome
-        return Certificate(proof.claim, proof.grid)
+        attempt, claim = certify(problem, network, (Fraction(str(eps)),) * network.outputs, arithmetic, Deadline())
+        assert claim, attempt.outcome
+        return Certificate(claim, attempt.grid)
 
     return certified
 
@@ -105,3 +106,24 @@ def compiled(tmp_path, program):
         return run
 
     return compiled
+
+
+@pytest.fixture(params=["c", "numpy", "onnx", "torch"])
+def exported(request, compiled):
+    """The values of a certificate's export in each format, at rows of points."""
+
+    def exported(cert, x):
+        if request.param == "c":
+            return compiled(to_c(cert), x.dtype.name, cert.network.outputs)(x)
+        if request.param == "numpy":
+            exec(to_python(cert), module := {})
+            return module["network"](x).reshape(len(x), -1)
+        if request.param == "onnx":
+            onnx, model = pytest.importorskip("onnx"), to_onnx(cert)
+            onnx.checker.check_model(model, full_check=True)
+            session = pytest.importorskip("onnxruntime").InferenceSession(model.SerializeToString())
+            return session.run(None, {"x": x})[0]
+        torch = pytest.importorskip("torch")
+        return to_torch(cert)(torch.tensor(x)).numpy()
+
+    return exported

@@ -15,7 +15,7 @@ from constructive.errors import InputError
 from constructive.exchange import c_code, c_names, to_c
 from constructive.formula import sample
 from constructive.formula.activation import activation_formula
-from constructive.prover import allowance
+from constructive.prover.allowance import allowance
 
 PRECISIONS = ["float32", "float64"]
 # EVERY_FLOAT=1 tries all 2^32 floats, where the usual run takes one in 2,039.
@@ -59,10 +59,10 @@ def test_compiled_code_stays_within_the_allowance(activation, precision, echo, c
     ("activation", "function", "ulps"),
     [
         ("logistic", "decay", 3),
-        ("logistic", "sigma", 6),
-        ("tanh", "sigma", 16),
-        ("atan", "sigma", 16 * 1.571),
-        ("erf", "sigma", 16),
+        ("logistic", "sigma1", 6),
+        ("tanh", "sigma1", 16),
+        ("atan", "sigma1", 16 * 1.571),
+        ("erf", "sigma1", 16),
     ],
 )
 def test_float_functions_are_accurate_across_all_floats(activation, function, ulps, contraction, wide, compiled):
@@ -82,10 +82,10 @@ def test_float_functions_are_accurate_across_all_floats(activation, function, ul
     ("activation", "function", "exact", "ulps"),
     [
         ("logistic", "decay", lambda t: MP.exp(-t), 3),
-        ("logistic", "sigma", MP.sigmoid, 6),
-        ("tanh", "sigma", MP.tanh, 16),
-        ("erf", "sigma", MP.erf, 16),
-        ("t/(1 + abs(t))", "sigma", lambda t: t / (1 + abs(t)), 64),
+        ("logistic", "sigma1", MP.sigmoid, 6),
+        ("tanh", "sigma1", MP.tanh, 16),
+        ("erf", "sigma1", MP.erf, 16),
+        ("t/(1 + abs(t))", "sigma1", lambda t: t / (1 + abs(t)), 64),
     ],
 )
 def test_double_functions_are_accurate(activation, function, exact, ulps, contraction, wide, compiled):

@@ -2,11 +2,14 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network
 from constructive.errors import InputError
 from constructive.exchange import to_coq
+from constructive.formula import vectors
 
 
 @pytest.fixture
@@ -74,3 +77,24 @@ def test_what_coq_would_read_otherwise_is_refused(f, reason, certified):
     cert = certified(f, Network([[0] * (1 + ("y" in f))], [0], [0]), 2)
     with pytest.raises(InputError, match=reason):
         to_coq(cert)
+
+
+def deep(activation, widths):
+    rng, v = np.random.default_rng(0), vectors.stack(placeholders(1))
+    for width in widths:
+        weights = rng.normal(size=(width, vectors.length(v))) / np.sqrt(vectors.length(v))
+        v = vectors.activated(vectors.affine(v, weights, rng.normal(size=width) / 2), activation)
+    return DeepNetwork(vectors.affine(v, rng.normal(size=(1, widths[-1])), [0]), 1)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+def test_coq_accepts_a_small_deep_network(activation, certified, coqc):
+    network = deep(activation, [4, 4])
+    x = np.linspace(0, 1, 1001)
+    done = coqc(to_coq(certified("x", network, round(1.1 * abs(network(x) - x).max(), 3))))
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_deep_network_that_coq_would_unfold_too_far_is_refused(certified):
+    with pytest.raises(InputError, match="unfold"):
+        to_coq(certified("0", deep("tanh", [8] * 5), 50))

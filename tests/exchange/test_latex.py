@@ -3,8 +3,11 @@ import subprocess
 
 import pytest
 
+from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network
 from constructive.exchange import export, to_latex
+from constructive.formula import vectors
+from constructive.formula.tree import apply
 
 
 @pytest.fixture
@@ -48,4 +51,28 @@ def test_nested_shorthand_is_not_written_out(certified, typeset):
     network = Network([[1]], [0], [1e-3], 0, nested.replace("x", "t"))
     cert = certified(nested, network, 2, {"x": (0, nested.replace("x", "1"))}, f"{nested} >= -1", "exact")
     assert len(to_latex(cert)) < 20_000
+    typeset(cert)
+
+
+def test_formulas_and_conditions_are_shown_as_written(certified):
+    text = to_latex(certified("sigmoid(2*3*x) + 2^3/8", Network([[0]], [0], [0]), 5, where="1/2 > x^2 >= 0"))
+    assert r"\operatorname{sigmoid}\left(2 \cdot 3 \cdot {x}\right) + \frac{{2}^{3}}{8}" in text
+    assert r"$\frac{1}{2} > {{x}}^{2}$" in text and r"${{x}}^{2} \ge 0$" in text
+
+
+def test_a_deep_network_is_stated_layer_by_layer(certified, typeset):
+    x = vectors.stack(placeholders(1))
+    scaled = vectors.entrywise("mul", x, vectors.stack([apply("sqrt", 2)]))
+    first = vectors.activated(vectors.affine(scaled, [[0.1]], [-2]), "tanh")
+    second = vectors.activated(vectors.entrywise("sub", first, x), "relu")
+    cert = certified("0", DeepNetwork(vectors.affine(second, [[3]], [0.5]), 1), 9)
+    text = to_latex(cert).replace(r"\mathbf{h}", "h")
+    assert re.findall(r"\\quad \$([hG].*)\$", text) == [
+        r"h^{(1)}_{1} = \sqrt{2}",
+        r"h^{(2)}_{1} = {x} \cdot h^{(1)}_{1}",
+        r"h^{(3)}_{1} = \sigma(0.1\,h^{(2)}_{1} - 2.0)",
+        r"h^{(4)}_{1} = \sigma_{2}(h^{(3)}_{1} - {x})",
+        r"G({x}) = 3.0\,h^{(4)}_{1} + 0.5",
+    ]
+    assert r"\sigma_{2}(t) = \operatorname{max}\left(0, {t}\right)" in text
     typeset(cert)

@@ -7,7 +7,7 @@ from constructive import verify
 from constructive.claims.network import Network, RBFNetwork
 from constructive.errors import InputError
 from constructive.exchange import export, from_onnx, read_model, to_onnx
-from constructive.prover import allowance
+from constructive.prover.allowance import allowance
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")

@@ -10,7 +10,7 @@ from constructive.api.certificate import Certificate
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
-from constructive.exchange import SUFFIXES, c_code, export, latex, python_code, read_model, to_c, to_python
+from constructive.exchange import SUFFIXES, c_code, export, latex, python_code, read_model, to_c, to_python, to_torch
 from constructive.exchange.proved import Export, comment
 from constructive.runtime.budget import Deadline
 
@@ -87,3 +87,16 @@ def test_unknown_suffixes_and_pickles_are_refused(echo, tmp_path):
         export(echo("ramp"), tmp_path / "net.rs")
     with pytest.raises(InputError, match="never opened"):
         read_model(tmp_path / "model.pkl")
+
+
+@pytest.mark.parametrize("suffix", [".c", ".onnx", ".py", ".v"])
+def test_every_export_shows_the_formula_as_parsed(suffix, certified, tmp_path):
+    export(certified("2x + sigmoid(x)**2", Network([[0]], [0], [0]), 5, where="3x ≤ 2"), tmp_path / f"net{suffix}")
+    content = (tmp_path / f"net{suffix}").read_bytes()
+    assert b"approximates 2*x + sigmoid(x)^2" in content and b"where 3*x <= 2" in content
+
+
+def test_a_module_shows_the_formula_as_parsed(certified):
+    pytest.importorskip("torch")
+    claim = to_torch(certified("2x + sigmoid(x)**2", Network([[0]], [0], [0]), 5, where="3x ≤ 2")).claim
+    assert "approximates 2*x + sigmoid(x)^2" in claim and "where 3*x <= 2" in claim

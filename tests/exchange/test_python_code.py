@@ -9,10 +9,10 @@ import pytest
 from constructive.claims.network import Network, RBFNetwork
 from constructive.errors import InputError
 from constructive.exchange import export, from_torch, to_python, to_torch
-from constructive.prover import allowance
+from constructive.prover.allowance import allowance
 
 EVERYTHING = "asin(t/9) + cbrt(t + 9)^1.5/9 - 2^(t/9)/pi + erf(-t)*log1p(t^2)"
-ACTIVATIONS = ["logistic", "tanh", "ramp", "atan", "erf", "max(0, t)", "sin(t)", "cos(t)", "gaussian", EVERYTHING]
+ACTIVATIONS = ["logistic", "tanh", "ramp", "atan", "erf", "relu", "sin(t)", "cos(t)", "gaussian", EVERYTHING]
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
@@ -29,7 +29,7 @@ def test_one_variable_keeps_its_shapes_and_its_weights(certified, tmp_path):
     cert = certified("tanh(θ\n/3)", Network([[1 / 3]], [0], [1], 0, "tanh"), 1e-6)
     export(cert, tmp_path / "net.py")
     module = runpy.run_path(tmp_path / "net.py")
-    assert module["_WEIGHTS"] == 1 / 3
+    assert module["_WEIGHTS1"] == 1 / 3
     assert [module["network"](x).shape for x in (0.5, [0, 1], [[0], [1]])] == [(), (2,), (2,)]
 
 
@@ -47,7 +47,9 @@ def test_torch_module(activation, echo, points):
     assert type(model) is torch.nn.Sequential and "which is not proved" in model.claim
     y = model(torch.tensor(points)).numpy()
     assert (abs(y - cert.network(points)) <= allowance(cert.domain, cert.network, "float64")).all()
-    if activation in ("gaussian", EVERYTHING):
+    if activation == "gaussian":
+        np.testing.assert_allclose(from_torch(model)(points), y, atol=1e-14)
+    elif activation == EVERYTHING:
         # A table is the activation only on the arguments of this domain.
         with pytest.raises(InputError, match="cannot take"):
             from_torch(model)

@@ -2,21 +2,21 @@ from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
+import oracle
 import pytest
 
 from constructive.claims.network import Network
 from constructive.errors import NotReached
-from constructive.exchange import to_c, to_onnx, to_python, to_torch
-from constructive.exchange.table import tabulate
+from constructive.exchange.table import Tolerance, tabulate
 from constructive.formula import sample
 from constructive.formula.activation import activation_formula
-from constructive.prover import allowance
+from constructive.prover.allowance import allowance
 from constructive.runtime.budget import Deadline
 
 
 def table(activation, low, high, precision="float32", ulps=64):
     tolerance = ulps * Fraction(float(np.finfo(precision).eps)) / 2
-    return tabulate(activation, Fraction(low), Fraction(high), tolerance, precision, Deadline.after(60))
+    return tabulate(activation, Fraction(low), Fraction(high), Tolerance(tolerance), precision, Deadline.after(60))
 
 
 def horner(made, t, precision):
@@ -50,25 +50,6 @@ def test_a_spike_that_no_sample_meets_is_not_left_out(precision):
     assert horner(made, np.array([0.7109375], precision), precision) == pytest.approx(1e-4, abs=4e-6)
 
 
-@pytest.fixture(params=["c", "numpy", "onnx", "torch"])
-def exported(request, compiled):
-    """The values of a certificate's export in each format, at a column of points."""
-
-    def exported(cert, x):
-        if request.param == "c":
-            return compiled(to_c(cert), x.dtype.name, 1)(x)
-        if request.param == "numpy":
-            exec(to_python(cert), module := {})
-            return module["network"](x)
-        if request.param == "onnx":
-            session = pytest.importorskip("onnxruntime").InferenceSession(to_onnx(cert).SerializeToString())
-            return session.run(None, {"x": x})[0]
-        torch = pytest.importorskip("torch")
-        return to_torch(cert)(torch.tensor(x)).numpy()
-
-    return exported
-
-
 @pytest.mark.parametrize(
     ("activation", "exact", "precision"),
     [
@@ -89,3 +70,20 @@ def test_a_formula_that_overflows_or_cancels_is_accurate(activation, exact, prec
 def test_what_cannot_be_tabulated_is_refused():
     with pytest.raises(NotReached, match="no float32 code was proved"):
         table("exp(t)", 0, 30)
+
+
+GELU, SILU, SOFTPLUS = "t*(1 + erf(t/sqrt(2)))/2", "t/(1 + exp(-t))", "log(1 + exp(t))"
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "activation", [GELU, SILU, SOFTPLUS, "sin(t)", "max(0, t) + expm1(min(0, t))", "max(0, t) + 0.01*min(0, t)"]
+)
+def test_a_relative_tolerance_holds_at_each_argument(activation, precision):
+    relative, reach = 16 * Fraction(float(np.finfo(precision).eps)), 20 if activation == "sin(t)" else 300
+    tolerance = Tolerance(2 * relative, relative)
+    made = tabulate(activation, Fraction(-reach), Fraction(reach), tolerance, precision, Deadline())
+    t = np.concatenate([np.linspace(-8, 8, 300), np.linspace(-reach, reach, 300), made.edges]).astype(precision)
+    for argument, computed in zip(t.tolist(), horner(made, t, precision).tolist(), strict=True):
+        exact = oracle.value(activation_formula(activation), {"t": argument})
+        assert abs(exact - computed) <= float(relative) * abs(exact).max(2)
