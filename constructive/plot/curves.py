@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from constructive.builders.samples import around, in_box, sequence
-from constructive.claims.network import Array, Network
-from constructive.plot.scene import Scene
+from constructive.claims.network import Array, Network, ShallowNetwork
+from constructive.formula.vectors import length
+from constructive.plot.scene import Scene, picked, some_neurons
 from constructive.plot.style import BLUE, GREY, ORANGE, RED, SKY, brief, label, legend, view
 
 if TYPE_CHECKING:
@@ -71,7 +72,24 @@ class Slice:
     def neurons(self, ax: Axes, output: int) -> None:
         scene, x = self.scene, self.samples[0]
         x = x[:: 1 + len(x) // 2000]
-        network, count = scene.some_neurons(_MOST_NEURONS)
+        if isinstance(scene.network, ShallowNetwork):
+            self._terms(ax, x, scene.network, output)
+        else:
+            self._last_layer(ax, x)
+
+    def _last_layer(self, ax: Axes, x: Array) -> None:
+        """A deep network is no sum of its neurons. Those of its last layer are what it has made of the input."""
+        scene = self.scene
+        if not scene.layers:
+            self._finish(ax, "0 neurons", "value")
+            return
+        rows, count = picked(length(scene.layers[-1]), _MOST_NEURONS)
+        values = scene.entries(scene.layers[-1], rows, scene.along(scene.worst, self.axis, x))
+        ax.plot(x, values.T, color=BLUE, linewidth=1.2, alpha=0.8)
+        self._finish(ax, f"Last hidden layer: {count}", "value of each neuron")
+
+    def _terms(self, ax: Axes, x: Array, whole: ShallowNetwork, output: int) -> None:
+        scene, (network, count) = self.scene, some_neurons(whole, _MOST_NEURONS)
         terms = network.rows[0][output][:, None] * network.hidden(scene.along(scene.worst, self.axis, x))
         if steps := isinstance(network, Network):
             terms -= terms[:, :1]

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from constructive.claims.network import Array, Network, RBFNetwork
-from constructive.plot.scene import Scene
+from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
+from constructive.formula.vectors import length, stack
+from constructive.plot.scene import Scene, picked, some_neurons
 from constructive.plot.style import BLUE, GREY, RED, SKY, VERBATIM, label, view
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _SIDE = 200  # samples
 _MOST_NEURONS = 150
+_MOST_CURVES = 48
 _MOST_ARROWS = 20
 _OUTSIDE = "#d9d9d9"
 
@@ -77,16 +79,31 @@ class Plane:
         self._finish(ax, "Error; ● worst found" if scene.witness is None else "Error; ✖ witness")
 
     def neurons(self, ax: Axes) -> None:
-        network, count = self.scene.some_neurons(_MOST_NEURONS)
-        if isinstance(network, Network):
-            self._directions(ax, network)
+        whole = self.scene.network
+        if not isinstance(whole, ShallowNetwork):
+            count, shown = self._zero_curves(ax), "argument = 0; first layer dashed"
         else:
-            self._ellipses(ax, network)
+            network, count = some_neurons(whole, _MOST_NEURONS)
+            if isinstance(network, Network):
+                self._directions(ax, network)
+            else:
+                self._ellipses(ax, network)
+            shown = "lines w·x + θ = 0, arrows w" if isinstance(network, Network) else "centres and widths"
         self._shade_outside(ax)
-        self._finish(
-            ax,
-            f"{count}:\n" + ("lines w·x + θ = 0, arrows w" if isinstance(network, Network) else "centres and widths"),
-        )
+        self._finish(ax, f"{count}:\n{shown}")
+
+    def _zero_curves(self, ax: Axes) -> str:
+        """Where each neuron of a deep network has the argument 0: a line in the first layer, and bent after it."""
+        scene, ((x, y), points) = self.scene, self.mesh
+        rows, count = picked(scene.network.neurons, _MOST_CURVES)
+        if not len(rows):
+            return count
+        arguments = scene.entries(stack(layer.args[0] for layer in scene.layers), rows, points)
+        for row, values in zip(rows, arguments, strict=True):
+            if (values < 0).any() and (values > 0).any():
+                colour, style = (GREY, "dashed") if row < length(scene.layers[0]) else (BLUE, "solid")
+                ax.contour(x, y, values.reshape(len(y), len(x)), [0], colors=colour, linestyles=style, linewidths=0.9)
+        return count
 
     def _directions(self, ax: Axes, network: Network) -> None:
         """Each neuron's middle line, and an arrow across it; if the line misses the box, at the border."""

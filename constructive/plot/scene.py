@@ -20,8 +20,12 @@ from constructive.claims.inequality import Outcome, Status
 from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
+from constructive.formula import Formula
 from constructive.formula.decimals import float_above
 from constructive.formula.printer import number_text
+from constructive.formula.sample import sample_vector
+from constructive.formula.tree import walk
+from constructive.formula.vectors import stack
 from constructive.runtime.budget import Deadline
 
 _UNITS = 40_000_000  # values of hidden units that one panel may cost
@@ -100,17 +104,31 @@ class Scene:
             best = points[self.badness(points).max(axis=1).argmax()]
         return best
 
-    def some_neurons(self, most: int) -> tuple[ShallowNetwork, str]:
-        """A network of at most so many of the neurons, evenly picked, and words that say how many."""
-        whole = self.network
-        rows: NDArray[np.intp] = np.linspace(0, whole.neurons - 1, min(most, whole.neurons)).round().astype(np.intp)
-        count = (
-            f"{len(rows)} of " * (len(rows) < whole.neurons) + f"{whole.neurons:,} neuron{'s' * (whole.neurons != 1)}"
-        )
-        outer = whole.coefficients[..., rows], whole.offset
-        if isinstance(whole, Network):
-            return Network(whole.weights[rows], whole.biases[rows], *outer, whole.activation), count
-        return RBFNetwork(whole.centres[rows], whole.widths[rows], *outer), count
+    @functools.cached_property
+    def layers(self) -> list[Formula]:
+        """The activation nodes of the network, each after those that feed it."""
+        return [node for node in walk(self.network.graph(self.domain.names)) if node.op == "activation"]
+
+    def entries(self, vector: Formula, rows: NDArray[np.intp], points: Array) -> Array:
+        """Values inside the network: a row for each of these entries of the vector, and a column for each point."""
+        some = stack(Formula("component", (vector,), row) for row in rows.tolist())
+        values = sample_vector(some, self.domain.names, points).T
+        return np.where(np.abs(values) <= _LARGEST, values, np.nan)
+
+
+def picked(neurons: int, most: int) -> tuple[NDArray[np.intp], str]:
+    """The indices of at most so many of the neurons, evenly spread, and words that say how many."""
+    rows = np.linspace(0, neurons - 1, min(most, neurons)).round().astype(np.intp)
+    return rows, f"{len(rows)} of " * (len(rows) < neurons) + f"{neurons:,} neuron{'s' * (neurons != 1)}"
+
+
+def some_neurons(whole: ShallowNetwork, most: int) -> tuple[ShallowNetwork, str]:
+    """A network of the neurons that are `picked`."""
+    rows, count = picked(whole.neurons, most)
+    outer = whole.coefficients[..., rows], whole.offset
+    if isinstance(whole, Network):
+        return Network(whole.weights[rows], whole.biases[rows], *outer, whole.activation), count
+    return RBFNetwork(whole.centres[rows], whole.widths[rows], *outer), count
 
 
 def scene_of(subject: object, deadline: Deadline, with_cells: bool) -> Scene:

@@ -10,6 +10,8 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import constructive as cn
+from constructive.claims.deep_network import DeepNetwork, placeholders
+from constructive.formula import vectors
 from constructive.plot import plot
 from constructive.plot.figure import draw
 
@@ -222,3 +224,34 @@ def test_bad_options_are_named(options, message):
 def test_a_bare_network_is_refused_with_the_way_forward():
     with pytest.raises(cn.InputError, match="verify"):
         plot(square().network)
+
+
+def two_layers(inputs):
+    """relu(relu(x₁ − ¼) + relu(xₙ − ½) − ⅛), doubled."""
+    first = vectors.affine(vectors.stack(placeholders(inputs)), np.eye(inputs)[[0, -1]], [-0.25, -0.5])
+    second = vectors.affine(vectors.activated(first, "relu"), [[1, 1]], [-0.125])
+    return DeepNetwork(vectors.affine(vectors.activated(second, "relu"), [[2]], [0]), inputs)
+
+
+def test_a_deep_network_in_one_variable_shows_its_last_layer():
+    cert = cn.verify("2*x^2", two_layers(1), 0.5).certificate
+    _, neurons, error = axes = drawn(cert)
+    assert heading(axes).startswith("Proved") and artist(error, "proved")
+    assert neurons.get_title() == "Last hidden layer: 1 neuron"
+    ((x, values),) = (line.get_data() for line in neurons.lines)
+    np.testing.assert_allclose(2 * values, cert(x), atol=1e-12)
+
+
+def test_a_deep_network_in_two_variables_shows_where_each_argument_is_zero():
+    neurons = drawn(cn.verify("x*y", two_layers(2), 2), panels="neurons")[0]
+    first, second, bent = (curve.get_paths()[0].vertices.T for curve in neurons.collections)
+    np.testing.assert_allclose(first[0], 0.25)
+    np.testing.assert_allclose(second[1], 0.5)
+    np.testing.assert_allclose(np.maximum(bent[0] - 0.25, 0) + np.maximum(bent[1] - 0.5, 0), 0.125, atol=0.003)
+
+
+@pytest.mark.parametrize("f", ["x", "x + y", "x + y + z"])
+def test_a_deep_network_without_neurons_is_drawn(f):
+    inputs = f.count("+") + 1
+    network = DeepNetwork(vectors.affine(vectors.stack(placeholders(inputs)), [[1] * inputs], [0]), inputs)
+    assert heading(drawn(cn.verify(f, network, 0.1))).startswith("Proved")
