@@ -61,7 +61,7 @@ class Source:
             for alias in node.names
         }
         self.locals = {node: _bound_in(node) for node in ast.walk(self.tree) if isinstance(node, FUNCTIONS)}
-        self.ends = dict([primitives.ends, primitives.ends[::-1]])
+        self.ends = dict(zip(primitives.ends, primitives.ends[::-1], strict=True))
         self.opposites = {_last(a): b for pair in primitives.opposites for a, b in (pair, pair[::-1])}
         self.outward = {_last(name) for name in primitives.outward}
         self.outward |= {node.name for node in self.tree.body if self._rounds_its_argument(node)}

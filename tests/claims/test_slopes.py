@@ -41,3 +41,14 @@ def test_an_unbounded_slope_is_infinite_and_an_undefined_activation_is_refused()
     assert size_and_slope("cbrt(t)", Fraction(-1), Fraction(1), enclose.enclose_boxes).slope == math.inf
     with pytest.raises(InputError, match="in the activation"):
         require_activation("log(t)", Fraction(0), Fraction(1), enclose.enclose_boxes, Patience())
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_a_tail_that_ends_at_zero_is_not_flat(sign):
+    bump = f"-9*exp(-(4*(t - {sign * 100}))^2)"
+    assert size_and_slope(bump, Fraction(-200), Fraction(200), enclose.enclose_boxes).slope > 30
+
+
+def test_the_size_of_relu_is_rounded_up():
+    high = 3 + Fraction(1, 10**30)
+    assert size_and_slope("relu", Fraction(0), high, enclose.enclose_boxes).size >= high

@@ -2,9 +2,11 @@ import pytest
 from examples import Patience
 
 from constructive.checker.kernel import functions
-from constructive.claims.defined import require_defined
+from constructive.claims.defined import require_activations, require_defined
+from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
+from constructive.formula import vectors
 from constructive.prover import enclose
 
 engines = pytest.mark.parametrize("engine", [enclose.enclose_boxes, functions.enclose_boxes], ids=["prover", "checker"])
@@ -36,6 +38,7 @@ UNDEFINED = [
     ("sqrt((x - 0.3123)^2 + (y - 0.7771)^2 - 1e-12)", None, ()),
     ("sqrt((x - 0.8123)^2 - 1e-18)", None, ()),
     ("sqrt(sin(x))", {"x": (0, "3.14159265358979324")}, ()),
+    ("sqrt(x^3 - 3*x^2 + 3*x - 1)", None, ()),
     ("x*log(x)", {"x": ("-1e-9", 1)}, ()),
     ("x/sin(x)", {"x": (0, 4)}, ()),
     ("x*sqrt(0.5 - x)/sin(x)", None, ()),
@@ -76,3 +79,16 @@ def test_a_refusal_names_the_operation_and_the_place(engine):
 def test_running_out_of_time_is_not_a_proof():
     with pytest.raises(OutOfTime):
         require_defined(Problem.of("1/(x^2 - x + 0.2501)"), enclose.enclose_boxes, Patience(2))
+
+
+@engines
+@pytest.mark.parametrize("bias", [2.0, 0.5])
+def test_an_activation_must_be_defined_on_all_its_arguments(bias, engine):
+    hidden = vectors.activated(vectors.affine(vectors.inputs("x"), [[1.0], [0.25]], [2.0, 2.0]), "tanh")
+    layer = vectors.activated(vectors.affine(hidden, [[1.0, 0.0], [0.0, -1.0]], [0.0, bias]), "log(t)")
+    arguments = vectors.components(layer), Domain({"x": (0, 1)}), engine, Patience()
+    if bias > 1:
+        assert require_activations(*arguments) is None
+    else:
+        with pytest.raises(InputError, match=r"in the activation.*logarithm"):
+            require_activations(*arguments)
