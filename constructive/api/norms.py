@@ -16,7 +16,7 @@ import numpy as np
 
 from constructive import prover
 from constructive.api.adapters import problem_of
-from constructive.api.adapters.operands import common_domain, network_of
+from constructive.api.adapters.operands import as_operand, common_domain, network_of
 from constructive.api.certificate import Certificate
 from constructive.api.enclosure import Enclosure
 from constructive.checker.kernel.functions import enclose_boxes, sqrt
@@ -34,7 +34,7 @@ from constructive.formula.decimals import float_below
 from constructive.formula.exact import Singular, expand
 from constructive.formula.tree import apply
 from constructive.prover import enclose
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, time_limit
 
 Kind = Literal["sup", "inf", "rms"]
 Ranges = Mapping[Any, Any] | None
@@ -57,8 +57,8 @@ def sup_norm(
 
     f may also be a network, or a certificate, which stands for its network and brings its domain.
     """
-    deadline = Deadline.after(timeout)
-    return enclose_norm("sup", *_subject(f, domain, where, deadline), rtol, atol, deadline)
+    with time_limit(timeout) as deadline:
+        return enclose_norm("sup", *_subject(f, domain, where, deadline), rtol, atol, deadline)
 
 
 def inf_norm(
@@ -71,20 +71,21 @@ def inf_norm(
     timeout: float | None = 60,
 ) -> Enclosure:
     """As `sup_norm`, for the least value of |f|. It is exactly 0 if f is proved to change sign on a box."""
-    deadline = Deadline.after(timeout)
-    return enclose_norm("inf", *_subject(f, domain, where, deadline), rtol, atol, deadline)
+    with time_limit(timeout) as deadline:
+        return enclose_norm("inf", *_subject(f, domain, where, deadline), rtol, atol, deadline)
 
 
 def rms_norm(
     f: Any, domain: Ranges = None, *, rtol: float = 1e-6, atol: float = 0, timeout: float | None = 60
 ) -> Enclosure:
     """As `sup_norm`, for the root of the mean of f² over a box."""
-    deadline = Deadline.after(timeout)
-    return enclose_norm("rms", *_subject(f, domain, (), deadline), rtol, atol, deadline)
+    with time_limit(timeout) as deadline:
+        return enclose_norm("rms", *_subject(f, domain, (), deadline), rtol, atol, deadline)
 
 
 def _subject(f: Any, domain: Ranges, where: Any, deadline: Deadline) -> tuple[Problem, Approximant | None]:
     """f as `enclose_norm` takes it. The norm of a network is its distance from 0."""
+    f = as_operand(f, domain)
     if not isinstance(f, Approximant | Certificate):
         return problem_of(f, domain, where, deadline), None
     common = common_domain([f], domain, where)

@@ -11,7 +11,7 @@ import math
 from typing import Any
 
 from constructive.api.adapters import problem_of
-from constructive.api.adapters.operands import common_domain, network_of
+from constructive.api.adapters.operands import as_operand, common_domain, network_of
 from constructive.api.enclosure import Enclosure
 from constructive.api.norms import Kind, Ranges, enclose_norm
 from constructive.claims.approximant import Approximant
@@ -20,7 +20,7 @@ from constructive.claims.network import ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula import number
-from constructive.runtime.budget import NEVER, Deadline
+from constructive.runtime.budget import NEVER, Deadline, time_limit
 from constructive.theory.bounds import tolerances
 from constructive.theory.networks import joined, same_units
 
@@ -53,13 +53,13 @@ def mean_square_distance(
     rtol, atol = tolerances(rtol, atol)
     # A root [a, b] of width w has b² − a² <= 2wb. With w = √(rtol·atol)/4 that is at most half the geometric
     # mean of rtol·b² and atol. Without an rtol, a first look at b gives w.
-    deadline = Deadline.after(timeout)
-    arguments = _difference(f, g, domain, deadline)
-    if rtol:
-        root = enclose_norm("rms", *arguments, rtol / 4, math.sqrt(rtol * atol) / 4, deadline)
-    else:
-        size = float(enclose_norm("rms", *arguments, 0.5, math.sqrt(atol), deadline).upper) + math.sqrt(atol)
-        root = enclose_norm("rms", *arguments, 0, atol / size / 4, deadline)
+    with time_limit(timeout) as deadline:
+        arguments = _difference(f, g, domain, deadline)
+        if rtol:
+            root = enclose_norm("rms", *arguments, rtol / 4, math.sqrt(rtol * atol) / 4, deadline)
+        else:
+            size = float(enclose_norm("rms", *arguments, 0.5, math.sqrt(atol), deadline).upper) + math.sqrt(atol)
+            root = enclose_norm("rms", *arguments, 0, atol / size / 4, deadline)
     return root * root
 
 
@@ -74,12 +74,13 @@ def as_problem(f: Any, domain: Domain, deadline: Deadline = NEVER) -> Problem:
 
 
 def _distance(kind: Kind, f: Any, g: Any, domain: Ranges, rtol: float, atol: float, timeout: float) -> Enclosure:
-    deadline = Deadline.after(timeout)
-    return enclose_norm(kind, *_difference(f, g, domain, deadline), rtol, atol, deadline)
+    with time_limit(timeout) as deadline:
+        return enclose_norm(kind, *_difference(f, g, domain, deadline), rtol, atol, deadline)
 
 
 def _difference(f: Any, g: Any, ranges: Ranges, deadline: Deadline) -> tuple[Problem, Approximant | None]:
     """A formula, and perhaps a network, that differ by exactly ±(f − g). Networks stay networks, which is quicker."""
+    f, g = as_operand(f, ranges), as_operand(g, ranges)
     domain = common_domain([f, g], ranges)
     first, second = network_of(f, domain), network_of(g, domain)
     if isinstance(first, ShallowNetwork) and isinstance(second, ShallowNetwork) and same_units(first, second):
