@@ -65,7 +65,7 @@ class Formula:
             node = _nodes.get(key)
             if node is None:
                 node = _nodes[key] = super().__new__(cls)
-                names = frozenset([value] if op == "variable" else ()).union(*(a.variables for a in args))
+                names = frozenset([value]) if op == "variable" else _variables_of(args)
                 if len(names) > limits.VARIABLES:
                     raise InputError(f"the formula has more variables than the limit of {limits.VARIABLES}")
                 for slot, content in (("op", op), ("args", args), ("value", value), ("variables", names)):
@@ -120,6 +120,15 @@ class Formula:
 
 
 Operand = Formula | Fraction | int
+
+
+def _variables_of(args: tuple[Formula, ...]) -> frozenset[str]:
+    """A set is larger than its node, so a node shares that of an argument where it can."""
+    names = args[0].variables if args else frozenset()
+    for arg in args:
+        if not arg.variables <= names:
+            names = arg.variables if names <= arg.variables else names | arg.variables
+    return names
 
 
 def _from_steps(steps: list[tuple[str, list[int], Any]]) -> Formula:
