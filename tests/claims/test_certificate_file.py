@@ -33,6 +33,7 @@ KINDS = [
     "format1-words",
     "format1-activation",
 ]
+FORMAT_2 = ["format2-layer", "format2-gaussians", "format2-deep", "format2-proposition"]
 TEXT = (FIXTURES / "outputs.json").read_text(encoding="utf-8")
 CONTENT = json.loads(TEXT)
 
@@ -41,8 +42,8 @@ def edited(**changes):
     return json.dumps(CONTENT | changes).encode()
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_format_1_opens_checks_and_saves(kind, tmp_path):
+@pytest.mark.parametrize("kind", KINDS + FORMAT_2)
+def test_every_kind_of_certificate_opens_checks_and_saves(kind, tmp_path):
     """These files are never written again: each later version must open them as they are."""
     certificate = cn.load(FIXTURES / f"{kind}.json")
     assert certificate.check().status == "proved"
@@ -154,7 +155,7 @@ VALUES = st.recursive(
 
 
 @settings(max_examples=800)
-@given(st.sampled_from(["outputs", "rbf", "where", "constant"]), st.integers(0, 999), VALUES, st.booleans())
+@given(st.sampled_from(["outputs", "rbf", "where", "constant", *FORMAT_2]), st.integers(0, 999), VALUES, st.booleans())
 def test_any_changed_value_gives_a_refusal_or_a_claim_that_saves(kind, place, value, remove):
     content = json.loads((FIXTURES / f"{kind}.json").read_bytes())
     found = list(places(content))
