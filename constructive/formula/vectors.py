@@ -149,14 +149,19 @@ def is_vector(node: Formula) -> bool:
 
 def length(node: Formula) -> int:
     """The number of a vector's entries, and 1 for a scalar."""
-    if node not in _lengths:
-        for part in walk([node]) if is_vector(node) else [node]:
-            if part.op == "stack":
-                _lengths[part] = sum(_lengths[entry] for entry in part.args)
-            elif part.op in ("affine", "gaussians"):
-                _lengths[part] = len(part.value.arrays[0])
-            else:
-                _lengths[part] = _lengths[part.args[0]] if is_vector(part) else 1
+    todo = [node]
+    while node not in _lengths:
+        part = todo[-1]
+        if not is_vector(part):
+            _lengths[todo.pop()] = 1
+        elif part.op in ("affine", "gaussians"):
+            _lengths[todo.pop()] = len(part.value.arrays[0])
+        else:
+            sources = part.args if part.op == "stack" else part.args[:1]
+            unknown = [source for source in sources if source not in _lengths]
+            todo += unknown
+            if not unknown:
+                _lengths[todo.pop()] = sum(_lengths[source] for source in sources)
     return _lengths[node]
 
 
