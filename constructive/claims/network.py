@@ -164,9 +164,9 @@ class Network(_OneLayer):
         return _exchange().from_onnx(model)
 
     @staticmethod
-    def from_torch(module: Any) -> Approximant:
+    def from_torch(module: Any, inputs: int | None = None) -> Approximant:
         """Read a PyTorch module: see `constructive.exchange.from_torch`."""
-        return _exchange().from_torch(module)
+        return _exchange().from_torch(module, inputs)
 
     @staticmethod
     def from_sklearn(estimator: Any) -> Approximant:
