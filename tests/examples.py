@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network, RBFNetwork
 from constructive.formula import vectors
-from constructive.formula.tree import FUNCTIONS, apply, number
+from constructive.formula.table import FUNCTIONS
+from constructive.formula.tree import apply, number
 from constructive.runtime.budget import Deadline
 
 ACTIVATIONS = (

@@ -21,7 +21,8 @@ from constructive.claims import defined
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import number, variable
-from constructive.formula.tree import FUNCTIONS, apply
+from constructive.formula.table import FUNCTIONS
+from constructive.formula.tree import apply
 from constructive.prover import enclose
 
 FOLDER = os.environ.get("ITF1788")

@@ -11,11 +11,11 @@ import numpy as np
 from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.claim import Approximation, Claim, Proposition, Question
 from constructive.claims.problem import Problem
-from constructive.claims.slopes import FORMULA_ULPS, LEAST_FORMULA_SIZE, NAMED
 from constructive.formula import Formula, number
 from constructive.formula.decimals import text_above, text_below
 from constructive.formula.exact import Singular, simplify
 from constructive.formula.printer import brief, number_text
+from constructive.formula.table import FORMULA_ULPS, LEAST_FORMULA_SIZE, WITH_KERNEL
 from constructive.formula.tree import walk
 from constructive.runtime.display import shortened
 
@@ -85,11 +85,11 @@ def assumptions(graphs: Sequence[Formula], arithmetic: Arithmetic) -> str:
     """What `as_computed` asks of a runtime, in words."""
     u, parts = FORMATS[arithmetic].unit_roundoff, []
     for activation in dict.fromkeys(node.value for node in walk(graphs) if node.op == "activation"):
-        if activation not in NAMED:
+        if activation not in WITH_KERNEL:
             error = f"{text_below(FORMULA_ULPS * u, 2)} times the larger of {LEAST_FORMULA_SIZE:g} and its size"
             parts.append(f"{shortened(activation, 60)} to within {error}")
-        elif named := NAMED[activation].ulps:
-            parts.append(f"{activation} to within {text_below(named * Fraction(NAMED[activation].size) * u, 2)}")
+        elif named := WITH_KERNEL[activation].ulps:
+            parts.append(f"{activation} to within {text_below(named * Fraction(WITH_KERNEL[activation].size) * u, 2)}")
     sums = f"the runtime computes each layer in IEEE 754 {arithmetic}, summing in any order"
     return f"{sums}, and {', '.join(parts)}" if parts else sums
 

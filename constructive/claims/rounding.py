@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from constructive.claims.arithmetic import FORMATS, Arithmetic, Format
-from constructive.claims.slopes import FORMULA_ULPS, LEAST_FORMULA_SIZE, NAMED
 from constructive.formula import Formula
 from constructive.formula.decimals import float_above
+from constructive.formula.table import FORMULA_ULPS, LEAST_FORMULA_SIZE, WITH_KERNEL
 from constructive.formula.tree import fold, rebuild
 from constructive.formula.vectors import Parameters, Rounding, computed, is_vector
 
@@ -60,8 +60,8 @@ def _rounding(node: Formula, floats: Format, rounds_data: bool) -> Rounding | No
         return bound(_TWICE * u, tiny)
     if node.op == "gaussians":
         return bound(0, _gamma(node.value.centres.shape[1] + 5, u) + _GAUSSIAN_ULPS * u)
-    if node.op == "activation" and node.value in NAMED:
-        named = NAMED[node.value]
+    if node.op == "activation" and node.value in WITH_KERNEL:
+        named = WITH_KERNEL[node.value]
         return bound(0, named.ulps * u * Fraction(named.size)) if named.ulps else None
     if node.op == "activation":
         return bound(FORMULA_ULPS * u, 0, LEAST_FORMULA_SIZE)

@@ -1,4 +1,4 @@
-"""Bounds on the size and slope of an activation, and the accuracy asked of it (proofs/evaluation.md)."""
+"""Bounds on the size and slope of an activation (proofs/evaluation.md)."""
 
 from __future__ import annotations
 
@@ -7,14 +7,12 @@ from fractions import Fraction
 from itertools import pairwise
 
 from constructive.claims.defined import Enclose
-from constructive.formula import Formula, number, table
+from constructive.formula import Formula, number
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import float_above
 from constructive.formula.derivative import derivative
 from constructive.formula.table import FORMULA_ULPS, WITH_KERNEL, Slopes
 
-NAMED = WITH_KERNEL
-LEAST_FORMULA_SIZE = table.LEAST_FORMULA_SIZE
 _FAR = Fraction(64)
 
 

@@ -12,7 +12,7 @@ from constructive.claims.network import Array
 from constructive.exchange.proved import Export, Format, Precision, prepare
 from constructive.exchange.writer import Writer
 from constructive.formula import Formula
-from constructive.formula.activation import NAMED
+from constructive.formula.activation import activation_text
 from constructive.formula.parser import Comparison, parse_as_written, parse_comparisons
 from constructive.formula.printer import number_text, to_text
 from constructive.formula.tree import E, fold
@@ -104,7 +104,7 @@ class _Equations(Writer[list[str]]):
 
     def activation(self, activation: str, v: list[str]) -> list[str]:
         symbol = rf"\sigma_{{{len(self.sigmas) + 1}}}" if self.sigmas else r"\sigma"
-        symbol, _ = self.sigmas.setdefault(activation, (symbol, _math(NAMED.get(activation, activation), ("t",))))
+        symbol, _ = self.sigmas.setdefault(activation, (symbol, _math(activation_text(activation), ("t",))))
         return self.shared([f"{symbol}({entry})" for entry in v])
 
     def gaussians(self, layer: Gaussians, v: list[str]) -> list[str]:

@@ -9,7 +9,6 @@ from constructive.formula.parser import as_parsed, parse
 from constructive.formula.table import ACTIVATIONS
 from constructive.formula.tree import Formula
 
-NAMED = {name: row.formula for name, row in ACTIVATIONS.items()}
 _SPELLINGS = {spelling: name for name, row in ACTIVATIONS.items() for spelling in (name, *row.spellings)}
 
 

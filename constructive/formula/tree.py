@@ -30,10 +30,6 @@ from constructive.runtime.budget import tick
 
 T = TypeVar("T")
 
-FUNCTIONS = (
-    *("abs", "sqrt", "cbrt", "exp", "expm1", "log", "log1p", "log2", "log10"),
-    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf"),
-)
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     "neg": operator.neg,
     "add": operator.add,

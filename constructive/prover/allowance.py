@@ -14,9 +14,10 @@ from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network
 from constructive.claims.rounding import NotEvaluable, as_computed
-from constructive.claims.slopes import Slopes, size_and_slope
+from constructive.claims.slopes import size_and_slope
 from constructive.errors import NotReached
 from constructive.formula import Formula
+from constructive.formula.table import Slopes
 from constructive.formula.tree import fold
 from constructive.formula.vectors import Gaussians, inputs, stack
 from constructive.prover.enclose import Interval, enclose_boxes, evaluate

@@ -5,7 +5,8 @@ from flint import arb
 
 from constructive.formula import parse
 from constructive.formula.derivative import derivative
-from constructive.formula.tree import FUNCTIONS, apply
+from constructive.formula.table import FUNCTIONS
+from constructive.formula.tree import apply
 from constructive.prover.enclose import Interval, evaluate
 
 INNER = parse("0.2 + x^2*y")

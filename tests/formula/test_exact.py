@@ -8,7 +8,8 @@ from examples import formula_text, pick
 
 from constructive.formula import parse
 from constructive.formula.exact import Singular, simplify
-from constructive.formula.tree import FUNCTIONS, ZERO, apply
+from constructive.formula.table import FUNCTIONS
+from constructive.formula.tree import ZERO, apply
 
 SPECIAL = [parse(text) for text in ("0", "1", "-1", "2", "10", "1/4", "-8/27", "e", "pi", "-pi/6", "1/2", "-2")]
 

@@ -12,7 +12,8 @@ from constructive.api.adapters.to_sympy import to_sympy
 from constructive.claims.domain import approximate
 from constructive.formula import number, parse, variable
 from constructive.formula.printer import brief, number_text
-from constructive.formula.tree import FUNCTIONS, PI, E, apply, substitute, walk
+from constructive.formula.table import FUNCTIONS
+from constructive.formula.tree import PI, E, apply, substitute, walk
 
 BINARY = ("add", "sub", "mul", "div", "pow", "min", "max")
 

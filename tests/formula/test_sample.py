@@ -7,7 +7,7 @@ import pytest
 from constructive.claims.problem import Problem
 from constructive.formula import parse, sample
 from constructive.formula.sample import nearest_float
-from constructive.formula.tree import FUNCTIONS
+from constructive.formula.table import FUNCTIONS
 
 
 @pytest.mark.parametrize(

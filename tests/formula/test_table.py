@@ -49,7 +49,7 @@ def test_the_exact_values_are_right(name):
 
 
 def test_exactly_the_activations_with_a_kernel_state_their_own_accuracy():
-    assert WITH_KERNEL.keys() == units._NAMED.keys()
+    assert WITH_KERNEL.keys() == units.KERNELS.keys()
 
 
 @pytest.mark.parametrize("rows", [[*PRIMITIVES.values(), *SHORTHAND.values()], ACTIVATIONS.values()])

@@ -6,16 +6,16 @@ import examples
 import numpy as np
 import oracle
 import pytest
+from constructive.checker.allowance import allowance as checkers_allowance
 from examples import Patience
 from flint import arb
 
-from constructive.inference.evaluate import evaluate
-from constructive.checker.allowance import allowance as checkers_allowance
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network, RBFNetwork
-from constructive.claims.slopes import FORMULA_ULPS, NAMED
 from constructive.errors import InputError
 from constructive.formula.activation import activation_formula
+from constructive.formula.table import FORMULA_ULPS, WITH_KERNEL
+from constructive.inference.evaluate import evaluate
 from constructive.prover import allowance
 from constructive.prover.allowance import activation_range, argument_range
 from constructive.prover.enclose import hidden
@@ -84,12 +84,16 @@ def test_an_evaluation_is_within_the_allowance(activation):
 @pytest.mark.parametrize("activation", [*examples.ACTIVATIONS, "(t + 1e6) - 1e6"])
 def test_an_activation_is_computed_as_accurately_as_the_allowance_assumes(activation):
     z = examples.hard_floats(np.random.default_rng(39), 100)
-    z = z if activation in NAMED else z[np.abs(z) < 6]
+    z = z if activation in WITH_KERNEL else z[np.abs(z) < 6]
     values = hidden(Network([[1.0]], [0.0], [1.0], 0.0, activation), z[:, None])[0]
     assert np.isfinite(values).all() or "1e6" in activation
     for t, y in zip(z.tolist(), values.tolist(), strict=True):
         true = oracle.value(activation_formula(activation), {"t": t})
-        ulps = NAMED[activation].ulps * NAMED[activation].size if activation in NAMED else FORMULA_ULPS * max(2, abs(y))
+        ulps = (
+            WITH_KERNEL[activation].ulps * WITH_KERNEL[activation].size
+            if activation in WITH_KERNEL
+            else FORMULA_ULPS * max(2, abs(y))
+        )
         assert math.isnan(y) or oracle.near(true, y, ulps * U)
 
 

@@ -6,14 +6,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from constructive.claims import slopes
 from constructive.formula.activation import activation_formula
+from constructive.formula.table import FORMULA_ULPS, LEAST_FORMULA_SIZE, WITH_KERNEL
 from constructive.prover.enclose import kernels
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.ranges import ranges
 from constructive.prover.enclose.rounding import Array, U, ieee
 
-_NAMED: dict[str, Callable[[Array], Array]] = {
+KERNELS: dict[str, Callable[[Array], Array]] = {
     "logistic": kernels.logistic,
     "tanh": lambda z: 2 * kernels.logistic(2 * z) - 1,
     "atan": kernels.atan,
@@ -32,9 +32,9 @@ def gaussian_values(exponents: Array) -> Array:
 def activation_values(activation: str, z: Array) -> Array:
     """σ at each argument, resting on no maths library. It is NaN where a formula is not enclosed narrowly enough."""
     with ieee():
-        if activation in _NAMED:
-            return _NAMED[activation](z)
+        if activation in WITH_KERNEL:
+            return KERNELS[activation](z)
         image = ranges(activation_formula(activation), {"t": Interval(z, z)})
         value, error = image.ball()
-        size = np.maximum(image.mig, slopes.LEAST_FORMULA_SIZE)
-        return np.where(error <= slopes.FORMULA_ULPS * U * size, value, np.nan) + np.zeros_like(z)
+        size = np.maximum(image.mig, LEAST_FORMULA_SIZE)
+        return np.where(error <= FORMULA_ULPS * U * size, value, np.nan) + np.zeros_like(z)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from constructive.claims.problem import Problem
 from constructive.formula import number, parse
-from constructive.formula.tree import FUNCTIONS, apply
+from constructive.formula.table import FUNCTIONS
+from constructive.formula.tree import apply
 from constructive.prover.enclose import Interval, enclose_boxes, evaluate, formulas
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.formulas import Modeller, Value, kinks_of
