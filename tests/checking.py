@@ -1,5 +1,6 @@
 """What the checker's tests share: exact readings of its intervals and models, and claims to put to it."""
 
+import contextlib
 import itertools
 import math
 from fractions import Fraction
@@ -20,6 +21,8 @@ from constructive.checker.strategy.peaks import find_peak
 from constructive.claims.claim import Approximation
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
+from constructive.formula.tree import fold, rebuild
+from constructive.formula.vectors import Rounding, computed, is_vector
 from constructive.runtime.budget import Deadline
 from constructive.runtime.multiprecision import fraction
 
@@ -163,3 +166,61 @@ def peak(f, constraints, signs, enough, slack):
     found = find_peak(f, constraints, signs, enough, slack, FOREVER)
     upper = found.pieces.upper()
     return SimpleNamespace(**found._asdict(), upper=upper and fraction(upper.hi) / Fraction(2) ** f.scale)
+
+
+def judged(made):
+    """The checker's answer to any claim. A witness must be in the set, and break an inequality as flint sees it."""
+    outcome = check(made, (), FOREVER)
+    if outcome.status == "refuted":
+        require_witness(made, outcome)
+    return outcome.status
+
+
+def require_witness(made, outcome):
+    domain = made.problem.domain
+    assert ((domain.low <= outcome.witness) & (outcome.witness <= domain.high)).all()
+    ranges = zip(domain.ranges.items(), outcome.witness, strict=True)
+    point = {name: min(max(Fraction(x), low), high) for (name, (low, high)), x in ranges}
+    for g in domain.constraints:
+        assert oracle.value(g, point) > 0 if g in domain.strict else oracle.value(g, point) >= 0
+    broken = []
+    for inequality, lower in zip(made.inequalities, outcome.lower, strict=True):
+        value, threshold = oracle.value(inequality.expression, point), oracle.ball(inequality.threshold)
+        score = abs(value) if inequality.two_sided else value
+        broken.append(score >= threshold if inequality.strict else score > threshold)
+        assert not score < lower
+    assert any(broken)
+
+
+def roughly(graph, error):
+    """The graph with each vector free to move by so large a relative and absolute error that it shows."""
+
+    def rule(node, *args):
+        node = rebuild(node, *args)
+        return computed(node, Rounding(error, 0.0, error / 4, 1e30)) if is_vector(node) else node
+
+    return fold([graph], rule)[0]
+
+
+def pushes(rng, count=2):
+    """Ways to round, for `oracle.value`: not at all, fully up, fully down, and fully with random signs."""
+    signs = [lambda: 0, lambda: 1, lambda: -1] + [lambda: pick(rng, (-1, 1))] * count
+    return [lambda node, most, sign=sign: [sign() * size for size in most] for sign in signs]
+
+
+def mistreat(held, rng):
+    """Call the methods of some pieces at random. They may refuse arguments that make no sense."""
+    for _ in range(rng.integers(12)):
+        count, one = len(held.possible), 1 << held.multiplier_places
+        sizes = [0, one // 8, one // 2, one, 3 * one, -one, -3, 15 * one, 2**62, -(2**63), 2**200]
+        multipliers = [pick(rng, sizes[: pick(rng, [5, 7, 11])]) for _ in range(count)]
+        calls = [
+            (held.halve, pick(rng, [0, 0, 1, -1, 9])),
+            (held.keep, pick(rng, [rng.random(count) < 0.8, rng.random(count) < 0.5, [], True, [0] * count])),
+            (held.use_constraint, pick(rng, [0, 0, 1, -1]), pick(rng, [1, 1, -1, 0]), multipliers),
+            (held.use_constraint, 0, 1, pick(rng, [multipliers, [0.5] * count, one])),
+            (held.lower_degree,),
+        ]
+        method, *arguments = calls[pick(rng, [0, 0, 0, 1, 2, 2, 3, 4])]
+        with contextlib.suppress(ValueError, TypeError, OverflowError):
+            method(*arguments)

@@ -1,6 +1,7 @@
 """The largest value and the mean of an expression, at whatever precision it takes ("Norms" in proofs/checker.md).
 
-These enclosures rest on this module and on the kernel's. No certificate rests on them.
+These enclosures rest on this module, on the kernel's, and on `find_peak` returning pieces of the model that it is
+given. No certificate rests on them.
 """
 
 from __future__ import annotations

@@ -1,5 +1,6 @@
 from fractions import Fraction
 
+import numpy as np
 import oracle
 import pytest
 from checking import FOREVER, ends, extremes, models
@@ -9,6 +10,8 @@ from hypothesis import given
 from constructive.checker import norms
 from constructive.checker.kernel.models import Space
 from constructive.checker.norms import mean_of
+from constructive.claims.claim import errors_of
+from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
 from constructive.formula import parse
@@ -84,3 +87,16 @@ def test_the_mean_is_that_of_simpsons_rule_which_is_exact_for_cubics(a):
     low, high = ends(mean_of(a))
     for end in (0, 1):
         assert low <= sum(weights[s] * weights[t] * extremes(a, (s, t))[end] for s in weights for t in weights) <= high
+
+
+def test_the_boundary_of_a_strict_inequality_is_no_part_of_the_set():
+    for where, value in (("x^2 > x", "1"), ("x^2 >= x", "2")):
+        require_tight(maximise(Problem.of("2 - x", {"x": (0, 2)}, where), 1e-6, 0, FOREVER, signed=True), value, 1e-6)
+
+
+@pytest.mark.parametrize("network", [Network(np.zeros((0, 1)), [], [], 1), RBFNetwork(*np.zeros((2, 0, 1)), [], 1)])
+def test_a_network_without_neurons_has_norms(network):
+    problem = Problem.of("x")
+    square = errors_of(problem, network)[0] ** 2
+    require_tight(norms.mean(problem.domain, square, 1e-6, Fraction(0), FOREVER), "1/3", 1e-6)
+    require_tight(norms.maximise(problem.domain, square, 1e-6, 0, FOREVER, two_sided=True), "1", 1e-6)

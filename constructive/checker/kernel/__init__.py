@@ -6,7 +6,9 @@ proofs/checker.md has a lemma for each step. Read the modules in this order:
 |---|---|
 | `intervals`, `functions` | a formula on a box, by plain intervals |
 | `models`, `series`, `formulas` | a formula on a cell, by a polynomial and a remainder |
-| `ridges` | the same for a first hidden layer, faster |
+| `activations` | an activation on the range of one neuron, by a series |
+| `ridges` | a first hidden layer on a cell |
+| `vectors` | any other layer on a cell |
 | `cells` | the cells themselves, and an expression on one |
 | `pieces` | the largest value of a polynomial |
 | `allowance` | the rounding of a network in floating point |

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -110,18 +111,19 @@ class CellModeller:
 
     def modeller(self, cell: Cell, plan: Plan, deadline: Deadline) -> Modeller:
         """One whose coordinates s ∈ [−1, 1] run over the cell's box."""
-        if plan.degree not in range(1, HIGHEST_DEGREE + 1) or plan.prec < LEAST_PREC:
+        degree, prec = operator.index(plan.degree), operator.index(plan.prec)  # NumPy's integers would wrap in a shift
+        if not 1 <= degree <= HIGHEST_DEGREE or prec < LEAST_PREC:
             raise ValueError(f"no model can be made by {plan}")
-        space, variables = Space(len(self.domain), plan.degree, plan.prec), {}
-        for axis, (name, (low, high)) in enumerate(zip(self.domain, _ends(self.domain, plan.prec), strict=True)):
+        space, variables = Space(len(self.domain), degree, prec), {}
+        for axis, (name, (low, high)) in enumerate(zip(self.domain, _ends(self.domain, prec), strict=True)):
             first, last = self.domain.ends[axis]
-            length = Interval.of(0, plan.prec) if first is last else high - low
-            radius = length * Interval.scaled(1, 1, -cell.depths[axis] - 1, plan.prec)
+            length = Interval.of(0, prec) if first is last else high - low
+            radius = length * Interval.scaled(1, 1, -cell.depths[axis] - 1, prec)
             centre = low + radius * (2 * cell.indices[axis] + 1)
             # As |s| <= 1, the remainder of the radius covers that of radius·s.
             slope = TaylorModel.constant(space, radius)
             slope = replace(slope, terms={space.key(axis): c for c in slope.terms.values()})
-            span = ((centre - radius) | (centre + radius)).within(low | high).with_prec(plan.prec)
+            span = ((centre - radius) | (centre + radius)).within(low | high).with_prec(prec)
             variables[name] = Value(TaylorModel.constant(space, centre) + slope, span)
         return Modeller(space, variables, deadline, dict(cell.sides), hidden=self.hidden)
 

@@ -24,7 +24,7 @@ from constructive.checker.kernel.vectors import VectorModel, rounding_errors, st
 from constructive.formula import Formula, variable
 from constructive.formula.activation import activation_formula
 from constructive.formula.tree import ARITHMETIC, PI, apply, fold
-from constructive.formula.vectors import VECTOR_OPS
+from constructive.formula.vectors import VECTOR_OPS, length
 from constructive.runtime.budget import Deadline
 
 _LARGEST_LOG2 = 1 << 16  # a larger number would fill the memory as an integer
@@ -132,6 +132,8 @@ class Modeller:
         return Value(model, span)
 
     def _vector(self, node: Formula, *args: Any) -> VectorModel | Value:
+        if not length(node):  # the hidden layer of a network without neurons
+            return VectorModel.constant(self.space, np.zeros(0, object), 0)
         if node.op == "stack":
             return stacked([VectorModel.of_scalar(a.model) if isinstance(a, Value) else a for a in args])
         v = args[0]
@@ -151,7 +153,8 @@ class Modeller:
             return self._activated(node.value, v)
         entries = {name: self._entry(v, j) for j, name in enumerate(node.value.names)}
         units = [self._inner(unit, entries).model for unit in node.value.formulas]
-        self._note_errors([unit.split_axis for unit in units], [unit.log2_remainder for unit in units])
+        for unit in units:
+            self._note_error(unit.split_axis, unit.log2_remainder)
         return stacked([VectorModel.of_scalar(unit) for unit in units])
 
     def _entry(self, vector: VectorModel, index: int) -> Value:
@@ -175,15 +178,19 @@ class Modeller:
             total = total * tau + coefficient
         self.work += len(arguments) * (10 + len(lower) * len(total.terms))
         image = total.widened(errors, z.scale)
-        for axis, slopes in enumerate(abs(tau.terms[1 : 1 + self.space.axes])):
-            share = slopes.dot(errors if len(lower) < 2 else image.at_scale(z.scale).remainder) >> line.prec
-            self._note_errors([axis], [math.log2(share + 1) - line.prec if share >> 24 else -math.inf])
+        self._share_out(errors if len(lower) < 2 else image.at_scale(z.scale).remainder, tau)
         return image
 
-    def _note_errors(self, axes: Sequence[int | None], log2_errors: Sequence[float]) -> None:
-        for axis, log2_error in zip(axes, log2_errors, strict=True):
-            if axis is not None and log2_error > self.error_by_axis.get(axis, -math.inf):
-                self.error_by_axis[axis] = log2_error
+    def _share_out(self, errors: Any, tau: VectorModel) -> None:
+        """A hint: put each entry's error down to the axes along which its τ varies."""
+        for axis, slopes in enumerate(abs(tau.terms[1 : 1 + self.space.axes])):
+            share = slopes.dot(errors) >> self.space.prec
+            if share >> 24:  # a smaller one is rounding
+                self._note_error(axis, math.log2(share) - self.space.prec)
+
+    def _note_error(self, axis: int | None, log2_error: float) -> None:
+        if axis is not None and log2_error > self.error_by_axis.get(axis, -math.inf):
+            self.error_by_axis[axis] = log2_error
 
     def series(self, activation: str, z: Argument, line: Space, negligible: int, useless: int) -> Series:
         """The series of any activation. If it has no short way to one, it comes from the model of its formula."""

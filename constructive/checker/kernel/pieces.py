@@ -6,6 +6,7 @@ Halving a polynomial is exact but for a floor, and far cheaper than modelling th
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,7 +31,8 @@ class Pieces:
     """
 
     def __init__(self, f: TaylorModel, constraints: Sequence[TaylorModel], signs: Sequence[int], bits: int) -> None:
-        self.f, self.constraints, self.signs = f, constraints, signs
+        self.f, self.constraints = f, constraints
+        self.signs, bits = tuple(map(operator.index, signs)), operator.index(bits)  # other numbers could round or wrap
         degree = max(1, *(f.space.degree_of(max(model.terms, default=0)) for model in (f, *constraints)))
         self.basis = chebyshev_basis(f.space.axes, degree)
         self.scale = f.scale + (f.norm + f.remainder).bit_length() - bits
@@ -67,7 +69,8 @@ class Pieces:
     def use_constraint(self, constraint: int, sign: int, multipliers: Any) -> None:
         """Where g >= 0, p <= p + λg for every λ >= 0. Each piece has its own λ, in units of 2^−multiplier_places."""
         column, places = 1 + range(len(self.constraints)).index(constraint), self.multiplier_places
-        multipliers = np.asarray(multipliers, self.coefficients.dtype).reshape(self.possible.shape)
+        integers = list(map(operator.index, np.ravel(multipliers).tolist()))  # Python's, which do not wrap
+        multipliers = np.array(integers, self.coefficients.dtype).reshape(self.possible.shape)
         multipliers = np.clip(multipliers, 0, LARGEST_MULTIPLIER << places)
         mixed = (sign * self.coefficients[:, 0] << places) + multipliers * self.coefficients[:, column]
         top = mixed[0] + abs(mixed[1:]).sum(axis=0) + multipliers * self.errors[column]
@@ -76,7 +79,7 @@ class Pieces:
 
     def keep(self, chosen: Any) -> None:
         """Go on with the chosen pieces alone. The bounds of the others stand as they are."""
-        chosen = np.asarray(chosen, bool)
+        chosen = np.asarray(chosen, bool).reshape(self.possible.shape)
         closed = self.possible & ~chosen
         if closed.any():
             self._closed.append(int(self.tops[:, closed].max()))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -197,7 +198,8 @@ class Proof:
         """Whether the claim's inequality of this number, as stated, provably fails at the nearest point of the box."""
         stated = self.claim.inequalities[number]
         witness = tuple(np.clip(point, self.domain.low, self.domain.high).tolist())
-        value = cell_modeller(self.domain, stated.expression).value_at(witness, max(prec, LEAST_PREC), self.deadline)
+        prec = max(operator.index(prec), LEAST_PREC)
+        value = cell_modeller(self.domain, stated.expression).value_at(witness, prec, self.deadline)
         if value is None or not fails(stated, scores_of(stated, value)):
             return False
         unknown = Outcome.unknown(self.claim.inequalities, "")

@@ -27,6 +27,8 @@ _TASK_WORK = 400_000  # in steps of very roughly a microsecond
 _HINTED_LEVELS, _HINTS_READ = 3, 1_000_000
 _SCATTERED = 17  # points, a prime number of them
 _CLOSEST = 80  # a score within 2^−80 of its threshold, relatively, is not told from it
+_ROUND_BITS = 20  # of a round number, beside the length of its range
+_SPECK_LEVELS = 8  # of halving, from one test of the rounding to the next
 _TINY = -1100  # the logarithm of a scale below all floats
 
 
@@ -72,6 +74,7 @@ class Bisection:
         self.domain, self.inequality = task.domain, task.inequality
         self.expression = cell_modeller(task.domain, task.inequality.expression)
         self.log2_scale, self.bits = _accuracy(task.domain, task.inequality)
+        self.is_rounded = any(node.op == "computed" for node in walk([task.inequality.expression]))
         self.work = 0
 
     def charge(self, work: int) -> None:
@@ -92,7 +95,8 @@ class Bisection:
         except OutOfTime:
             raise
         except NotReached as error:
-            obstacle = f"{error} near {geometry.place(self.domain, cell)}"
+            centre = geometry.point_in(self.domain, cell, [Fraction(0)] * len(self.domain))
+            obstacle = f"{error} near {geometry.place(self.domain, centre)}"
             return Stop(Note(self.work, self._suspect_elsewhere(), obstacle))
 
     def _examine(self, found: CellModel) -> Step:
@@ -117,26 +121,63 @@ class Bisection:
                 axis = geometry.widest_axis(found)
             elif log2_remainder < self.log2_scale - fineness - 2:
                 axis = None
-        if value is not None and value - model.remainder > enough and (suspect := self._suspect(cell, point)):
-            return Stop(Note(self.work, suspect))
+        if value is not None and value - model.remainder > enough:
+            for coordinates in (point, *geometry.moved_inward(point, found)):
+                if suspect := self._suspect(cell, coordinates):
+                    return Stop(Note(self.work, suspect))
+        if value is not None and self._is_lost_to_rounding(cell, point):
+            raise NotReached("the bound leaves too little room for rounding")
         if axis is None and fineness >= _CLOSEST and log2_remainder < self.log2_scale - _CLOSEST:
-            raise NotReached("the two sides may meet, but no witness in float64 was found")
+            return self._stop_at_a_tie(cell, point)
         return geometry.refinement(cell, axis, upper_first=axis is not None and point[axis] > 0)
 
+    def _is_lost_to_rounding(self, cell: Cell, coordinates: list[Fraction]) -> bool:
+        """Whether even a speck of a cell, at this point, is not settled. No halving shrinks a network's rounding."""
+        if not self.is_rounded or (sum(cell.depths) + 1) % _SPECK_LEVELS:
+            return False
+        speck = geometry.speck(cell, coordinates)
+        plan = geometry.plan_for(speck, self.expression, self.bits, self.log2_scale)._replace(degree=1, most_kinks=0)
+        try:
+            found = self.expression.model(speck, plan, self.expression.modeller(speck, plan, self.deadline))
+        except Unbounded:
+            return True
+        return isinstance(found, CellModel) and not holds(self.inequality, scores_of(self.inequality, found.range))
+
+    def _stop_at_a_tie(self, cell: Cell, coordinates: list[Fraction]) -> Stop:
+        """Where the two sides meet, a strict inequality fails. That is most often at an end or at a round number."""
+        peak = geometry.point_in(self.domain, cell, coordinates)
+        ranges = self.domain.ranges.values()
+        roundest = [_roundest(x, low, high) for x, (low, high) in zip(peak, ranges, strict=True)]
+        suspect = self._suspect_at(cell, roundest) or self._suspect_elsewhere()
+        place = geometry.place(self.domain, roundest)
+        return Stop(
+            Note(self.work, suspect, f"the two sides may meet near {place}, but no witness in float64 was found")
+        )
+
     def _suspect(self, cell: Cell, coordinates: list[Fraction]) -> Suspect | None:
-        """The floats nearest to a point of the cell, if the inequality fails there."""
-        point = tuple(map(float, geometry.point_in(self.domain, cell, coordinates)))
+        return self._suspect_at(cell, geometry.point_in(self.domain, cell, coordinates))
+
+    def _suspect_at(self, cell: Cell, near: list[Fraction]) -> Suspect | None:
+        """The floats nearest to a point, if the inequality fails there."""
+        point = tuple(map(float, near))
         prec = geometry.precision(self.bits + 64, cell)
         value = self.expression.value_at(point, prec, self.deadline)
         return Suspect(point, prec) if value and fails(self.inequality, scores_of(self.inequality, value)) else None
 
     def _suspect_elsewhere(self) -> Suspect | None:
         """A claim that is hard to settle in one place may be plainly false in another."""
+        corners = [[Fraction(end)] * len(self.domain) for end in (-1, 1)]
         with contextlib.suppress(OutOfTime):
-            for coordinates in _scattered(len(self.domain)):
+            for coordinates in _scattered(len(self.domain)) + corners:
                 if suspect := self._suspect(Cell.whole(self.domain), coordinates):
                     return suspect
         return None
+
+
+def _roundest(x: Fraction, low: Fraction, high: Fraction) -> Fraction:
+    """An end of the range that is very near to x, or else x with fewer bits."""
+    step = Fraction(2) ** (math.frexp(high - low)[1] - _ROUND_BITS)
+    return next((end for end in (low, high) if abs(x - end) <= step), round(x / step) * step)
 
 
 def _scattered(axes: int) -> list[list[Fraction]]:

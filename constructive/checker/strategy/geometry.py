@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from constructive.checker.kernel.cells import Cell, CellModel, CellModeller, Plan
@@ -22,6 +23,7 @@ _SMOOTH_DEGREES = {1: 7, 2: 5, 3: 4, 4: 4, 5: 3, 6: 3}
 _KINKED_DEGREES = {1: 4, 2: 3, 3: 3}
 _MOST_KINKS = 3  # whose sides are taken apart in one cell
 _DEEPEST = 2200  # halvings of one axis
+_SPECK_DEPTH = 64  # halvings of every axis
 FINEST = 5120  # bits
 
 
@@ -66,10 +68,27 @@ def point_in(domain: Domain, cell: Cell, coordinates: Sequence[Fraction]) -> lis
     return point
 
 
-def place(domain: Domain, cell: Cell) -> str:
-    """The cell's centre, as a message gives it."""
-    centre = point_in(domain, cell, [Fraction(0)] * len(domain))
-    return ", ".join(f"{name} = {float(x):.10g}" for name, x in zip(domain, centre, strict=True))
+def speck(cell: Cell, coordinates: Sequence[Fraction]) -> Cell:
+    """A tiny part of the cell, at the point with these coordinates."""
+    parts = 1 << _SPECK_DEPTH
+    offsets = [min(math.floor((s + 1) / 2 * parts), parts - 1) for s in coordinates]
+    indices = tuple(index * parts + offset for index, offset in zip(cell.indices, offsets, strict=True))
+    return replace(cell, depths=tuple(depth + _SPECK_DEPTH for depth in cell.depths), indices=indices, parts=None)
+
+
+def moved_inward(coordinates: Sequence[Fraction], found: CellModel) -> list[list[Fraction]]:
+    """Points nearby at which the constraints should be larger. A peak on the set's boundary may be no witness."""
+    slopes = [
+        sum(Fraction(g.terms.get(g.space.key(axis), 0), g.norm + 1) for g in found.constraints)
+        for axis in range(len(coordinates))
+    ]
+    steps = [Fraction(1, 1 << bits) for bits in (8, 24, 40)] if any(slopes) else []
+    return [[s + step * slope for s, slope in zip(coordinates, slopes, strict=True)] for step in steps]
+
+
+def place(domain: Domain, point: Sequence[Fraction]) -> str:
+    """The point, as a message gives it."""
+    return ", ".join(f"{name} = {float(x):.10g}" for name, x in zip(domain, point, strict=True))
 
 
 def refinement(cell: Cell, axis: int | None, upper_first: bool = False) -> Halve | Restart:

@@ -1,4 +1,5 @@
 import itertools
+from fractions import Fraction
 
 import numpy as np
 import oracle
@@ -9,7 +10,15 @@ from flint import arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive.checker.kernel.activations import Argument, Series, arctangent, economised, logistic
+from constructive.checker.kernel.activations import (
+    Argument,
+    Series,
+    arctangent,
+    economised,
+    logistic,
+    named_series,
+    relu,
+)
 from constructive.checker.kernel.models import Space
 
 
@@ -87,3 +96,27 @@ def test_a_shortened_series_moves_no_further_than_it_says():
         whole = rng.integers(-999, 999, 6).tolist()
         short, moved = economised(Series(whole, 0), 4)
         assert abs(sum(whole) - sum(short)) <= moved
+
+
+@pytest.mark.parametrize("slip", [0, 1, 5])
+def test_the_rectifiers_series_holds_and_is_within_two_units_of_the_best_line(slip):
+    for centre, radius in itertools.product(range(-21, 22), range(20)):
+        series, error = relu(Argument(centre, radius, slip))
+        kink = [Fraction(-centre, radius)] if abs(centre) < radius else []
+        for tau, side in itertools.product([-1, 1, *kink], (-1, 1)):  # the difference is linear between these
+            true = max(centre + radius * tau + side * slip, 0)
+            assert abs(true - sum(a * tau**k for k, a in enumerate(series))) <= error
+        assert error <= slip + (Fraction(radius**2 - centre**2, 4 * radius) + 2 if kink else 0)
+
+
+@pytest.mark.parametrize("activation", ["logistic", "tanh", "atan"])
+@pytest.mark.parametrize(("degree", "prec"), [(1, 6), (2, 16), (5, 40)])
+def test_a_named_series_holds_whatever_its_thresholds(activation, degree, prec):
+    rng, unit = np.random.default_rng(74), arb(2) ** -prec
+    for _ in range(150):
+        centre, radius = (int(x * 2**prec) for x in (rng.normal() * pick(rng, [0, 1, 5]), 4 * rng.random() ** 5))
+        slip, thresholds = pick(rng, [0, 0, 1 << prec - 2]), [pick(rng, [0, 9, 1 << prec]) for _ in range(2)]
+        series, error = named_series(activation, Argument(centre, radius, slip), Space(1, degree, prec), *thresholds)
+        for tau, side in itertools.product((-1, 0, 1), (-1, 1)):
+            true = oracle.FUNCTIONS[activation]((centre + radius * tau + side * slip) * unit)
+            assert oracle.near(true / unit, sum(a * tau**k for k, a in enumerate(series)), error)

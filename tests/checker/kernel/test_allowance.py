@@ -1,10 +1,13 @@
 import importlib
+import itertools
 from fractions import Fraction
 
+import examples
 import numpy as np
 import oracle
 import pytest
-from checking import FOREVER, claim
+from checking import FOREVER, claim, pushes
+from examples import pick
 
 from constructive import prover
 from constructive.checker.kernel.allowance import allowance
@@ -12,7 +15,10 @@ from constructive.checker.kernel.proof import Proof
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
+from constructive.claims.rounding import as_computed
 from constructive.errors import InputError
+from constructive.formula.tree import fold
+from constructive.formula.vectors import Affine
 
 FORMATS = {"float64": (Fraction(1, 2**53), Fraction(1, 2**1022)), "float32": (Fraction(1, 2**24), Fraction(1, 2**126))}
 DOMAIN = Domain({"x": ("-0.3", "0.1"), "y": (1, 2)})
@@ -109,3 +115,74 @@ def test_the_activation_is_bounded_wherever_a_computed_argument_may_fall(weight,
     allowance_of(Network([[weight]], [0.0], [1.0]), arithmetic, Problem.of("x").domain)
     error = oracle.gamma(2, u) * weight + 2 * eta
     assert oracle.within(-error, *asked) and oracle.within(weight + error, *asked)
+
+
+def by_definition(graph, domain, arithmetic):
+    """The table of proofs/evaluation.md in fractions, for named activations. An entry is (low, high, error)."""
+
+    def rule(node, *args):
+        if node.op == "variable":
+            low, high = domain.ranges[node.value]
+            slip = max(abs(Fraction(float(end)) - end) for end in (low, high))
+            return [(low - slip, high + slip, slip)]
+        if node.op == "stack":
+            return [entry for arg in args for entry in arg]
+        if node.op == "component":
+            return [args[0][node.value]]
+        if node.op == "activation":
+            size = max(1, *(high for _, high, _ in args[0])) if node.value == "relu" else 1
+            slope = Fraction(1, 4) if node.value == "logistic" else 1
+            return [(-size, size, min(slope * error, 2 * size)) for *_, error in args[0]]
+        if node.op == "affine":
+            return [image(row, bias, args[0]) for row, bias in zip(*node.value.arrays, strict=True)]
+        sizes = [max(-low, high) for low, high, _ in args[-1]]
+        if node.args[0].op == "affine":
+            rows = zip(*map(abs, node.args[0].value.arrays), strict=True)
+            sizes = [image(row, bias, [(size, size, 0) for size in sizes])[0] for row, bias in rows]
+        own = [Fraction(node.value.relative) * size + Fraction(node.value.absolute) for size in sizes]
+        return [(low - e, high + e, error + e) for (low, high, error), e in zip(args[0], own, strict=True)]
+
+    def image(row, bias, entries):
+        terms = [
+            (*sorted([w * a, w * b]), abs(w) * e) for w, (a, b, e) in zip(map(Fraction, row), entries, strict=True)
+        ]
+        return tuple(map(sum, zip(*terms, (Fraction(bias), Fraction(bias), 0), strict=True)))
+
+    return fold(as_computed([graph], arithmetic), rule)[0][0][2]
+
+
+@pytest.mark.parametrize("arithmetic", FORMATS)
+@pytest.mark.parametrize("activation", ["logistic", "tanh", "ramp", "relu"])
+def test_it_is_the_running_bound_of_its_definition_and_at_most_the_provers(activation, arithmetic):
+    rng = np.random.default_rng(81)
+    for _ in range(15):
+        domain = Domain({name: pick(rng, [(0, 1), ("-7/3", "0.1"), ("1e3 + 1/7", "1e3 + 1")]) for name in "xy"})
+        weights = pick(rng, [1e-3, 1, 1e9]) * rng.normal(size=(3, 2)) * (rng.random((3, 2)) < 0.8)
+        arrays = (weights, rng.normal(size=3), rng.normal(size=(2, 3)), rng.normal(size=2))
+        network = Network(*(array.astype("float32") for array in arrays), activation)
+        found = zip(
+            allowance_of(network, arithmetic, domain), prover.allowance(domain, network, arithmetic), strict=True
+        )
+        for graph, (ours, theirs) in zip(network.graph("xy"), found, strict=True):
+            assert is_just_above(ours, by_definition(graph, domain, arithmetic)) and ours <= Fraction(theirs)
+
+
+@pytest.mark.parametrize("activation", [*examples.ACTIVATIONS, "relu", None])
+def test_it_covers_the_extreme_roundings(activation):
+    rng = np.random.default_rng(82)
+    network = examples.network(rng, 2, 3, activation)
+    (bound,), (graph,) = allowance_of(network, "float64"), as_computed(network.graph("xy"), "float64")
+    assert bound <= Fraction(prover.allowance(DOMAIN, network, "float64")[0])
+    for point, move in itertools.product([(-0.3, 2), (0, 1)], pushes(rng)):
+        rounded = oracle.value(graph, dict(zip("xy", point, strict=True)), move)
+        assert oracle.near(rounded, oracle.outputs(network, point)[0], bound)
+
+
+def test_an_affine_step_rounds_outward_in_its_last_unit():
+    module, rng = importlib.import_module(allowance.__module__), np.random.default_rng(83)
+    for _ in range(100):
+        centre, radius, error = (int(k) for k in rng.integers([-99, 0, 0], 99))
+        weight, v = rng.normal(), module.Running(*(np.array([k], object) for k in (centre, radius, error)))
+        image = module._affine(Affine([[weight]], [0]), v)
+        assert all(abs(Fraction(weight) * (centre + side * radius) - image.centre) <= image.radius for side in (-1, 1))
+        assert abs(Fraction(weight)) * error <= image.error

@@ -1,11 +1,15 @@
+import contextlib
 import itertools
 import math
 from fractions import Fraction
 
+import examples
 import mpmath
+import numpy as np
 import oracle
 import pytest
-from checking import between, comparisons, contains, ends, holds
+from checking import between, comparisons, contains, ends, holds, pushes, roughly
+from examples import Patience, pick
 from flint import arb
 from hypothesis import strategies as st
 from mpmath import libmp
@@ -14,8 +18,11 @@ from constructive.checker.kernel import functions
 from constructive.checker.kernel.functions import enclose_boxes, evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.claims.problem import Problem
+from constructive.errors import OutOfTime
 from constructive.formula import number, parse, variable
-from constructive.formula.tree import FUNCTIONS, Formula
+from constructive.formula.table import FUNCTIONS
+from constructive.formula.tree import Formula
+from constructive.formula.vectors import Rounding, activated, affine, components, computed, inputs
 
 X = variable("x")
 UNARY = [Formula(op, (X,)) for op in (*FUNCTIONS, "xlogx", "sign", "neg")]
@@ -34,7 +41,7 @@ def check_value(formula, box, point, prec):
         found = evaluate(formula, box, prec)
     except (oracle.Undefined, Unbounded):
         return False
-    assert holds(found, true), point
+    assert holds(found, true) and found.prec == prec, point
     return True
 
 
@@ -44,7 +51,8 @@ def test_a_function_contains_its_values(formula):
         box = {"x": between(min(xs), max(xs), prec)}
         return sum(check_value(formula, box, {"x": x}, prec) for x in xs)
 
-    assert comparisons(trial, 60, xs=st.lists(NUMBERS, min_size=2, max_size=3), prec=PRECISIONS) >= 20
+    xs = st.lists(NUMBERS, min_size=2, max_size=3)
+    assert comparisons(trial, 80, xs=xs | xs.map(lambda xs: list(map(abs, xs))), prec=PRECISIONS) >= 20
 
 
 @pytest.mark.parametrize("formula", BINARY, ids=str)
@@ -132,7 +140,57 @@ def test_what_mpmath_gives_is_not_trusted_to_its_last_bits():
 def test_the_series_of_erf_is_summed_outward(monkeypatch):
     sums, honest = [], Interval.scaled
     monkeypatch.setattr(Interval, "scaled", lambda *args: sums.append(args) or honest(*args))
-    for x in (0.5, 1.5, 3, 4):
+    for x in (2.0**-30, 0.5, 1.5, 3, 4):
         functions.FUNCTIONS["erf"](Interval.of(x, 20))
-        low, high, exponent, _ = sums.pop()
+        low, high, exponent, prec = sums.pop()
+        assert prec == 20
         assert low <= arb(x).erf() * arb.pi().sqrt() / (2 * x) * arb(x * x).exp() / arb(2) ** exponent <= high
+
+
+@pytest.mark.parametrize("error", [0, 2.0**-6])
+def test_a_deep_graph_is_enclosed_however_it_rounds(error):
+    rng, compared = np.random.default_rng(75), 0
+    for _ in range(30):
+        (graph,) = examples.deep_network(rng, 2).graph("xy")
+        graph, corner = roughly(graph, error) if error else graph, rng.uniform(-1, 1, 2)
+        far, prec = corner + pick(rng, [0, 0, 0.1]), pick(rng, [12, 64])
+        box = {name: between(low, high, prec) for name, low, high in zip("xy", corner, far, strict=True)}
+        with contextlib.suppress(Unbounded):
+            found = evaluate(graph, box, prec)
+            for point, move in itertools.product((corner, far), pushes(rng, 1)):
+                assert holds(found, oracle.value(graph, dict(zip("xy", point, strict=True)), move))
+                compared += 1
+    assert compared >= 200
+
+
+def test_a_rounding_is_enclosed_sharply_for_each_entry():
+    layer = computed(affine(inputs("xy"), [[1, 1], [0, 2]], [-1, 0]), Rounding(0.25, 0.0, 0.125, 99.0))
+    box = {"x": between(-4, 1, 64), "y": between(1, 1, 64)}
+    assert [ends(evaluate(entry, box, 64)) for entry in components(layer)] == [(-5.625, 2.625), (1.375, 2.625)]
+    assert ends(evaluate(layer, box, 64)) == (-5.625, 2.625)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_mpmath_may_err_by_as_much_as_the_proof_allows(side, monkeypatch):
+    """Its answer has 30 more bits than ours. Here it is on the wrong side of one of our numbers, by 2¹⁹ last places."""
+    true = Fraction(3, 4) - side * Fraction(1, 2**200)
+
+    def answer(prec):
+        return Interval.of(Fraction(3, 4) + side * Fraction(2) ** (19 - prec), 999).lo
+
+    monkeypatch.setattr(functions.libelefun, "mpf_pi", answer)
+    monkeypatch.setattr(functions.libmpi, "mpi_cos_sin", lambda x, prec: [(answer(prec), answer(prec))] * 2)
+    one = Interval.of(1, 53)
+    found = [functions.pi.__wrapped__(53), functions._from_mpmath(lambda x, prec, _: answer(prec), one)]
+    assert all(contains(x, true) for x in (*found, *functions.cos_sin(one)))
+
+
+def test_a_wave_of_a_huge_argument_keeps_the_precision():
+    assert [x.prec for x in functions.cos_sin(Interval.scaled(1, 1, 10**6, 53))] == [53, 53]
+
+
+def test_the_deadline_is_heeded_for_each_box_and_each_neuron():
+    with pytest.raises(OutOfTime):
+        enclose_boxes(parse("x"), [{"x": (number(0), number(1))}] * 9, Patience(4))
+    with pytest.raises(OutOfTime):
+        evaluate(activated(inputs("x" * 9), "tanh"), {"x": between(0, 1, 53)}, 53, Patience(4))

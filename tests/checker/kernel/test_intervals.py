@@ -56,3 +56,7 @@ def test_an_interval_is_not_judged_by_one_end():
 def test_floats_become_integers_exactly(values):
     integers, scale = as_integers(np.array(values, float))
     assert [i * Fraction(2) ** scale for i in integers] == list(map(Fraction, values))
+
+
+def test_an_interval_is_nonnegative_only_if_its_lower_end_is():
+    assert [between(low, 1, 24).nonnegative for low in (-1, 0, 1)] == [False, True, True]

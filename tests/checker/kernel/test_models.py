@@ -67,3 +67,15 @@ def test_models_hold_in_the_worst_case(space, size, remainder):
         if space.axes == 1:
             exact = sum(Fraction(c, (key & MASK) + 1) for key, c in a.terms.items() if not key & 1)
             assert all(contains(mean_of(a), (exact + e * a.remainder) * Fraction(2) ** a.scale) for e in (-1, 1))
+
+
+def test_the_range_of_a_linear_model_is_exact():
+    span = TaylorModel(SPACE, {0: -7, SPACE.key(1): 2}, 1, 3).range()
+    assert ends(span) == (-80, -32) and span.prec == SPACE.prec
+
+
+@given(MODELS)
+def test_the_logarithms_bound_the_size_and_the_remainder_within_a_factor_of_two(a):
+    for log2, size in ((a.log2_mag, a.norm + a.remainder), (a.log2_remainder, a.remainder)):
+        assert 2 ** (log2 - 1) <= size * 2.0**a.scale <= 2**log2
+    assert (a.rounded().norm + a.rounded().remainder).bit_length() <= SPACE.prec + 1

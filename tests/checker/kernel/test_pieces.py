@@ -2,9 +2,10 @@ import itertools
 from fractions import Fraction
 
 import numpy as np
+import oracle
 import pytest
-from checking import comparisons, edges, grid, models, peak, polynomial, random_model
-from examples import cube_points
+from checking import comparisons, edges, extremes, grid, mistreat, models, peak, polynomial, random_model
+from examples import cube_points, pick
 from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from constructive.checker.kernel import pieces
 from constructive.checker.kernel.models import Space, TaylorModel
 from constructive.checker.kernel.pieces import Pieces
+from constructive.runtime.multiprecision import fraction
 
 SPACE = Space(2, 3, 256)
 X, Y = SPACE.key(0), SPACE.key(1)
@@ -106,3 +108,27 @@ def test_a_bound_on_a_boundary_is_rounded_up():
     held.errors[:] = 0  # nothing was rounded
     held.use_constraint(0, 1, [3 << held.multiplier_places - 1])
     assert held.tops.item() == 2  # 3s is 1.5 at most where s <= 1/2
+
+
+@pytest.mark.parametrize("bits", [0, 5, 12, 42, 70])
+def test_the_bound_holds_after_any_calls(bits):
+    rng, compared = np.random.default_rng(bits), 0
+    for _ in range(40):
+        signs = pick(rng, [(1,), (-1,), (-1, 1)])
+        f = random_model(rng, SPACE, 1 << 40, pick(rng, [0, 1 << 38]), pick(rng, [(1,), (-1,), (1, -1)]))
+        constraints = [random_model(rng, SPACE, 1 << 40, pick(rng, [0, 1 << 42]), (1, -1)) for _ in range(2)]
+        constraints = constraints[: rng.integers(3)]
+        held = Pieces(f, constraints, signs, bits)
+        mistreat(held, rng)
+        for s in grid(2, 2):
+            if all(extremes(g, s)[1] >= 0 for g in constraints):
+                assert max(sign * x for sign in signs for x in extremes(f, s)) <= fraction(held.upper().hi)
+                compared += 1
+    assert compared >= 150
+
+
+def test_numpys_integers_do_not_wrap_among_pythons():
+    f, g = TaylorModel(SPACE, {X: 1 << 59}), TaylorModel(SPACE, {0: 1 << 59})
+    held = Pieces(f, [g], (1,), np.int64(61))
+    held.use_constraint(0, 1, np.array([np.int64(8)], object))
+    assert fraction(held.upper().hi) >= 1 << 59

@@ -1,19 +1,38 @@
+import ast
+import contextlib
+import functools
+import importlib
 import itertools
+import math
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
-from checking import FOREVER, SQUARE, claim, staircase, status
-from examples import Patience, Unreliable
+from checking import FOREVER, SQUARE, claim, ends, holds, mistreat, require_witness, staircase, status
+from examples import Patience, Unreliable, pick
 
 from constructive.checker import check
 from constructive.checker.kernel.allowance import allowance
+from constructive.checker.kernel.cells import Plan
+from constructive.checker.kernel.functions import evaluate
+from constructive.checker.kernel.intervals import Interval, Unbounded
+from constructive.checker.kernel.models import TaylorModel
+from constructive.checker.kernel.pieces import Pieces
+from constructive.checker.kernel.proof import Close, Halve, Proof, Restart, Stop, advance
 from constructive.checker.strategy import bisection
-from constructive.claims.claim import Approximation
+from constructive.claims.claim import Approximation, Proposition
+from constructive.claims.deep_network import DeepNetwork, placeholders
+from constructive.claims.domain import Domain
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
+from constructive.formula import parse
+from constructive.formula.vectors import activated, affine, stack
 
 # f, its inequalities and its supremum. Between them the peaks lie in each half, sign and side of a kink.
 PEAKS = [(f"{sign}exp(-((x - {c})/1e-3)^2)", (), 1) for sign, c in itertools.product("+-", (0.03, 0.3, 0.61, 0.97))]
@@ -82,3 +101,159 @@ def test_a_point_outside_the_set_is_no_witness():
 def test_an_undefined_formula_or_empty_set_is_no_proof(f, where):
     with pytest.raises(InputError):
         check(claim(f, 9, None, where), (), FOREVER)
+
+
+class Liar:
+    """A strategy that chooses at random, and tries to close each cell with whatever pieces it has."""
+
+    def __init__(self, rng, task):
+        self.rng, self.inequality, self.axes, self.seen = rng, task.inequality, len(task.domain), []
+
+    def charge(self, work):
+        pass
+
+    def plan(self, cell):
+        rng = self.rng
+        if rng.random() < 0.1:
+            return pick(rng, [Stop(None), Stop(None), Restart(), self.halve(), *map(Close, self.seen[-1:])])
+        degree = pick(rng, [0, 99, -1] if rng.random() < 0.01 else [1, 2, 3, 3, 3, 5])
+        prec = pick(rng, [0, 15] if rng.random() < 0.01 else [16, 17, 24, 64, 200])
+        return Plan(degree, prec, pick(rng, [-999, -30, -30, -12, 9]), pick(rng, [-99, 0, 99]), pick(rng, [0, 1, 9]))
+
+    def halve(self):
+        axis = pick(self.rng, [-1, self.axes] if self.rng.random() < 0.01 else range(self.axes))
+        return Halve(axis, self.rng.random() < 0.5)
+
+    def step(self, cell, found):
+        rng = self.rng
+        if isinstance(found, Unbounded) or rng.random() < 0.3:
+            return pick(rng, [self.halve(), self.halve(), self.halve(), Restart(), None])
+        f, constraints, signs = found.model, found.constraints, self.inequality.signs
+        lie = pick(rng, ["none", "none", "model", "constraints", "signs", "cell"])
+        if lie == "model":
+            f = pick(rng, [TaylorModel(f.space, {}), replace(f, remainder=0), -f])
+        elif lie == "constraints":
+            constraints = [*constraints, TaylorModel(f.space, {0: -1})]
+        elif lie == "signs":
+            signs = pick(rng, [(1,), (-1,)])
+        elif lie == "cell" and self.seen:
+            return Close(pick(rng, self.seen))
+        self.seen.append(Pieces(f, constraints, signs, pick(rng, [0, 8, 30, 40, 90])))
+        mistreat(self.seen[-1], rng)
+        return Close(self.seen[-1])
+
+
+def pursued_by_liars(made, rng):
+    """The outcome after wild witnesses, and a schedule that loses, repeats and reorders its results."""
+    proof, results = Proof(made, FOREVER), []
+    ranges = made.problem.domain.ranges.values()
+    for _ in range(pick(rng, [0, 8])):
+        shares = [pick(rng, [0, 1, 0.5, -9, math.inf, math.nan, *rng.random(6)]) for _ in ranges]
+        point = [float(low) + float(high - low) * share for (low, high), share in zip(ranges, shares, strict=True)]
+        with contextlib.suppress(ValueError, IndexError):
+            proof.try_witness(pick(rng, [0, 0, -1, 1]), point, pick(rng, [-5, 0, 16, 64, 300]))
+    tasks = []
+    for _ in range(10):
+        if not proof.open_tasks():
+            break
+        tasks += proof.open_tasks()
+        task = pick(rng, tasks if rng.random() < 0.1 else proof.open_tasks())
+        with contextlib.suppress(ValueError):  # the kernel refuses a plan or an axis, and the result is lost
+            results.append(advance(functools.partial(Liar, rng), Patience(pick(rng, [3, 60, 60])), task))
+        for progress in [*results[-1:], *(pick(rng, results) for _ in results[:1])]:
+            with contextlib.suppress(KeyError):  # it refuses a result whose task is struck off
+                if rng.random() < 0.8:
+                    proof.record(progress)
+    return proof.outcome("")
+
+
+def proposition(text, where=(), ranges=SQUARE):
+    return lambda bound: Proposition.of(text.format(bound).split(";"), Domain(ranges, where))
+
+
+LINE = {"x": (0, 1)}
+BUMP = Network([[8], [8]], [-2, -6], [1, -1], 0, "tanh")
+TENT = activated(affine(stack(placeholders(1)), [[1], [1]], [0, -0.5]), "relu")
+TWO_TENTS = DeepNetwork(affine(activated(affine(TENT, [[2, -4]] * 2, [0, -0.5]), "relu"), [[2, -4]], [0]), 1)
+# For each: the claim with a given bound, some bounds that make it true, and some that make it false.
+FAMILIES = {
+    "one side": (proposition("x*(1 - x) <= {}", (), LINE), (0.25, 0.3, 0.4), (0.249999, 0.24, 0.1)),
+    "strict": (proposition("x*(1 - x) < {}", (), LINE), (0.26, 0.4), (0.25, 0.25, 0.2)),
+    "two sides": (proposition("abs(x^2 - x) <= {}", (), LINE), (0.25, 0.3, 0.4), (0.2499, 0.1)),
+    "several": (proposition("x < 2; sin(3*x) <= {}; x >= 0", (), LINE), (1, 1.1), (0.9999, 0.7, 0.1)),
+    "a kink": (proposition("min(x, y) - x*y <= {}"), (0.25, 0.5, 0.7), (0.2499, 0.1, 0.05)),
+    "a disc": (proposition("x + y <= {}", "x^2 + y^2 <= 1"), (1.42, 1.7, 1.8, 1.9, 1.95), (1.414, 1.2, 0.5)),
+    "an open set": (proposition("x < {}", "x < 0.5", LINE), (0.5, 0.6, 0.7), (0.4999, 0.2)),
+    "an exact end": (proposition("x <= {}", (), {"x": (0, "0.1")}), (0.1, 0.11), (0.0999999999999, 0.05)),
+    "a layer": (lambda bound: claim("0", bound, network=BUMP, arithmetic="float32"), (1.93, 2.2, 3), (1.928, 1)),
+    "two layers": (lambda bound: claim("0", bound, network=TWO_TENTS, arithmetic="float32"), (1.1, 2), (0.999, 0.5)),
+}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_no_strategy_and_no_schedule_gets_a_wrong_verdict(family):
+    rng, (made, true_bounds, false_bounds) = np.random.default_rng(80), FAMILIES[family]
+    of_true = Counter(pursued_by_liars(made(pick(rng, true_bounds)), rng).status for _ in range(16))
+    assert of_true["refuted"] == 0 and of_true["proved"] >= 4, of_true
+    of_false = Counter()
+    for _ in range(20):
+        false = made(pick(rng, false_bounds))
+        outcome = pursued_by_liars(false, rng)
+        of_false[outcome.status] += 1
+        if outcome.status == "refuted":
+            require_witness(false, outcome)
+    assert of_false["proved"] == 0 and of_false["refuted"] >= 3 and of_false["undecided"] >= 3, of_false
+
+
+def test_a_result_counts_once_and_for_its_own_proof_alone():
+    made = Proposition.of(["x < 2", "x < 0.5"], Domain(LINE))
+    proof, other = Proof(made, FOREVER), Proof(made, FOREVER)
+    done = advance(functools.partial(bisection.Bisection, {}, FOREVER), FOREVER, proof.open_tasks()[0])
+    assert proof.record(done) == []
+    for ledger in (proof, other):
+        with pytest.raises(KeyError):
+            ledger.record(done)
+        assert ledger.outcome("").status == "undecided"
+
+
+def test_nothing_outside_the_kernel_makes_a_verdict_or_a_record_of_its_own():
+    folder = Path(importlib.import_module("constructive.checker").__file__).parent
+
+    def makers(paths):
+        nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
+        called = {ast.unparse(node.func).rpartition(".")[2] for node in nodes if isinstance(node, ast.Call)}
+        words = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        fields = {node.arg for node in nodes if isinstance(node, ast.keyword)}
+        private = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        return (
+            called & {"Outcome", "Progress", "Task"}
+            | words & {"proved", "refuted"}
+            | fields & {"status", "cells", "ticket"}
+            | private & {"_open", "_refutation", "_closed"}
+        )
+
+    kernel = set(folder.glob("kernel/*.py"))
+    assert makers(kernel) >= {"Outcome", "Progress", "Task", "proved", "refuted", "ticket", "_open"}
+    outside = set(folder.rglob("*.py")) - kernel
+    assert len(outside) >= 6 and not makers(outside)
+
+
+def test_threads_at_different_precisions_agree():
+    formula = parse("log(3*x) + exp(x)*sin(pi*x) + atan(x)")
+
+    def enclosure(prec):
+        return evaluate(formula, {"x": Interval.of(Fraction(prec, 1009), prec)}, prec)
+
+    def verdict(digits):
+        sign = "+" if digits % 2 else "-"
+        return check(
+            Proposition.of([f"log(2*x) - log(x) <= log(2) {sign} 1e-{digits}"], Domain({"x": (1, 1)})), (), FOREVER
+        )
+
+    precisions = range(24, 1000, 13)
+    with ThreadPoolExecutor(4) as threads:
+        found, outcomes = threads.map(enclosure, precisions), threads.map(verdict, range(5, 65, 5))
+    for prec, x in zip(precisions, found, strict=True):
+        low, high = ends(x)
+        assert holds(x, oracle.value(formula, {"x": Fraction(prec, 1009)})) and high - low < Fraction(2) ** (8 - prec)
+    assert [outcome.status for outcome in outcomes] == ["proved", "refuted"] * 6

@@ -1,11 +1,12 @@
 import contextlib
 import itertools
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import oracle
 import pytest
-from checking import allows, at, edges, grid, modeller, place, remainder
+from checking import FOREVER, allows, at, edges, grid, modeller, place, remainder
 from examples import Patience, cube_points
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from constructive.checker.kernel.intervals import Unbounded
 from constructive.checker.kernel.models import Space, TaylorModel
 from constructive.checker.kernel.ridges import Ridges
 from constructive.claims.network import Network
+from constructive.formula import parse
 from constructive.formula.vectors import split_layer
 
 ACTIVATIONS = ["logistic", "tanh", "atan", "erf", "ramp", "t/(1+abs(t))", "exp(-exp(-t))"]
@@ -100,3 +102,36 @@ def test_neurons_are_within_the_remainder_of_their_model(activation):
                 assert oracle.near(true, *at(rough if left else done, s))
                 compared += 1
     assert compared >= 500
+
+
+def test_variables_that_are_not_the_cells_own_coordinates_are_refused():
+    cell = modeller(Space(2, 2, 64), dict.fromkeys("xy", (Fraction(0), Fraction(1))))
+    x, y = cell.variables.values()
+    for variables in ({"y": y, "x": x}, {"x": x, "y": cell(parse("y^2"))}):
+        with pytest.raises(ValueError, match="own coordinates"):
+            ridges_of(Network([[1, 2]], [0], [1])).model([0], replace(cell, variables=variables), 0, 0)
+
+
+def test_no_neuron_is_lost_wherever_the_line_between_sharp_and_rough_is_drawn():
+    network = Network([[1.0], [0.5], [0.01], [0.01]], [0.5, 0.25, 0, 1], [1, 2, 3, 4])
+    cell, true = modeller(Space(1, 3, 64), {"x": (Fraction(0), Fraction(1, 2))}), oracle.outputs(network, [0.5])[0]
+    for log2_negligible in range(-45, 0):
+        sharp, rough, _ = ridges_of(network).model(range(4), cell, log2_negligible, 0)
+        assert allows(sharp + rough, [1], true)
+
+
+def test_series_of_different_lengths_are_summed():
+    network = Network([[1.0], [1.0]], [-5, 5], [1, 1], 0, "min(t, 0) + max(t, 0)^2")
+    sharp, _, left = ridges_of(network).model(range(2), modeller(Space(1, 3, 64), {"x": (0, 1)}), -20, 0)
+    assert not left and allows(sharp, [1], -4 + 36)
+
+
+def test_the_slip_pays_for_every_floor_of_an_argument(monkeypatch):
+    given_to_neuron, honest = [], Ridges._neuron
+    monkeypatch.setattr(Ridges, "_neuron", lambda *args: given_to_neuron.append(args[2:5]) or honest(*args))
+    almost, space = (1 - 2.0**-10) / 2**16, Space(4, 1, 16)
+    xs = [TaylorModel(space, {space.key(j): 1}) for j in range(4)]
+    cell = Modeller(space, {str(j): Value(x, x.range()) for j, x in enumerate(xs)}, FOREVER)
+    ridges_of(Network([[almost] * 4], [almost], [1.0])).model([0], cell, 0, 0)
+    ((centre, slopes, slip),) = given_to_neuron
+    assert 5 * almost * 2**16 <= centre + sum(slopes) + slip
