@@ -22,7 +22,7 @@ from constructive.formula import Formula, vectors
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import text_above, text_below
 from constructive.formula.sample import sample_vector
-from constructive.formula.table import FORMULA_ULPS, LEAST_FORMULA_SIZE, WITH_KERNEL
+from constructive.formula.table import WITH_KERNEL
 from constructive.formula.tree import walk
 from constructive.prover.allowance import activation_range
 from constructive.prover.enclose import enclose_boxes
@@ -93,17 +93,10 @@ def _demand(tolerance: Tolerance) -> str:
 
 def _tolerance(job: Export, activation: str) -> Tolerance:
     """The error that the proof allows in the activation (proofs/evaluation.md)."""
-    network, u = job.claim.network, Fraction(job.unit)
-    if activation in WITH_KERNEL:
-        named = WITH_KERNEL[activation]
-        return Tolerance(named.ulps * Fraction(named.size) * u if named.ulps else Fraction(0))
-    if not isinstance(network, Network):
-        return Tolerance(FORMULA_ULPS * u * Fraction(LEAST_FORMULA_SIZE), FORMULA_ULPS * u)
-    # The allowance takes the largest size of σ for all its arguments.
-    size = activation_range(job.claim.problem.domain, network, job.precision)[2].size
-    if size == math.inf:
-        raise NotReached(f"no bound was found on the size of the activation {activation}")
-    return Tolerance(FORMULA_ULPS * u * Fraction(size))
+    if activation not in WITH_KERNEL:
+        return Tolerance.of_a_formula(job.precision)
+    named = WITH_KERNEL[activation]
+    return Tolerance(named.ulps * Fraction(named.size) * Fraction(job.unit) if named.ulps else Fraction(0))
 
 
 def _arguments(job: Export, activation: str) -> tuple[Fraction, Fraction]:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from constructive.claims.claim import Claimant
+from constructive.exchange import onnx_table
 from constructive.exchange.activations import Activations
 from constructive.exchange.proved import Export, Format, Precision, prepare
 from constructive.exchange.table import Table
@@ -98,32 +99,19 @@ class _Graph(Writer[str]):
 
     def activation(self, activation: str, v: str) -> str:
         way = self.activations.way(activation)
-        if isinstance(way, Table):
-            return self.look_up(way, v)
-        return self.clamp(v, 0, 1) if way == "Clip" else self.node(way, v)
+        if not isinstance(way, Table):
+            return self.ramp(v) if way == "Clip" else self.node(way, v)
+        first = len(self.nodes)
+        values = onnx_table.look_up(self, way, v)
+        for node in self.nodes[first:]:
+            node.doc_string = onnx_table.label(first, activation)
+        return values
 
-    def clamp(self, v: str, low: float, high: float) -> str:
+    def ramp(self, v: str) -> str:
         # onnxruntime fuses a Relu with a Clip that follows it, and fails to load the model if they are of doubles.
         if self.operators.get(v) == "Relu":
-            return self.node("Min", self.node("Max", v, self.constant(low)), self.constant(high))
-        return self.node("Clip", v, self.constant(low), self.constant(high))
-
-    def look_up(self, table: Table, t: str) -> str:
-        """The steps of the C code: clamp, bisect, and apply Horner's rule."""
-        # Even one piece takes a step, so that its numbers depend on x and are not folded into constants.
-        edges, steps = table.edges, max(1, (len(table.pieces) - 1).bit_length())
-        t = self.clamp(t, edges[0], edges[-1])
-        starts = self.constant(np.append(edges[:-1], np.full(2**steps - len(table.pieces), np.inf)))
-        index = self.constant(0, dtype="int64")
-        for power in reversed(range(steps)):
-            further = self.node("Add", index, self.constant(2**power, dtype="int64"))
-            reached = self.node("GreaterOrEqual", t, self.node("Gather", starts, further))
-            index = self.node("Where", reached, further, index)
-        centre, scale, *coefficients = (self.node("Gather", self.constant(c), index) for c in table.rows.T)
-        s, total = self.node("Mul", self.node("Sub", t, centre), scale), self.constant(0)
-        for coefficient in coefficients:
-            total = self.node("Add", self.node("Mul", total, s), coefficient)
-        return total
+            return self.node("Min", v, self.constant(1))
+        return self.node("Clip", v, self.constant(0), self.constant(1))
 
 
 def _write(job: Export) -> Any:

@@ -10,11 +10,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from constructive import prover
+from constructive.claims.arithmetic import FORMATS
+from constructive.claims.defined import require_activation
 from constructive.claims.domain import Domain
 from constructive.claims.network import Array
 from constructive.errors import NotReached
@@ -22,7 +25,9 @@ from constructive.exchange.proved import Precision
 from constructive.formula import number, variable
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import float_above, float_below
-from constructive.inference.evaluate import _precisely, accurately
+from constructive.formula.table import FORMULA_ULPS, LEAST_FORMULA_SIZE
+from constructive.inference.evaluate import accurately, precisely
+from constructive.prover.enclose import enclose_boxes
 from constructive.runtime.budget import Deadline, report
 
 # These affect only the size of the table and the cost of its proof.
@@ -37,6 +42,12 @@ class Tolerance(NamedTuple):
 
     absolute: Fraction
     relative: Fraction = Fraction(0)
+
+    @classmethod
+    def of_a_formula(cls, precision: str) -> Tolerance:
+        """What every claim allows an activation that is given as a formula (proofs/evaluation.md)."""
+        relative = FORMULA_ULPS * FORMATS[precision].unit_roundoff
+        return cls(relative * Fraction(LEAST_FORMULA_SIZE), relative)
 
 
 class Piece(NamedTuple):
@@ -61,6 +72,14 @@ class Table:
 
     pieces: tuple[Piece, ...]
     tolerance: Tolerance
+
+    @classmethod
+    def of(cls, edges: Array, rows: Array, tolerance: Tolerance) -> Table:
+        """The table that has these `edges` and `rows`. Only `is_proved` shows that it is one."""
+        pieces = []
+        for (low, high), (centre, scale, *falling) in zip(pairwise(edges.tolist()), rows.tolist(), strict=True):
+            pieces.append(Piece(low, high, centre, scale, tuple(reversed(falling))))
+        return cls(tuple(pieces), tolerance)
 
     @property
     def edges(self) -> Array:
@@ -94,6 +113,26 @@ def tabulate(
         if len(pieces) > _MOST_PIECES:
             raise fitter.refusal(f"it would take more than {_MOST_PIECES:,} pieces")
     return Table(tuple(pieces), tolerance)
+
+
+def is_proved(activation: str, table: Table, precision: Precision, deadline: Deadline) -> bool:
+    """Whether it is proved that a table from elsewhere keeps to its tolerance."""
+    if len(table.pieces) > _MOST_PIECES or not all(map(_is_well_formed, table.pieces)):
+        return False
+    require_activation(
+        activation, Fraction(table.pieces[0].low), Fraction(table.pieces[-1].high), enclose_boxes, deadline
+    )
+    fitter = _Fitter(activation, table.tolerance, precision, deadline)
+    return all(fitter.room(piece) > 0 and fitter.is_within(piece) for piece in table.pieces)
+
+
+def _is_well_formed(piece: Piece) -> bool:
+    low, high, centre, scale, coefficients = piece
+    if not (all(map(math.isfinite, (low, high, centre, scale, *coefficients))) and low <= high):
+        return False
+    radius = max(Fraction(high) - Fraction(centre), Fraction(centre) - Fraction(low))
+    is_power_of_two = math.frexp(scale)[0] == 0.5
+    return is_power_of_two and radius * Fraction(scale) <= 1 and 0 < len(coefficients) <= _DEGREES["float64"][-1] + 1
 
 
 @dataclass(frozen=True)
@@ -154,7 +193,7 @@ class _Fitter:
         if self.precision == "float32" or not miss < _NEAR_MISS:
             return None
         # In float64 the values may themselves err by all of the tolerance, as GELU's do where 1 + erf cancels.
-        better, miss = self.guess(frame, t, np.array([_precisely(self.activation, x) for x in t.tolist()]))
+        better, miss = self.guess(frame, t, np.array([precisely(self.activation, x) for x in t.tolist()]))
         return better if miss < 1 and better != piece and self.is_within(better) else None
 
     def guess(self, frame: Piece, t: Array, values: Array) -> tuple[Piece, float]:

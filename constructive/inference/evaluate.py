@@ -37,11 +37,11 @@ def accurately(activation: str, arguments: Array) -> Array:
     """σ at each argument, to within the error that a certificate allows."""
     values = enclose.activation_values(activation, arguments)
     if (missing := np.isnan(values)).any():
-        values[missing] = [_precisely(activation, argument) for argument in arguments[missing].tolist()]
+        values[missing] = [precisely(activation, argument) for argument in arguments[missing].tolist()]
     return values
 
 
-def _precisely(activation: str, argument: float) -> float:
+def precisely(activation: str, argument: float) -> float:
     """σ at the argument, for a formula that cancels or overflows in float64."""
     from constructive.checker.kernel import functions, intervals
 

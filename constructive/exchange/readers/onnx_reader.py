@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import math
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +16,8 @@ import numpy as np
 from constructive import limits
 from constructive.claims.approximant import Approximant
 from constructive.errors import InputError
-from constructive.exchange.readers import tensors
+from constructive.exchange import onnx_table
+from constructive.exchange.readers import operations, tensors
 from constructive.exchange.readers.onnx_operators import OPERATORS, Call, run
 from constructive.exchange.readers.onnx_weights import stored_array, type_name
 from constructive.exchange.readers.tensors import ANY_BATCH, Reading, Shape, Tensor
@@ -82,6 +85,13 @@ def _opset(model: Any) -> int:
     return versions[0]
 
 
+def _steps(nodes: Iterable[Any]) -> Iterator[list[tuple[int, Any]]]:
+    """Each node with its place, alone or with the others of its table."""
+    for _, group in itertools.groupby(enumerate(nodes), lambda pair: pair[1].doc_string):
+        run = list(group)
+        yield from [run] if onnx_table.labelled_activation(run[0][1]) else ([pair] for pair in run)
+
+
 class _Interpreter:
     """The tensors of a model by name, as its nodes are run in order."""
 
@@ -99,10 +109,13 @@ class _Interpreter:
             count = self.feed(inputs)
         except ValueError as error:
             raise InputError(f"cannot take the model's input: {error}") from None
-        for index, node in enumerate(self.graph.node):
+        for (index, node), *others in _steps(self.graph.node):
             try:
-                self.run(node)
-            except (ValueError, TypeError, IndexError, ArithmeticError) as error:
+                if onnx_table.labelled_activation(node):
+                    self.look_up([node, *(other for _, other in others)])
+                else:
+                    self.run(node)
+            except (ValueError, TypeError, IndexError, KeyError, ArithmeticError) as error:
                 name = f", named {node.name[:80]!r}" if node.name else ""
                 raise InputError(f"cannot take node {index} ({node.op_type[:80]!r}{name}): {error}") from None
         network = tensors.network_from(self.values.get(self.graph.output[0].name), count)
@@ -140,9 +153,20 @@ class _Interpreter:
         if any(outputs[len(results) :]) or not outputs:
             raise ValueError("it must have one output: further ones belong to training mode")
         for name, result in zip(outputs, results, strict=False):
-            if name in self.values or name in self.stored:
-                raise ValueError("its output must have a new name")
+            self.require_new(name)
             self.values[name] = result
+
+    def look_up(self, nodes: list[Any]) -> None:
+        """Read the nodes of one of our own tables as one activation."""
+        for node in nodes:
+            self.require_new(node.output[0])
+        argument = self.value(nodes[0].input[0])
+        activation = onnx_table.activation_of(nodes, lambda name: operations.constant(self.value(name)))
+        self.values[nodes[-1].output[0]] = operations.activate(argument, activation)
+
+    def require_new(self, name: str) -> None:
+        if name in self.values or name in self.stored:
+            raise ValueError("its output must have a new name")
 
     def value(self, name: str) -> Tensor:
         if name not in self.values:
@@ -191,8 +215,6 @@ def _domains(op: str) -> tuple[str, ...]:
 
 
 def _why_unknown(op: str) -> str:
-    if op == "GreaterOrEqual":
-        return "it makes a choice, as a table look-up does. If this is one of our exports, give its certificate instead"
     if "Quant" in op or "Integer" in op or op.startswith("QLinear"):
         return "quantised models cannot be read: export the model in float32"
     return "this operator cannot be read (docs/imports.md lists those that can)"
