@@ -136,8 +136,7 @@ class Certificate:
         """Write the network in the format that the suffix names: see `constructive.exchange.export`."""
         from constructive.exchange import export
 
-        with time_limit(timeout):
-            return export(self, path, timeout=timeout, **options)
+        return export(self, path, timeout=timeout, **options)
 
     def plot(self, *args: Any, **options: Any) -> Any:
         """Draw the function, the network and the error: see `constructive.plot.plot`."""

@@ -1,4 +1,4 @@
-"""What it means to evaluate a graph in floating point: the error that each operation may make (proofs/evaluation.md)."""
+"""The error that each operation of a graph may make in floating point (proofs/evaluation.md)."""
 
 from __future__ import annotations
 

@@ -12,7 +12,8 @@ from constructive.cli.console import progress, reporting
 from constructive.cli.facts import problem_fields
 from constructive.cli.options import AsJson, Ranges, Timeout, Where, domain_of, time_left
 from constructive.errors import InputError
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, watching
+from constructive.runtime.multiprecision import MPMATH_LOCK
 
 
 def norm(
@@ -36,7 +37,8 @@ def norm(
         from constructive.claims.describe import problem_facts
         from constructive.formula.decimals import text_above, text_below
 
-        problem = problem_of(formula.strip(), domain_of(ranges), where)
+        with watching(deadline):
+            problem = problem_of(formula.strip(), domain_of(ranges), where)
         with progress("enclosing"):
             enclose = getattr(cn, f"{kind}_norm")
             found = enclose(problem.function, problem.domain, rtol=rtol, atol=atol, timeout=time_left(deadline))
@@ -51,4 +53,5 @@ def _digits(lower: Any, upper: Any, rtol: float, atol: float) -> int:
     import mpmath
 
     width = max(rtol * upper, atol, upper - lower)
-    return max(4, math.ceil(mpmath.log10(upper / width)) + 4) if upper > 0 and width > 0 else 17
+    with MPMATH_LOCK:
+        return max(4, math.ceil(mpmath.log10(upper / width)) + 4) if upper > 0 and width > 0 else 17

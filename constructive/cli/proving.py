@@ -24,7 +24,7 @@ from constructive.cli.options import (
     time_left,
 )
 from constructive.cli.outputs import deliver, require_outputs, require_result_name
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, watching
 from constructive.runtime.files import MODELS, require_certificate_name, suffix_of
 
 
@@ -37,7 +37,8 @@ def check(
     """Prove a certificate's claim again, in mpmath alone."""
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
-        certificate = cn.load(file)
+        with watching(deadline):
+            certificate = cn.load(file)
         add_claim(report, certificate)
         with cluster(scheduler) as executor, progress("checking"):
             verdict = certificate.check(time_left(deadline), executor)

@@ -18,7 +18,7 @@ from constructive.claims.claim import Claimant
 from constructive.exchange.activations import Activations
 from constructive.exchange.c_frame import Frame, Vector, loop
 from constructive.exchange.c_names import require_free
-from constructive.exchange.proved import Export, Format, Precision, comment, prepare
+from constructive.exchange.proved import Export, Format, Precision, comment, prepared
 from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula
@@ -128,7 +128,8 @@ def to_c(
     cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
     """C99 that defines `void name(const T x[n], T y[m])`. The bound in its header covers every rounding in it."""
-    return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
+    with prepared(cert, FORMAT.scope, name, precision, timeout) as job:
+        return _write(job)
 
 
 def _write(job: Export) -> str:

@@ -18,7 +18,7 @@ from constructive.claims.network import Network, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.exchange.coq_plan import PLAIN, plan, sigma_of
-from constructive.exchange.proved import Export, Format, Precision, comment, prepare
+from constructive.exchange.proved import Export, Format, Precision, comment, prepared
 from constructive.formula import Formula
 from constructive.formula.printer import brief
 from constructive.formula.tree import apply, fold, walk
@@ -76,7 +76,8 @@ def to_coq(
     cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
     """A file with the theorem `name_bound`, about exact arithmetic. It is Coq's opinion once coqc accepts it."""
-    return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
+    with prepared(cert, FORMAT.scope, name, precision, timeout) as job:
+        return _write(job)
 
 
 def _write(job: Export) -> str:

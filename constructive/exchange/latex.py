@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from constructive.claims.claim import Claimant
 from constructive.claims.network import Array
-from constructive.exchange.proved import Export, Format, Precision, prepare
+from constructive.exchange.proved import Export, Format, Precision, prepared
 from constructive.exchange.writer import Writer
 from constructive.formula import Formula
 from constructive.formula.activation import activation_text
@@ -32,7 +32,8 @@ def to_latex(
     cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
     """A document for pdflatex that needs only amsmath. Its theorem is about exact arithmetic."""
-    return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
+    with prepared(cert, FORMAT.scope, name, precision, timeout) as job:
+        return _write(job)
 
 
 def _write(job: Export) -> str:

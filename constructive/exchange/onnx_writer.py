@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from constructive.claims.claim import Claimant
 from constructive.exchange import onnx_table
 from constructive.exchange.activations import Activations
-from constructive.exchange.proved import Export, Format, Precision, prepare
+from constructive.exchange.proved import Export, Format, Precision, prepared
 from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula
@@ -34,7 +34,8 @@ def to_onnx(
     cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> Any:
     """An `onnx.ModelProto` from x of shape (points, n) to y of shape (points, m)."""
-    return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
+    with prepared(cert, FORMAT.scope, name, precision, timeout) as job:
+        return _write(job)
 
 
 class _Graph(Writer[str]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import itertools
 import re
@@ -22,7 +23,7 @@ from constructive.formula.decimals import text_above
 from constructive.formula.printer import number_text
 from constructive.prover import certify, require_defined
 from constructive.prover.enclose.rounding import above
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, time_limit
 
 Precision = Literal["float32", "float64"]
 # What a format's bound speaks of: our own code, rounding included; code that leans on another library,
@@ -125,14 +126,22 @@ def comment(paragraphs: Iterable[str], prefix: str) -> str:
     return "\n".join((prefix + line).rstrip() for line in lines)
 
 
-def prepare(cert: Claimant, scope: Scope, name: str, precision: Precision | None, timeout: float | None) -> Export:
-    """Prove the claim for a format. Raise InputError if it is false, NotReached if it can't be carried over."""
+@contextlib.contextmanager
+def prepared(
+    cert: Claimant, scope: Scope, name: str, precision: Precision | None, timeout: float | None
+) -> Iterator[Export]:
+    """Prove the claim for a format, which the block then writes within the same timeout."""
     claim = approximation_in(cert, "exported")
     if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,47}", name):
         raise InputError(f"the name must be up to 48 ASCII letters, digits and _, a letter first, not {name!r}")
     if precision not in (None, "float32", "float64"):
         raise InputError(f"precision must be float32 or float64, not {precision!r}")
-    deadline = Deadline.after(timeout)
+    with time_limit(timeout) as deadline:
+        yield _proved(claim, scope, name, precision, deadline)
+
+
+def _proved(claim: Approximation, scope: Scope, name: str, precision: Precision | None, deadline: Deadline) -> Export:
+    """Raise InputError if the claim is false, and NotReached if it cannot be carried over."""
     chosen: Precision = precision or ("float32" if claim.arithmetic == "float32" else "float64")
     given = claim.network.bound_to(claim.problem.domain.names)
     network = _in_float32(given) if chosen == "float32" else given

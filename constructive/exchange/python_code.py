@@ -11,7 +11,7 @@ from constructive.claims.claim import Claimant
 from constructive.claims.network import Array
 from constructive.errors import InputError
 from constructive.exchange.activations import Activations
-from constructive.exchange.proved import Export, Format, Precision, comment, prepare
+from constructive.exchange.proved import Export, Format, Precision, comment, prepared
 from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula
@@ -66,7 +66,8 @@ def to_python(
     cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
     """The text of a module that defines `name(x)`. Its bound rests on the accuracy of NumPy's functions."""
-    return _write(prepare(cert, FORMAT.scope, name, precision, timeout))
+    with prepared(cert, FORMAT.scope, name, precision, timeout) as job:
+        return _write(job)
 
 
 def to_torch(cert: Claimant, *, precision: Precision | None = None, timeout: float | None = 60) -> Any:
@@ -74,7 +75,8 @@ def to_torch(cert: Claimant, *, precision: Precision | None = None, timeout: flo
     require("torch", "torch")
     from constructive.exchange.torch_layers import sequential
 
-    return sequential(prepare(cert, "runtime", "network", precision, timeout))
+    with prepared(cert, "runtime", "network", precision, timeout) as job:
+        return sequential(job)
 
 
 def _write(job: Export) -> str:

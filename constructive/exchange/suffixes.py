@@ -8,7 +8,7 @@ from pathlib import Path
 from constructive.claims.claim import Approximation, Claimant
 from constructive.errors import InputError
 from constructive.exchange import c_code, coq, latex, onnx_writer, python_code
-from constructive.exchange.proved import Precision, prepare
+from constructive.exchange.proved import Precision, prepared
 from constructive.runtime.files import require_writable, write_atomically
 
 _FORMATS = {
@@ -35,7 +35,7 @@ def export(
         raise InputError(f"cannot export to {path.name}: the name must end in one of {', '.join(SUFFIXES)}")
     require_writable(path)
     scope, write = _FORMATS[path.suffix.lower()]
-    job = prepare(cert, scope, name, precision, timeout)
-    content = write(job)
+    with prepared(cert, scope, name, precision, timeout) as job:
+        content = write(job)
     write_atomically(path, content.encode() if isinstance(content, str) else content.SerializeToString())
     return job.claim

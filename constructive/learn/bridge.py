@@ -22,7 +22,7 @@ from constructive.errors import InputError, NotReached
 from constructive.learn.estimators import RBFRegressor
 from constructive.learn.selection import Selection, select
 from constructive.prover import require_defined
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import time_limit
 from constructive.runtime.display import Facts, as_html, as_text
 
 
@@ -77,9 +77,10 @@ def study(
     check_scalar(noise, "noise", Real, min_val=0, max_val=math.inf, include_boundaries="left")
     if not isinstance(estimator, RBFRegressor | None):
         raise InputError(f"estimator must be an RBFRegressor, so that its network takes f's inputs, not {estimator!r}")
-    deadline = Deadline.after(timeout)
-    problem, random = problem_of(f, domain, where, deadline), check_random_state(random_state)
-    require_defined(problem, deadline)
+    random = check_random_state(random_state)
+    with time_limit(timeout) as deadline:
+        problem = problem_of(f, domain, where, deadline)
+        require_defined(problem, deadline)
     X, y = evaluated(problem, _uniform(problem.domain, samples, random))
     y = (y + noise * random.standard_normal(y.shape))[:, 0 if isinstance(problem.function, str) else slice(None)]
     selection = select(X, y, estimator=estimator, random_state=random_state, **options)

@@ -26,7 +26,7 @@ from constructive.formula.printer import number_text
 from constructive.formula.sample import sample_vector
 from constructive.formula.tree import walk
 from constructive.formula.vectors import stack
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import Deadline, watching
 
 _UNITS = 40_000_000  # values of hidden units that one panel may cost
 _LARGEST = 1e302  # value that is drawn; Matplotlib overflows on an axis much longer
@@ -150,8 +150,9 @@ def scene_of(subject: object, deadline: Deadline, with_cells: bool) -> Scene:
 def _attempt(problem: Problem, network: Approximant, eps: Sequence[Fraction], deadline: Deadline) -> prover.Attempt:
     inequalities = errors_below(errors_of(problem, network), eps)
     try:
-        prover.require_defined(problem, deadline)
-        return prover.prove(problem.domain, inequalities, deadline)
+        with watching(deadline):
+            prover.require_defined(problem, deadline)
+            return prover.prove(problem.domain, inequalities, deadline)
     except NotReached as error:
         return prover.Attempt(Outcome.unknown(inequalities, str(error)), np.empty((0, network.inputs)))
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from constructive.api.adapters.operands import common_domain, same_set
+from constructive.api.adapters.operands import as_operand, common_domain, same_set
 from constructive.api.building import approximate
 from constructive.api.certificate import Certificate
 from constructive.api.norms import Ranges
@@ -55,6 +55,7 @@ def combine(*terms: tuple[Any, Any]) -> Any:
 def approximate_product(f: Any, g: Any, eps: Any, domain: Ranges = None, **options: Any) -> Certificate:
     """A certified network within eps of f·g, for networks or formulas. The options are `approximate`'s."""
     with time_limit(options.get("timeout", 60)) as deadline:
+        f, g = as_operand(f, domain), as_operand(g, domain)
         box = common_domain([f, g], domain)
         a, b = (as_problem(h, box, deadline) for h in (f, g))
         texts = [

@@ -12,7 +12,7 @@ import numpy as np
 
 from constructive import limits
 from constructive.api.adapters import problem_of
-from constructive.api.adapters.operands import common_domain
+from constructive.api.adapters.operands import as_operand, common_domain
 from constructive.api.enclosure import Enclosure
 from constructive.api.norms import Ranges
 from constructive.builders.samples import spread
@@ -166,6 +166,7 @@ def least_separation(
     if len(given) < 2:
         raise InputError("give a list of at least two functions")
     with time_limit(timeout) as deadline:
+        given = [as_operand(f, domain) for f in given]
         box = common_domain(given, domain)
         distances = []
         for f, g in itertools.combinations(given, 2):

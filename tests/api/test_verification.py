@@ -92,7 +92,7 @@ def test_bad_input_is_refused_with_the_cause(change, said):
 def test_a_network_that_does_not_fit_is_refused():
     with pytest.raises(cn.InputError, match="1 input"):
         cn.verify("x*y", RAMP, 1)
-    with pytest.raises(cn.InputError, match="model.onnx"):
+    with pytest.raises(cn.InputError, match=r"model\.onnx"):
         cn.verify("x", "model.onnx", 1)
 
 

@@ -142,7 +142,7 @@ def test_verify_exits_by_its_verdict_and_saves_only_a_proof(run):
 
 def test_verify_finds_the_largest_error_of_a_model(run):
     np.savez("model.npz", weights=[[1.0]], biases=[0.0], coefficients=[1.0], offset=0.0, activation="ramp")
-    code, out, err = run("verify", "x^2", "--network", "model.npz", "--json")
+    code, out, _ = run("verify", "x^2", "--network", "model.npz", "--json")
     assert code == 0 and json.loads(out)["arithmetic"] == "exact"
     assert 0.249 < json.loads(out)["lower"] <= 0.25 <= json.loads(out)["upper"] < 0.251
 

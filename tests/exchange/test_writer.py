@@ -15,7 +15,7 @@ from constructive.claims.network import Network
 from constructive.claims.rounding import as_computed
 from constructive.exchange import c_code, to_c, to_onnx, to_python, to_torch
 from constructive.exchange.activations import Activations
-from constructive.exchange.proved import Export, prepare
+from constructive.exchange.proved import Export, prepared
 from constructive.exchange.writer import as_floats
 from constructive.formula import vectors
 from constructive.formula.tree import apply, number
@@ -83,10 +83,10 @@ def test_graphs_that_are_no_usual_network(kind, precision, loosely, exported, po
 
 def test_a_table_does_not_follow_loose_intervals(loosely, compiled, points):
     cert = loosely(chain(SILU, [24] * 8, 1.5), "float32")
-    job = prepare(cert, "code", "network", None, None)
     arguments = vectors.stack(node.args[0] for node in cert.network.layers if node.op == "activation")
     assert evaluate(arguments, dict.fromkeys(["x1", "x2"], Interval(-1.0, 1.0))).mag.max() > 1e4
-    table = Activations(job, {}).way(SILU)
+    with prepared(cert, "code", "network", None, None) as job:
+        table = Activations(job, {}).way(SILU)
     assert table.edges[0] > -100 and table.edges[-1] < 100
     np.testing.assert_allclose(compiled(to_c(cert), "float32", 1)(points)[:, 0], cert.network(points), atol=1e-4)
 
@@ -102,9 +102,9 @@ def test_a_table_reaches_arguments_that_no_sample_meets(certified, compiled):
 def test_the_weights_of_a_deep_network_are_rounded_inside_the_proof(certified, compiled, points):
     network = chain("tanh", [3, 3])
     cert = certified(str(network.formulas(["x", "y"])[0]), network, 1e-2, SQUARE)
-    job = prepare(cert, "code", "network", "float32", None)
-    assert job.claim.network == network and job.claim.arithmetic == "float32"
-    assert "includes the rounding of a point" in job.input_note
+    with prepared(cert, "code", "network", "float32", None) as job:
+        assert job.claim.network == network and job.claim.arithmetic == "float32"
+        assert "includes the rounding of a point" in job.input_note
     assert_within_rounding(compiled(to_c(cert, precision="float32"), "float32", 1)(points), network, points, "float32")
 
 
