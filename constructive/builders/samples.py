@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
+from constructive.claims.projection import projected
 from constructive.errors import NotReached
 from constructive.formula.sample import Array
 from constructive.runtime.budget import Deadline
 
 _OFF_CENTRE = 0.4655712318767680  # an irrational cut, so that no period of f hides between the points
 _HALVINGS = 52
+_NEWTON_STEPS = 40
+_ARRIVED = 1e-9  # a distance from the set, relative to the box
 
 
 def sequence(count: int, dimensions: int, start: int = 0) -> Array:
@@ -79,19 +82,8 @@ def _crossings(domain: Domain, points: Array, held: NDArray[np.bool_]) -> Array:
 
 def _pulled_in(domain: Domain, points: Array) -> Array:
     """Newton's method on the broken constraints finds a set too thin to hit, such as a curve."""
-    span = domain.high - domain.low
-    with np.errstate(all="ignore"):
-        for _ in range(40):
-            moved = np.zeros(len(points))
-            for constraint in domain.constraints:
-                value = domain.sample(constraint, points)
-                nudged = [domain.sample(constraint, points + nudge) for nudge in np.diag(1e-7 * span)]
-                slope = (np.transpose(nudged) - value[:, None]) / 1e-7
-                move = -np.minimum(value, 0)[:, None] * slope / np.square(slope).sum(axis=1, keepdims=True)
-                move[value >= 0] = 0
-                moved += np.abs(move).sum(axis=1)
-                points = np.clip(points + move * span, domain.low, domain.high)
-    return points[moved < 1e-9]
+    points, distances = projected(domain, points, _NEWTON_STEPS)
+    return points[distances < _ARRIVED]
 
 
 def around(domain: Domain, centres: Array, scales: int = 24) -> Array:

@@ -1,4 +1,8 @@
-"""The prover: subdivision of the domain over polynomial models in float64."""
+"""The prover: branch and bound over Taylor models in float64.
+
+`enclose` models expressions on cells, `subdivision` bounds the models, and `search` and `driver` cover the domain with
+cells and draw the verdict. `steering` makes the choices on which no bound rests.
+"""
 
 from constructive.prover.allowance import allowance, estimate_rounding
 from constructive.prover.approximations import Certified, certify, claim_of

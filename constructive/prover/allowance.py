@@ -1,4 +1,4 @@
-"""How far a network, evaluated in floating point, can be from exact: the running error bound of proofs/evaluation.md."""
+"""How far a network in floating point can be from exact: the running error bound of proofs/evaluation.md."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ from constructive.prover.enclose.ranges import affine_ball, rounding_error
 from constructive.prover.enclose.rounding import Array, above, ieee
 from constructive.prover.modeller import exact_ends
 
-_LARGEST_ARGUMENT = 1e300
-_SAMPLES = 64
+_LARGEST_ARGUMENT = 1e300  # of an activation; a domain has no larger end
+_SAMPLES = 64  # points at which a deep network's rounding is estimated
 
 
 class Running(NamedTuple):
@@ -46,7 +46,9 @@ class Running(NamedTuple):
         entries = Interval.around(self.centre, self.radius)
         if not (entries.mag < _LARGEST_ARGUMENT).all():
             raise NotReached("the arguments of the network's activation overflow float64")
-        return (Fraction(entries.lo.min()), Fraction(entries.hi.max())) if self.centre.size else (Fraction(0),) * 2
+        if not self.centre.size:
+            return Fraction(0), Fraction(0)
+        return Fraction(entries.lo.min()), Fraction(entries.hi.max())
 
 
 def allowance(domain: Domain, network: Approximant, arithmetic: Arithmetic) -> Array:
@@ -130,7 +132,8 @@ def _gaussians(layer: Gaussians, x: Running, safe: float) -> Running:
     distances = x.mag + np.abs(layer.centres)
     if not (above(np.maximum(distances, (distances / layer.widths) ** 2)) < safe).all():
         raise NotEvaluable("a Gaussian's exponent may overflow")
-    error = above(np.minimum((x.error / layer.widths).sum(axis=1), 1.0))  # the slope along an axis is below 1/width
+    # The slope along an axis is below 1/width.
+    error = above(np.minimum((x.error / layer.widths).sum(axis=1), 1.0))
     return Running(np.zeros_like(error), np.ones_like(error), error)
 
 

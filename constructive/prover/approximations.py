@@ -100,6 +100,7 @@ def _claim(
 
 def _stated_bound(proved: Fraction, eps: Fraction) -> float:
     """A float that is at least what was proved. If eps allows, it is a little more, which leaves the checker room."""
+    # The constants are tuned: three quarters of the way to eps, but not much more than a sixteenth above the proof.
     roomy = min(proved + (eps - proved) * 3 / 4, proved * Fraction(17, 16) + eps / 1024)
     short_ones = [float_above(Fraction(text_below(roomy, digits))) for digits in (3, 6)]
     for candidate in (*short_ones, float_below(roomy)):

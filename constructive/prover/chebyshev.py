@@ -6,12 +6,11 @@ Coefficients run down the first axis, in the order of a `Basis`. The matrices he
 from __future__ import annotations
 
 import functools
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from constructive.prover.enclose.basis import Basis, Indices, linear_map
+from constructive.prover.enclose.basis import Basis, linear_map
 from constructive.prover.enclose.rounding import Array, gamma
 
 
@@ -76,38 +75,3 @@ class Halving(NamedTuple):
 def halving(terms: Basis, axis: int) -> Halving:
     halves = _on_half(terms.degree, -1), _on_half(terms.degree, 1)
     return Halving(_along(terms, axis, *halves), gamma(terms.degree + 1) * np.abs(halves[1]).sum(axis=0).max())
-
-
-@functools.lru_cache(maxsize=128)
-def _factorisation(terms: Basis) -> list[tuple[Indices, Indices, Indices]]:
-    """Each term is a factor in the first half of the variables times one in the rest, and few factors differ.
-
-    For each half: its axes, the exponents of the distinct factors, and which of them each term has.
-    """
-    halves = []
-    for axes in np.array_split(np.arange(terms.variables), min(2, terms.variables)):
-        keys = terms.exponents[:, axes].astype(np.uint64) @ terms.places[axes]
-        _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-        halves.append((axes[:, None], terms.exponents[first][:, axes].T, which))
-    return halves
-
-
-def basis_at(terms: Basis, points: Array) -> Array:
-    """The approximate value of each term (rows) at each point (columns of `points`)."""
-    single = np.cos(np.arccos(points)[:, None, :] * np.arange(terms.degree + 1)[:, None])
-    factors = (single[axes, exponents].prod(axis=0)[which] for axes, exponents, which in _factorisation(terms))
-    return functools.reduce(np.multiply, factors)
-
-
-@functools.lru_cache(maxsize=64)
-def probes(terms: Basis) -> tuple[Array, Array]:
-    """Points at which to look for a polynomial's peak, as columns, and the matrix that evaluates there."""
-    n = terms.variables
-    if n <= 3:
-        points = np.array(list(itertools.product(np.linspace(-1, 1, (17, 7, 5)[n - 1]), repeat=n))).T
-    else:
-        # A Kronecker sequence, pushed outward so that many points lie on faces and corners.
-        steps = np.sqrt([p for p in range(2, 140) if all(p % q for q in range(2, p))][:n])
-        spread = 2 * (np.outer(steps, np.arange(1, 193)) % 1) - 1
-        points = np.clip(spread * np.resize([1.2, 2, 100], 192), -1, 1)
-    return points, basis_at(terms, points).T.copy()

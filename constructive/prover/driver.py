@@ -18,19 +18,22 @@ from constructive.formula import Formula
 from constructive.formula.decimals import float_above, float_below
 from constructive.prover.cells import Cells
 from constructive.prover.enclose import enclose_boxes
-from constructive.prover.enclose.rounding import Array, ieee
-from constructive.prover.goal import Goal
+from constructive.prover.enclose.rounding import SLIGHTLY_LESS, Array, ieee
+from constructive.prover.findings import Findings
+from constructive.prover.goal import Goal, typical_room
 from constructive.prover.grid import Grid
 from constructive.prover.modeller import CellModeller
-from constructive.prover.search import Findings, Search, Task, is_refuted
+from constructive.prover.search import Search, Task
+from constructive.prover.steering.splits import first_cells
 from constructive.runtime.budget import Deadline, report
 from constructive.runtime.pool import run
 from constructive.runtime.workers import Frontier
 
+# Tuned. These affect speed and when a search gives up, never the truth of a verdict.
 _QUOTA = 0.25  # of work in one task
 _ALONE = 4  # tasks before other cores are asked to help
-_MOST_STUCK = 200
-_SAMPLES = 64  # from which the scale of a one-sided inequality is guessed
+_MOST_STUCK = 200  # cells
+_LAST_TRIES = 4  # suspects for each output, at the end of a search
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +72,9 @@ def prove(
             expressions.append(inequality.expression if sign > 0 else -inequality.expression)
             thresholds.append(least_breaking_float(inequality))
     goal = Goal(np.array(thresholds), np.full(len(owners), 0.0 if two_sided else -np.inf), two_sided)
-    goal.fixed_scale = np.abs(goal.thresholds) if two_sided else _typical_room(domain, expressions, goal.thresholds)
+    goal.fixed_scale = np.abs(goal.thresholds) if two_sided else typical_room(domain, expressions, goal.thresholds)
     attempt = _conclude(domain, expressions, goal, deadline, executor, most_work)
+    # An inequality's score is the larger of those of its sides, which are neighbours.
     firsts = np.searchsorted(owners, range(len(inequalities)))
     lower, upper = (np.maximum.reduceat(ends, firsts) for ends in (attempt.outcome.lower, attempt.outcome.upper))
     return replace(attempt, outcome=replace(attempt.outcome, lower=tuple(lower.tolist()), upper=tuple(upper.tolist())))
@@ -81,15 +85,6 @@ def least_breaking_float(inequality: Inequality) -> float:
     if inequality.strict:
         return float_above(inequality.threshold)
     return math.nextafter(float_below(inequality.threshold), math.inf)
-
-
-@np.errstate(all="ignore")
-def _typical_room(domain: Domain, expressions: Sequence[Formula], thresholds: Array) -> Array:
-    """A guess at how far each expression lies from its threshold, which may itself be 0."""
-    points = domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((_SAMPLES, len(domain)))
-    rooms = np.abs(np.array([domain.sample(expression, points) for expression in expressions]) - thresholds[:, None])
-    rooms = np.median(np.where(np.isfinite(rooms) & (rooms > 0), rooms, 1.0), axis=1)
-    return np.minimum(rooms, 1e300)
 
 
 def maximise(
@@ -119,32 +114,34 @@ def _conclude(
     executor: Executor | None,
     most_work: float,
 ) -> Attempt:
+    """Search until no cell is left, or a witness is found, or the means run out."""
     defined.require_activations(expressions, domain, enclose_boxes, deadline)
     with ieee():
         search = Search(CellModeller(domain, expressions), deadline, min(_QUOTA, most_work))
-        found = Findings.none(search.modeller, goal)
-        frontier = Frontier([Task([search.start()], goal)])
+        found = Findings.none(len(domain), len(expressions))
+        frontier = Frontier([Task([first_cells(search.modeller)], goal)])
         with contextlib.closing(run(frontier, search, deadline, executor, _ALONE)) as results:
             for findings, rest in results:
                 found.absorb(findings)
                 goal.observe(np.arange(len(expressions)), rest.goal.highest)
                 frontier.waiting += [Task([cells], replace(goal)) for cells in _dealt_in_two(rest)]
-                if is_refuted(goal, found) or found.stuck > _MOST_STUCK or found.work > most_work:
+                if found.broken(goal).any() or found.stuck > _MOST_STUCK or found.work > most_work:
                     break
                 report("proving", found.volume)
-        if found.suspects.size and not is_refuted(goal, found):
-            search.try_points(found.suspects[: 4 * len(expressions), 2:], goal, found)
+        if len(found.suspects.points) and not found.broken(goal).any():
+            search.try_points(found.suspects.points[: _LAST_TRIES * len(expressions)], goal, found)
+
+        # Each point of the domain is in a finished cell or in an unfinished one.
         unfinished = [cells.upper.max(axis=0) for task in frontier.unfinished() for cells in task.stack]
-        upper = np.maximum.reduce([found.upper, *unfinished])
-        status, reason = _verdict(goal, found, upper, deadline)
+        upper = np.maximum(np.maximum.reduce([found.upper, *unfinished]), goal.floor)
+        lower = np.maximum(found.lower, goal.floor)
+        status, reason = _verdict(goal, found, lower, upper, deadline)
+        witnesses = found.worst[found.broken(goal)]
         worst = found.worst[np.argsort(-goal.rank(found.lower), kind="stable")]
-        if status == "refuted":
-            worst = np.vstack([found.worst[found.lower >= goal.thresholds], worst])
-    suspects = np.vstack([worst[~np.isnan(worst[:, 0])], found.suspects[:, 2:]])
-    witness = tuple(suspects[0].tolist()) if status == "refuted" else None
-    outcome = Outcome(status, tuple(found.lower.tolist()), tuple(upper.tolist()), witness, reason)
-    complete = found.grid and not unfinished
-    grid = Grid(*map(np.concatenate, zip(*found.grid, strict=True))) if complete else None
+    witness = tuple(witnesses[0].tolist()) if status == "refuted" else None
+    outcome = Outcome(status, tuple(lower.tolist()), tuple(upper.tolist()), witness, reason)
+    suspects = np.vstack([witnesses, worst[~np.isnan(worst[:, 0])], found.suspects.points])
+    grid = Grid.joined(found.grids) if found.grids and not unfinished else None
     return Attempt(outcome, np.clip(suspects, domain.low, domain.high), found.work, grid)
 
 
@@ -153,14 +150,14 @@ def _dealt_in_two(task: Task) -> list[Cells]:
     return [part for cells in task.stack for part in (cells[::2], cells[1::2]) if len(part)]
 
 
-def _verdict(goal: Goal, found: Findings, upper: Array, deadline: Deadline) -> tuple[Status, str]:
-    """Rests only on `upper`, which covers every cell, and on the proved values at points."""
+def _verdict(goal: Goal, found: Findings, lower: Array, upper: Array, deadline: Deadline) -> tuple[Status, str]:
+    """The verdict rests only on `upper`, which covers every cell, and on the proved values at points."""
     if goal.tolerance:
         rtol, atol = goal.tolerance
-        widest = np.maximum(rtol * np.abs(upper), atol) * (1 - 2.0**-40)  # the factor covers the rounding of this test
-        if (upper - found.lower <= widest).all() and (upper < np.inf).all():
+        widest = np.maximum(rtol * np.abs(upper), atol) * SLIGHTLY_LESS
+        if (upper - lower <= widest).all() and (upper < np.inf).all():
             return "proved", ""
-    elif is_refuted(goal, found):
+    elif found.broken(goal).any():
         return "refuted", "the claim fails at the witness"
     elif (upper < goal.thresholds).all():
         return "proved", ""

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from constructive.claims.domain import Domain
+from constructive.formula import Formula
 from constructive.prover.enclose.basis import Indices
 from constructive.prover.enclose.rounding import Array
 
-_TINY = 1e-300
+_TINY = 1e-300  # keeps a scale positive, and its reciprocal finite
+_SHARE_OF_TOLERANCE = 0.75  # tuned: the rest is for a proved score that falls short of `highest`
+_SAMPLES = 64  # from which the scale of a one-sided inequality is guessed
 
 
 @dataclass
@@ -32,17 +37,22 @@ class Goal:
         """The least that a score can be."""
         return 0.0 if self.two_sided else -np.inf
 
-    def seen(self, columns: Indices) -> Array:
-        return self.highest[columns % len(self.highest)]
+    def thresholds_of(self, models: Indices) -> Array:
+        """The thresholds of these models of a batch. Here and below, model i is one of output i % outputs."""
+        return self.thresholds[models % len(self.thresholds)]
 
-    def observe(self, outputs: Indices, scores: Array) -> None:
-        """Take note of scores that these outputs reach."""
+    def highest_of(self, models: Indices) -> Array:
+        return self.highest[models % len(self.highest)]
+
+    def observe(self, models: Indices, scores: Array) -> None:
+        """Take note of scores that the outputs of these models reach."""
         highest = self.highest.copy()
-        np.fmax.at(highest, outputs, scores)
+        np.fmax.at(highest, models % len(highest), scores)
         self.highest = highest
         if self.tolerance:
             rtol, atol = self.tolerance
-            self.thresholds = np.fmax(highest + 0.75 * np.maximum(rtol * np.abs(highest), atol), self.thresholds)
+            allowed = np.maximum(rtol * np.abs(highest), atol)
+            self.thresholds = np.fmax(highest + _SHARE_OF_TOLERANCE * allowed, self.thresholds)
 
     @property
     def scale(self) -> Array:
@@ -58,3 +68,13 @@ class Goal:
     def rank(self, scores: Array) -> Array:
         """Scores on a scale that is the same for all outputs."""
         return np.fmax(scores if self.tolerance else (scores - self.thresholds) / self.scale, -1 / _TINY)
+
+
+@np.errstate(all="ignore")
+def typical_room(domain: Domain, expressions: Sequence[Formula], thresholds: Array) -> Array:
+    """A guess at how far each expression lies from its threshold, which may itself be 0."""
+    points = domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((_SAMPLES, len(domain)))
+    values = np.array([domain.sample(expression, points) for expression in expressions])
+    rooms = np.abs(values - thresholds[:, None])
+    rooms = np.where(np.isfinite(rooms) & (rooms > 0), rooms, 1.0)
+    return np.minimum(np.median(rooms, axis=1), 1 / _TINY)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +12,20 @@ from constructive.prover.enclose.rounding import Array
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Boxes from `low` to `high`, one to a row, and a bound on each output's error there.
+    """Boxes from `low` to `high`, one to a row, and a bound on each output's score there.
 
     Together they cover the domain. Those outside its inequalities have the bound −∞. Boxes overlap only along
-    a kink of f, where each bounds the error on one side.
+    a kink, where each bounds the score on one side.
     """
 
     low: Array
     high: Array
     upper: Array
+
+    @classmethod
+    def joined(cls, grids: Sequence[Grid]) -> Grid:
+        fields = zip(*((grid.low, grid.high, grid.upper) for grid in grids), strict=True)
+        return cls(*map(np.concatenate, fields))
 
     def splits(self) -> tuple[int, ...]:
         """The tree of bisections in preorder: the axis that is halved, or −1 for a leaf. It is only a hint."""

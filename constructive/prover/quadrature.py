@@ -1,25 +1,31 @@
-"""The mean square of an expression over a box, from its polynomial models (proofs/search.md)."""
+"""The mean square of an expression over a box, from its Taylor models (proofs/search.md)."""
 
 from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from constructive.claims.defined import require_activations
 from constructive.claims.domain import Domain
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
-from constructive.prover.cells import Cells, bisected
+from constructive.prover.cells import Cells
 from constructive.prover.enclose import enclose_boxes
 from constructive.prover.enclose.basis import Basis
 from constructive.prover.enclose.interval import Interval
-from constructive.prover.enclose.rounding import FLOOR, PAD, Array, above, down, gamma, ieee, up
+from constructive.prover.enclose.model import AXES
+from constructive.prover.enclose.rounding import FLOOR, SLIGHTLY_LESS, Array, above, down, gamma, ieee, up
 from constructive.prover.modeller import CellModeller, exact_ends
+from constructive.prover.steering.splits import TIE_BREAK, bisected
 from constructive.runtime.budget import Deadline, report
 
 _MOST_CELLS = 1 << 20
+_FEW_CELLS = 8  # So few are halved several times at once.
 _BATCH = 1 << 18  # entries of a model
 
 
@@ -33,31 +39,57 @@ def _gram(terms: Basis) -> Array:
     return 1 / denominators
 
 
-def _integrals(modeller: CellModeller, cells: Cells, deadline: Deadline) -> Array:
-    """For each cell, a lower and an upper bound on its part of the mean square, then each axis's blame."""
+class _Parts(NamedTuple):
+    """For each cell, bounds on its part of the mean square, and as a hint each axis's share of its remainder."""
+
+    lower: Array
+    upper: Array
+    axis_shares: Array  # (cells, inputs)
+
+    @classmethod
+    def joined(cls, batches: Sequence[_Parts]) -> _Parts:
+        return cls(*map(np.concatenate, zip(*batches, strict=True)))
+
+    def only(self, chosen: NDArray[np.bool_]) -> _Parts:
+        return _Parts(self.lower[chosen], self.upper[chosen], self.axis_shares[chosen])
+
+
+def _parts(modeller: CellModeller, cells: Cells, deadline: Deadline) -> _Parts:
     models = modeller.models(modeller.narrowed(cells, np.array([FLOOR])), deadline)
-    p, blame = models.coefficients[:, :, 0], models.blame[:, :, 0]
-    size, remainder = above(np.abs(p).sum(axis=0)), blame.sum(axis=0) * PAD
-    square = Interval.around((p * (_gram(modeller.terms) @ p)).sum(axis=0), above(gamma(2 * len(p) + 2) * size * size))
-    # The models are polynomials on a box a little larger than the cell, and the cell may stick out of the domain.
-    first, last = exact_ends(modeller.domain)
-    box, length = cells.box, last - first
-    _, radius = box.ball()
-    inside = Interval(*(a[:, None] for a in (last.lo, last.hi))).min(Interval(box.hi, box.hi))
-    inside -= Interval(*(a[:, None] for a in (first.lo, first.hi))).max(Interval(box.lo, box.lo))
-    share, missing = Interval(1.0, 1.0), np.zeros(len(cells))
+    p, remainder = models.coefficients[:, :, 0], models.remainder[:, 0]
     for j, (low, high) in enumerate(modeller.domain.ends):
-        if low is not high:
-            share *= Interval(2 * radius[j], 2 * radius[j]) / Interval(length.lo[j], length.hi[j])
-            missing += np.fmin(up(1 - down(inside.lo[j] / (2 * radius[j]))), 1.0)
-        else:  # the mean is over the other variables, and this one is held anywhere in its sliver
+        if low is high:  # The mean is over the other variables, and this one may be held anywhere in its sliver.
             remainder = above(remainder + 2 * (modeller.terms.exponents[:, j] > 0) @ np.abs(p))
+    # This is the mean of P² on the model's box.
+    norm = above(np.abs(p).sum(axis=0))
+    computed = (p * (_gram(modeller.terms) @ p)).sum(axis=0)
+    square = Interval.around(computed, above(gamma(2 * len(p) + 2) * norm * norm))
+    # The function's square differs from P² by at most 2R|P| + R², and the mean of |P| is at most `root`.
     root = above(np.sqrt(square.hi))
-    lowest = down(square.lo - above(2 * remainder * root + missing * size * size))
+    share, outside = _volumes(modeller.domain, cells)
+    lowest = down(square.lo - above(2 * remainder * root + outside * norm * norm))
     highest = up(square.hi + above(2 * remainder * root + remainder * remainder))
     parts = Interval(np.fmax(lowest, 0.0), np.fmin(highest, np.inf)) * share
-    weights = np.fmin(blame / remainder, 1.0)
-    return np.vstack([np.fmax(parts.lo, 0.0), np.fmin(parts.hi, np.inf), weights[:-1]]).T
+    axis_shares = np.fmin(models.remainder_by_axis[AXES, :, 0] / remainder, 1.0)
+    return _Parts(np.fmax(parts.lo, 0.0), np.fmin(parts.hi, np.inf), axis_shares.T)
+
+
+def _volumes(domain: Domain, cells: Cells) -> tuple[Interval, Array]:
+    """The volume of each model's box as a share of the domain's, and a bound on the fraction that does not count.
+
+    A model's box is a little larger than its cell, and the cell may stick out of the domain.
+    """
+    first, last = exact_ends(domain)
+    lengths = last - first
+    _, radius = cells.box.ball()
+    share, outside = Interval(1.0, 1.0), np.zeros(len(cells))
+    for j, (low, high) in enumerate(domain.ends):
+        if low is not high:
+            width = 2 * radius[j]
+            share *= Interval(width, width) / Interval(lengths.lo[j], lengths.hi[j])
+            inside = down(np.minimum(cells.high[:, j], last.lo[j]) - np.maximum(cells.low[:, j], first.hi[j]))
+            outside += np.fmin(up(1 - down(inside / width)), 1.0)
+    return share, outside
 
 
 def mean_square(
@@ -70,32 +102,40 @@ def mean_square(
     with ieee():
         modeller = CellModeller(domain, [expression])
         step = max(1, _BATCH // (modeller.terms.size * (1 + modeller.neurons)))
-        whole = modeller.whole()
         # A variable whose range is a point has no share in the volume, so it must never be split.
         extended = np.array([low is not high for low, high in domain.ends])
-        new = bisected(whole, extended[None] * 1.0, 1, np.zeros(1), 0, 3 if modeller.inputs < 5 else 0)
-        cells, parts = new[:0], np.empty((0, 2 + modeller.inputs))
+        new = bisected(modeller.whole(), extended[None] * 1.0, 0, 3 if modeller.inputs < 5 else 0)
+        cells = new[:0]
+        parts = _Parts(np.empty(0), np.empty(0), np.empty((0, modeller.inputs)))
         while True:
-            rows = [parts]
+            batches = [parts]
             for start in range(0, len(new), step):
                 deadline.enforce()
-                rows.append(_integrals(modeller, new[start : start + step], deadline))
-            cells, parts = Cells.joined([cells, new]), np.vstack(rows)
-            lower, upper = max(0.0, float(down(math.fsum(parts[:, 0])))), float(up(_total(parts[:, 1])))
-            wanted = max(rtol * upper, atol) * (1 - 2.0**-40)
-            if upper - lower <= wanted < math.inf:
+                batches.append(_parts(modeller, new[start : start + step], deadline))
+            cells, parts = Cells.joined([cells, new]), _Parts.joined(batches)
+            lower = max(0.0, float(down(math.fsum(parts.lower))))
+            upper = float(up(_total(parts.upper)))
+            if upper - lower <= max(rtol * upper, atol) * SLIGHTLY_LESS < math.inf:
                 return lower, upper
             report("integrating")
-            widths, blame = parts[:, 1] - parts[:, 0], parts[:, 2:] * cells.divisible * extended
-            gains = np.where(blame.sum(axis=1) > 0.2, widths, 0.0)
-            if len(cells) > _MOST_CELLS or not gains.sum() >= (upper - lower) / 4 or not gains.any():
-                raise NotReached("rounding in float64 is too coarse" if len(cells) <= _MOST_CELLS else "too many cells")
-            chosen = gains >= min(gains.max(), max(gains.max() / 16, max(rtol * lower, atol) / len(cells)))
-            halvings = 3 if chosen.sum() < 8 else 1
-            tied = 1 + 1e-6 * np.fmin((cells.high - cells.low) / (whole.high - whole.low), 1.0)
-            new = bisected(cells[chosen], (blame * tied)[chosen], 1, np.zeros(chosen.sum()), halvings, halvings)
-            cells, parts = cells[~chosen], parts[~chosen]
+            by_axis = parts.axis_shares * cells.divisible * extended
+            chosen = _worth_halving(parts, by_axis, upper - lower, max(rtol * lower, atol))
+            by_axis *= 1 + TIE_BREAK * cells.widths_in(domain)
+            halvings = 3 if chosen.sum() < _FEW_CELLS else 1
+            new = bisected(cells[chosen], by_axis[chosen], halvings, halvings)
+            cells, parts = cells[~chosen], parts.only(~chosen)
+
+
+def _worth_halving(parts: _Parts, by_axis: Array, width: float, wanted: float) -> NDArray[np.bool_]:
+    """The cells that add most to the enclosure's width, or raise NotReached. The constants here are tuned."""
+    if len(by_axis) > _MOST_CELLS:
+        raise NotReached("too many cells")
+    gains = np.where(by_axis.sum(axis=1) > 0.2, parts.upper - parts.lower, 0.0)
+    if not gains.sum() >= width / 4 or not gains.any():
+        raise NotReached("rounding in float64 is too coarse")
+    return gains >= min(gains.max(), max(gains.max() / 16, wanted / len(gains)))
 
 
 def _total(parts: Array) -> float:
+    """The correctly rounded sum, or ∞ near overflow, where `fsum` would raise."""
     return math.fsum(parts) if parts.sum() < 1e308 else math.inf

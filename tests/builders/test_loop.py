@@ -11,7 +11,7 @@ from constructive.builders.search import UnitSearch
 from constructive.claims.network import RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
-from constructive.prover import certify
+from constructive.prover import Certified, certify
 from constructive.runtime import budget
 from constructive.runtime.budget import Deadline, listening
 
@@ -186,13 +186,17 @@ def test_the_staircase_is_the_fallback(monkeypatch):
         built("x^2", 1e-2, method="rbf")
 
 
+def failed(proof, status):
+    return Certified(replace(proof.attempt, outcome=replace(proof.attempt.outcome, status=status)), None)
+
+
 def test_a_dear_proof_gets_more_room_and_more_work(monkeypatch):
     tried, x = [], np.linspace(0, 1, 2001)
 
     def dear(problem, network, *arguments, most_work, executor):
         proof = certify(problem, network, *arguments)
         tried.append((np.abs(network(x) - np.abs(x - 0.3)).max(), most_work))
-        undecided = replace(proof, claim=None, outcome=replace(proof.outcome, status="undecided"))
+        undecided = failed(proof, "undecided")
         return proof if len(tried) > 3 else undecided
 
     monkeypatch.setattr(loop, "certify", dear)
@@ -204,7 +208,7 @@ def test_a_dear_proof_gets_more_room_and_more_work(monkeypatch):
 def test_endless_refutations_end(monkeypatch):
     def refute(*arguments, **options):
         proof = certify(*arguments, **options)
-        return replace(proof, claim=None, outcome=replace(proof.outcome, status="refuted"))
+        return failed(proof, "refuted")
 
     monkeypatch.setattr(loop, "certify", refute)
     assert built("x^2", 1e-2, method="rbf").neurons <= 3  # proved as the closest network, the last resort

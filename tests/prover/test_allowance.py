@@ -6,28 +6,34 @@ import examples
 import numpy as np
 import oracle
 import pytest
-from constructive.checker.allowance import allowance as checkers_allowance
 from examples import Patience
 from flint import arb
 
+from constructive.checker.kernel import allowance as kernel
+from constructive.checker.kernel.intervals import Unbounded
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network, RBFNetwork
+from constructive.claims.rounding import NotEvaluable
 from constructive.errors import InputError
 from constructive.formula.activation import activation_formula
 from constructive.formula.table import FORMULA_ULPS, WITH_KERNEL
 from constructive.inference.evaluate import evaluate
 from constructive.prover import allowance
 from constructive.prover.allowance import activation_range, argument_range
-from constructive.prover.enclose import hidden
+from constructive.prover.enclose import activation_values
 from constructive.prover.enclose.rounding import U
 
 KINDS = [*examples.ACTIVATIONS, None]
 FORMATS = {"float64": (arb(2) ** -53, arb(2) ** -1022), "float32": (arb(2) ** -24, arb(2) ** -126)}
 
 
+def checkers_allowance(domain, network, arithmetic, deadline):
+    return kernel.allowance(network.graph(domain.names), domain, arithmetic, deadline)
+
+
 def by_the_page(domain, network, arithmetic):
     """The allowance as proofs/evaluation.md defines it, for rational ends and one output."""
-    (u, tiny), n, count = FORMATS[arithmetic], network.inputs, network.neurons + 1
+    (u, tiny), n, count = FORMATS[arithmetic], network.inputs, int(np.count_nonzero(network.coefficients)) + 1
 
     def gamma(k):
         return k * u / (1 - k * u)
@@ -37,8 +43,9 @@ def by_the_page(domain, network, arithmetic):
     slips = [oracle.ball(max(abs(end - Fraction(float(end))) for end in pair)) for pair in pairs]
     if isinstance(network, Network):
         size, slope, ulps, flat = map(arb, activation_range(domain, network, arithmetic)[2])
+        terms = int(np.count_nonzero(network.weights, axis=1).max()) + 1
         shifts = [
-            gamma(n + 1) * (oracle.dot(w, extents) + b) + oracle.dot(w, slips) + (n + 1) * tiny
+            gamma(terms) * (oracle.dot(w, extents) + b) + oracle.dot(w, slips) + terms * tiny
             for w, b in zip(np.abs(network.weights), np.abs(network.biases).tolist(), strict=True)
         ]
         units = [(slope * e + flat).min(2 * size) + ulps * u * size for e in shifts]
@@ -85,7 +92,7 @@ def test_an_evaluation_is_within_the_allowance(activation):
 def test_an_activation_is_computed_as_accurately_as_the_allowance_assumes(activation):
     z = examples.hard_floats(np.random.default_rng(39), 100)
     z = z if activation in WITH_KERNEL else z[np.abs(z) < 6]
-    values = hidden(Network([[1.0]], [0.0], [1.0], 0.0, activation), z[:, None])[0]
+    values = activation_values(activation, z)
     assert np.isfinite(values).all() or "1e6" in activation
     for t, y in zip(z.tolist(), values.tolist(), strict=True):
         true = oracle.value(activation_formula(activation), {"t": t})
@@ -125,7 +132,8 @@ def test_the_range_of_arguments_covers_the_exact_and_the_computed_ones():
 def test_overflow_or_a_parameter_outside_the_format_has_no_allowance(network, arithmetic):
     domain = Domain({"x": (0, 1)})
     assert allowance(domain, network, arithmetic) == np.inf
-    assert checkers_allowance(domain, network, arithmetic, Patience()) is None
+    with pytest.raises((NotEvaluable, Unbounded)):
+        checkers_allowance(domain, network, arithmetic, Patience())
 
 
 def test_the_range_of_arguments_leaves_room_for_every_rounding():
@@ -162,4 +170,4 @@ def test_an_irrational_end_counts_in_full(sign):
     assert oracle.within(arb.pi() * int(sign + "1"), *argument_range(up_to("1e9 + pi - 1e9"), network))
     with pytest.raises(InputError):
         partial = replace(network, activation=f"sqrt(3.13 - {sign}t)")
-        checkers_allowance(up_to("2^252 + pi - 2^252"), partial, "exact", Patience())
+        checkers_allowance(up_to("2^252 + pi - 2^252"), partial, "float64", Patience())

@@ -9,11 +9,12 @@ import oracle
 import pytest
 from examples import Patience, Unreliable
 
+from constructive.claims.claim import errors_below, errors_of
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula import parse
-from constructive.prover import allowance, certify, claim_of, driver, maximise, prove
+from constructive.prover import driver
 from constructive.prover.goal import Goal
 
 # f, its domain, its inequalities, and the exact supremum of |f|.
@@ -37,17 +38,29 @@ KNOWN = [
 ]
 
 
+def prove(problem, network, thresholds, deadline, **options):
+    """The attempt at |G − f| < threshold."""
+    inequalities = errors_below(errors_of(problem, network), list(map(Fraction, thresholds)))
+    return driver.prove(problem.domain, inequalities, deadline, **options)
+
+
+def maximise(problem, network, *options, two_sided=True):
+    expressions = errors_of(problem, network) if network else problem.formulas
+    return driver.maximise(problem.domain, expressions, *options, two_sided=two_sided)
+
+
 def nothing(problem):
     return Network(np.zeros((0, len(problem.domain))), [], np.zeros((len(problem.formulas), 0)))
 
 
-def check_witness(problem, network, outcome, limits):
+def check_witness(problem, network, outcome, thresholds):
     point = dict(zip(problem.domain, outcome.witness, strict=True))
     for x, (low, high) in zip(outcome.witness, problem.domain.ends, strict=True):
         assert oracle.value(low, {}) <= x <= oracle.value(high, {})
     assert all(oracle.value(g, point) >= 0 for g in problem.domain.constraints)
     assert any(
-        abs(e) >= limit for e, limit in zip(oracle.errors(problem, network, outcome.witness), limits, strict=True)
+        abs(e) >= threshold
+        for e, threshold in zip(oracle.errors(problem, network, outcome.witness), thresholds, strict=True)
     )
 
 
@@ -63,18 +76,18 @@ def check_grid(rng, problem, network, grid):
 def test_a_claim_is_proved_with_room_refuted_without_and_never_false_between(text, domain, where, supremum):
     problem, true = Problem.of(text, domain, where), oracle.value(parse(supremum), {})
     network, nearest = nothing(problem), float(true)
-    for limit, expected in [(nearest * 1.001, "proved"), (nearest * 0.99, "refuted")] + [
+    for threshold, expected in [(nearest * 1.001, "proved"), (nearest * 0.99, "refuted")] + [
         (nearest + k * math.ulp(nearest), None) for k in (-1, 0, 2)
     ]:
-        proof = prove(problem, network, [limit], Patience(), most_work=1 if expected else 0.02)
+        proof = prove(problem, network, [threshold], Patience(), most_work=1 if expected else 0.02)
         outcome = proof.outcome
         assert outcome.status == expected or not expected
         assert oracle.within(true, outcome.lower[0], outcome.upper[0])
         if outcome.status == "proved":
-            assert true < limit
+            assert true < threshold
             check_grid(np.random.default_rng(33), problem, network, proof.grid)
         elif outcome.status == "refuted":
-            check_witness(problem, network, outcome, [limit])
+            check_witness(problem, network, outcome, [threshold])
 
 
 @pytest.mark.parametrize(("text", "domain", "where", "supremum"), KNOWN)
@@ -86,7 +99,7 @@ def test_a_supremum_is_enclosed_as_narrowly_as_asked(text, domain, where, suprem
 
 
 def test_a_signed_supremum_may_be_negative():
-    outcome = maximise(Problem.of("-2 - (x - 1/3)^2"), None, 1e-9, 0, Patience(), signed=True).outcome
+    outcome = maximise(Problem.of("-2 - (x - 1/3)^2"), None, 1e-9, 0, Patience(), two_sided=False).outcome
     assert outcome.status == "proved" and outcome.lower[0] <= -2 <= outcome.upper[0] < -2 + 1e-8
 
 
@@ -147,14 +160,14 @@ def test_a_staircase_with_one_wrong_step_is_refuted_there():
         check_witness(problem, network, outcome, [1 / count])
 
 
-def test_each_output_has_its_own_limit():
+def test_each_output_has_its_own_threshold():
     problem = Problem.of(["sin(9*x)", "100*cos(7*x - 3)"])
     network = nothing(problem)
     assert prove(problem, network, [1.01, 101], Patience()).outcome.status == "proved"
-    for limits in ([0.99, 101], [1.01, 99]):
-        outcome = prove(problem, network, limits, Patience()).outcome
+    for thresholds in ([0.99, 101], [1.01, 99]):
+        outcome = prove(problem, network, thresholds, Patience()).outcome
         assert outcome.status == "refuted"
-        check_witness(problem, network, outcome, limits)
+        check_witness(problem, network, outcome, thresholds)
 
 
 def test_the_same_input_gives_the_same_proof_in_any_thread():
@@ -168,37 +181,11 @@ def test_the_same_input_gives_the_same_proof_in_any_thread():
         assert list(pool.map(run, jobs)) == list(map(run, jobs))
 
 
-def test_a_claim_covers_the_error_and_the_allowance():
-    problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1e3], 0.0, "ramp")
-    for arithmetic in ("exact", "float64", "float32"):
-        rounding = Fraction(allowance(problem.domain, network, arithmetic)[0])
-        claim = certify(problem, network, (Fraction(1003),), arithmetic, Patience()).claim
-        assert 999 + rounding <= claim.bound[0] < 1003
-        for upper in np.random.default_rng(36).random(20).tolist():
-            least = Fraction(upper) + rounding
-            assert claim_of(problem, network, (least,), [upper], arithmetic) is None
-            for room in (1e-16, 3e-16, 1e-9, 1.0):
-                claim = claim_of(problem, network, (least * (1 + Fraction(room)),), [upper], arithmetic)
-                assert least <= claim.bound[0] if claim else room < 2e-16
-
-
-def test_eps_below_the_allowance_is_not_certified():
-    problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1.0], 0.0, "ramp")
-    proof = certify(problem, network, (Fraction(1, 10**8),), "float32", Patience())
-    assert proof.outcome.status == "undecided" and proof.claim is None
-
-
 def test_an_activation_must_be_defined_on_all_its_arguments():
     with pytest.raises(InputError, match="activation"):
         prove(Problem.of("x"), Network([[1.0]], [-1e-9], [1.0], 0.0, "sqrt(t)"), [9.0], Patience())
 
 
-def test_an_infinite_error_or_allowance_gives_no_claim():
-    problem, network = Problem.of("x"), Network([[0.1]], [0.0], [1.0])
-    assert claim_of(problem, network, (Fraction(9),), [math.inf], "exact") is None
-    assert claim_of(problem, network, (Fraction(9),), [1.0], "float32") is None
-
-
 def test_a_width_that_only_rounds_to_the_tolerance_does_not_meet_it():
-    goal, found = Goal(np.ones(1), np.ones(1), -1, (0.0, 1.0)), SimpleNamespace(lower=np.array([-1e-17]), stuck=0)
-    assert driver._verdict(goal, found, np.ones(1), Patience())[0] == "undecided"
+    goal = Goal(np.ones(1), np.ones(1), two_sided=False, tolerance=(0.0, 1.0))
+    assert driver._verdict(goal, SimpleNamespace(stuck=0), np.array([-1e-17]), np.ones(1), Patience())[0] == "undecided"

@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import oracle
@@ -6,13 +6,20 @@ import pytest
 from examples import Patience
 from flint import arb
 
+from constructive.claims.claim import errors_of
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import parse
-from constructive.prover import mean_square, quadrature
+from constructive.prover import quadrature
 from constructive.prover.enclose.rounding import ieee
-from constructive.prover.modeller import Error
+from constructive.prover.modeller import CellModeller
+
+
+def mean_square(problem, network, *options):
+    (expression,) = errors_of(problem, network) if network else problem.formulas
+    return quadrature.mean_square(problem.domain, expression, *options)
+
 
 # f, its domain, and the exact mean of f².
 KNOWN = [
@@ -65,16 +72,19 @@ def test_what_cannot_be_reached_is_refused():
 @pytest.mark.parametrize("ends", [(0, 1), ("0.1", "0.1")])
 @pytest.mark.parametrize(("size", "remainder"), [(1, 0), (1, 0.1), (0, 1), (1e-170, 0), (0, 1e-170)])
 def test_the_part_of_a_cell_has_every_term_of_the_lemma(ends, size, remainder, monkeypatch):
-    rng, error, held = np.random.default_rng(58), Error(Problem.of("x", {"x": ends}), None), ends[0] == ends[1]
+    rng, problem, held = np.random.default_rng(58), Problem.of("x", {"x": ends}), ends[0] == ends[1]
+    modeller = CellModeller(problem.domain, problem.formulas)
+    with ieee():
+        plain = modeller.models(modeller.whole(), Patience())
     for _ in range(10):
-        p, blame = np.zeros(error.terms.size), rng.random((2, 1, 1)) * remainder
+        p, by_axis = np.zeros(modeller.terms.size), rng.random((2, 1, 1)) * remainder
         p[0], p[2] = size * rng.uniform(0.5, 1, 2) * [1, 1e-3 if held else -3]
-        models = SimpleNamespace(coefficients=p[:, None, None], blame=blame)
-        monkeypatch.setattr(error, "models", lambda *_, models=models: models)
+        models = replace(plain, coefficients=p[:, None, None], remainder_by_axis=by_axis)
+        monkeypatch.setattr(modeller, "models", lambda *_, models=models: models)
         with ieee():
-            lower, upper = quadrature._integrals(error, error.whole(), Patience())[0, :2]
+            (lower,), (upper,), _ = quadrature._parts(modeller, modeller.whole(), Patience())
         a, b = arb(p[0]), arb(p[2])
-        mean, r = a * a + 2 * a * b / 3 + b * b / 5, oracle.total(blame.flat) + 2 * abs(b) * held
+        mean, r = a * a + 2 * a * b / 3 + b * b / 5, oracle.total(by_axis.flat) + 2 * abs(b) * held
         spread = oracle.gamma(2 * len(p) + 1) * (abs(a) + abs(b)) ** 2 + 2 * r * mean.sqrt()
         assert lower <= (mean - spread).max(0) and mean + spread + r * r <= upper
 
@@ -82,21 +92,22 @@ def test_the_part_of_a_cell_has_every_term_of_the_lemma(ends, size, remainder, m
 def test_the_parts_are_summed_outward(monkeypatch):
     rng, given = np.random.default_rng(59), []
 
-    def exactly(error, cells, deadline):
+    def exactly(modeller, cells, deadline):
         given[:] = rng.random(len(cells)).tolist()
-        return np.column_stack([given, given, np.zeros(len(cells))])
+        return quadrature._Parts(np.array(given), np.array(given), np.zeros((len(cells), 1)))
 
-    monkeypatch.setattr(quadrature, "_integrals", exactly)
+    monkeypatch.setattr(quadrature, "_parts", exactly)
     for _ in range(10):
         lower, upper = mean_square(Problem.of("x"), None, 0.1, 0, Patience())
         assert lower <= oracle.total(given) <= upper
 
 
 def test_a_width_that_only_rounds_to_the_tolerance_does_not_meet_it(monkeypatch):
-    def parts(error, cells, deadline):
-        return np.outer(np.arange(len(cells)) == 0, [0.9 * 2.0**-52, 1.0, 0.0])
+    def parts(modeller, cells, deadline):
+        first = (np.arange(len(cells)) == 0) * 1.0
+        return quadrature._Parts(0.9 * 2.0**-52 * first, first, np.zeros((len(cells), 1)))
 
-    monkeypatch.setattr(quadrature, "_integrals", parts)
+    monkeypatch.setattr(quadrature, "_parts", parts)
     with pytest.raises(NotReached):
         mean_square(Problem.of("x"), None, 0, 1.0, Patience())
 

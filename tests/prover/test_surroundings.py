@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from constructive.checker import check
-from constructive.claims.claim import Claim
+from constructive.claims.claim import Approximation, errors_below, errors_of
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
@@ -31,18 +31,22 @@ x86_glibc = pytest.mark.skipif(
 )
 
 
+def largest(problem, rtol, atol):
+    return maximise(problem.domain, problem.formulas, rtol, atol, Deadline(), two_sided=True)
+
+
 def verdicts():
     problem = Problem.of("erf(x)*atan(x)/2 + x*log(x) + exp(-800*x)/9", {"x": (0, "pi/4")})
     require_defined(problem, Deadline())
     found = []
     for network in (NETWORK, RBFNetwork([[0.3]], [[1e-2]], [0.1]), Network([[2.0]], [0.0], [0.5], 0, "t/(1 + abs(t))")):
         proofs = [certify(problem, network, (Fraction(eps),), "float64", Deadline()) for eps in ("0.1", "0.9")]
-        found += [proof.outcome for proof in proofs] + [check(proofs[1].claim, (), Deadline())]
+        found += [proof.attempt.outcome for proof in proofs] + [check(proofs[1].claim, (), Deadline())]
     assert [outcome.status for outcome in found] == ["refuted", "proved", "proved"] * 3
     return (
         found,
-        maximise(problem, None, 1e-9, 0, Deadline()).outcome,
-        mean_square(problem, NETWORK, 1e-3, 0, Deadline()),
+        largest(problem, 1e-9, 0).outcome,
+        mean_square(problem.domain, errors_of(problem, NETWORK)[0], 1e-3, 0, Deadline()),
     )
 
 
@@ -85,9 +89,9 @@ def test_the_prover_refuses_another_arithmetic_and_is_not_spoilt_by_it(mode):
     problem, expected = Problem.of("sqrt(x + 0.1)"), verdicts()
     for attempt in (
         lambda: require_defined(problem, Deadline()),
-        lambda: prove(problem, NETWORK, [9.0], Deadline()),
-        lambda: maximise(problem, None, 0.1, 0, Deadline()),
-        lambda: mean_square(problem, None, 0.1, 0, Deadline()),
+        lambda: prove(problem.domain, errors_below(errors_of(problem, NETWORK), [Fraction(9)]), Deadline()),
+        lambda: largest(problem, 0.1, 0),
+        lambda: mean_square(problem.domain, problem.formulas[0], 0.1, 0, Deadline()),
         lambda: allowance(problem.domain, NETWORK, "float64"),
     ):
         with pytest.raises(NotReached, match="subnormal"), arithmetic(mode):
@@ -108,7 +112,7 @@ def test_the_prover_refuses_another_arithmetic_and_is_not_spoilt_by_it(mode):
     ],
 )
 def test_the_checker_accepts_no_false_claim_in_another_arithmetic(mode, text, network, bound):
-    claim = Claim(Problem.of(text), network, (Fraction(1),), (bound,), "exact")
+    claim = Approximation(Problem.of(text), network, (Fraction(1),), (bound,), "exact")
     with contextlib.suppress(NotReached), arithmetic(mode):
         assert check(claim, (), Deadline()).status != "proved"
     assert check(claim, (), Deadline()).status == "refuted"
@@ -119,8 +123,8 @@ def test_the_checker_accepts_no_false_claim_in_another_arithmetic(mode, text, ne
 def test_nothing_computed_in_another_arithmetic_is_remembered(mode):
     end = Fraction(MXCSR[mode], 10**315)  # subnormal, and new to every cache
     problem = Problem.of("1e300*sqrt(x)^2", {"x": (0, end)})
-    for attempt in (lambda: require_defined(problem, Deadline()), lambda: maximise(problem, None, 0.1, 0, Deadline())):
+    for attempt in (lambda: require_defined(problem, Deadline()), lambda: largest(problem, 0.1, 0)):
         with pytest.raises(NotReached), arithmetic(mode):
             attempt()
-    assert maximise(problem, None, 0.1, 1.0, Deadline()).outcome.upper[0] >= end * 10**300
+    assert largest(problem, 0.1, 1.0).outcome.upper[0] >= end * 10**300
     assert enclose_boxes(parse("x"), [{"x": problem.domain.ends[0]}])[0][1] >= end

@@ -1,4 +1,4 @@
-"""Rigorous enclosures in float64: intervals, and polynomial models of formulas and networks."""
+"""Rigorous enclosures in float64: intervals, and Taylor models of formulas and networks."""
 
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.ranges import enclose_boxes, evaluate

@@ -82,7 +82,8 @@ class Support:
         self.basis, self.rows, self.size = basis, rows, len(rows)
         self.degrees = basis.degrees[rows]
         self.degree = int(self.degrees[-1])
-        self.powers = basis.exponents[rows].T.astype(float)  # times |coefficients|: how much each axis matters
+        # This matrix times the sizes of the coefficients tells how much the polynomial moves along each axis.
+        self.powers = basis.exponents[rows].T.astype(float)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -90,11 +91,18 @@ def _support(basis: Basis, rows: bytes) -> Support:
     return Support(basis, np.frombuffer(rows, np.intp))
 
 
+class Union(NamedTuple):
+    """The support of a sum, and the rows in it of the terms of each part."""
+
+    support: Support
+    left: Indices
+    right: Indices
+
+
 @functools.lru_cache(maxsize=1024)
-def union(a: Support, b: Support) -> tuple[Support, Indices, Indices]:
-    """The support of a sum, and where the terms of each part lie in it."""
+def union(a: Support, b: Support) -> Union:
     rows = np.array(sorted({*a.rows.tolist(), *b.rows.tolist()}))
-    return a.basis.support(rows), np.searchsorted(rows, a.rows), np.searchsorted(rows, b.rows)
+    return Union(a.basis.support(rows), np.searchsorted(rows, a.rows), np.searchsorted(rows, b.rows))
 
 
 class Product(NamedTuple):
@@ -114,12 +122,14 @@ class Product(NamedTuple):
 @functools.lru_cache(maxsize=256)
 def product(a: Support, b: Support) -> Product:
     whole = a.basis
+    # Each term of a pairs with the first so many terms of b, since those are in the order of their degrees.
     counts = np.searchsorted(b.degrees, whole.degree - a.degrees, side="right")
     left = np.repeat(np.arange(a.size), counts)
     right = np.arange(len(left)) - np.repeat(np.cumsum(counts) - counts, counts)
     targets = whole.rows(whole.keys[a.rows[left]] + whole.keys[b.rows[right]])
     rows = np.flatnonzero(np.bincount(targets))
     gather = linear_map(np.searchsorted(rows, targets), np.arange(len(left)), 1.0, (len(rows), len(left)))
+    # A term of a that has one of these degrees passes the limit with some terms of b.
     lossy = np.arange(whole.degree - b.degree + 1, a.degree + 1)[:, None]
     grades, tails = a.degrees == lossy, b.degrees > whole.degree - lossy
     return Product(whole.support(rows), left, right, gather, grades.astype(float), tails.astype(float))

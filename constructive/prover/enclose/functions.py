@@ -18,8 +18,21 @@ from constructive.prover.enclose.rounding import FLOOR, Array, U, gamma, integer
 Values = Callable[[Array], tuple[Array, Array]]
 Term = Callable[[Interval, Array, int], Array]
 
-_HUGE = 2.0**1022
 _WHOLE_LINE = (-math.inf, math.inf)
+_HUGE = 2.0**1022  # A result that overflowed is at least this in size.
+_HUGE_ERROR = 2.0**1002  # No finite result errs by more.
+_CLEAR_OF_UNDERFLOW = 2.0**-500  # A product of two such numbers is still normal.
+_LARGEST_EXPONENT = 800.0  # Beyond ± this, an exponential has overflowed or vanished.
+
+# Constants of the bounds on derivatives in proofs/models.md, each rounded to its safe side.
+_PI_SQUARED_BELOW = 9.8696
+_FAR_POLES_ABOVE = 0.0474  # 1/4 − 2/π², the share of all the logistic's poles but the nearest two
+_CRAMER_ABOVE = 1.0865  # Abramowitz and Stegun 22.14.17
+_SQRT_2_ABOVE = 1.41422
+_SQRT_2_OVER_PI_ABOVE = 0.798
+_LOG2_E_ABOVE = 1.4427
+_LOG10_E_ABOVE = 0.4343
+_ONE_OVER_E_BELOW, _ONE_OVER_E_ABOVE = 0.36787944, 0.3678794411714424
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,7 @@ def _ends(values: Values, lo: Array, hi: Array) -> Interval:
     x = np.array(np.broadcast_arrays(lo, hi)) if np.shape(lo) != np.shape(hi) else np.array([lo, hi])
     value, error = values(x)
     # The outward step is a whole ulp, since the sums below round too. No function underflows at 0.
-    error = np.fmin(error + 2 * U * np.abs(value), _HUGE * 2**-20) + FLOOR * (x != 0)
+    error = np.fmin(error + 2 * U * np.abs(value), _HUGE_ERROR) + FLOOR * (x != 0)
     return Interval(np.minimum(value, _HUGE) - error, np.maximum(value, -_HUGE) + error)
 
 
@@ -82,7 +95,7 @@ def _entry(
 
 def _ratio(h: Array, distance: Array | float, m: int) -> Array:
     """(h/distance)ᵐ, kept clear of underflow, as a large factor may follow."""
-    return integer_power(h / distance, m) + 2.0**-500
+    return integer_power(h / distance, m) + _CLEAR_OF_UNDERFLOW
 
 
 def _entire(size: Callable[[Interval], Array | float]) -> Term:
@@ -95,11 +108,12 @@ def _log_term(shift: float, factor: float) -> Term:
 
 
 def _logistic_term(x: Interval, h: Array, m: int) -> Array:
+    # Here and below, a distance from 0 is capped against overflow, which only raises the bound.
     square = np.minimum(x.mig, 1e30) ** 2
     if m == 1:
         return h / (4 + square + square * square / 12)
-    square += 9.8696  # the nearest poles are at ±πi
-    return h * _ratio(h, np.sqrt(square), m - 1) * (2 / square + 0.0474)
+    square += _PI_SQUARED_BELOW  # The nearest poles are at ±πi.
+    return h * _ratio(h, np.sqrt(square), m - 1) * (2 / square + _FAR_POLES_ABOVE)
 
 
 def _tanh_term(x: Interval, h: Array, m: int) -> Array:
@@ -117,11 +131,12 @@ def _asin_term(x: Interval, h: Array, m: int) -> Array:
 
 def _hermite(order: int, decay: Array) -> Array:
     """Cramér's bound on |He_order(t)| exp(−t²/2), given decay <= t²/4."""
-    return 1.0865 * math.sqrt(math.factorial(order)) * (kernels.exp(-np.minimum(decay, 200.0)))
+    return _CRAMER_ABOVE * math.sqrt(math.factorial(order)) * (kernels.exp(-np.minimum(decay, 200.0)))
 
 
 def _erf_term(x: Interval, h: Array, m: int) -> Array:
-    return _ratio(h * 1.41422, 1.0, m) * 0.798 * _hermite(m - 1, x.mig**2 / 2) / math.factorial(m)
+    scale = _ratio(h * _SQRT_2_ABOVE, 1.0, m) * _SQRT_2_OVER_PI_ABOVE
+    return scale * _hermite(m - 1, x.mig**2 / 2) / math.factorial(m)
 
 
 def _gaussian_term(x: Interval, h: Array, m: int) -> Array:
@@ -129,18 +144,19 @@ def _gaussian_term(x: Interval, h: Array, m: int) -> Array:
 
 
 def _gaussian_values(x: Array) -> tuple[Array, Array]:
-    exponent = np.minimum(x * x / 2, 800.0)
+    exponent = np.minimum(x * x / 2, _LARGEST_EXPONENT)
     value = kernels.exp(-exponent)
     return value, value * (3 + 1.01 * exponent) * U
 
 
 def _xlogx_range(x: Interval) -> Interval:
     y = _monotone(_kernel("xlogx"), x)
-    peak = 0.3678794411714424  # just above 1/e, where the extremes are, and their size
-    return Interval(
-        np.where((x.lo <= peak) & (x.hi >= 0.36787944), np.minimum(y.lo, -peak), y.lo),
-        np.where((x.hi >= -peak) & (x.lo <= -0.36787944), np.maximum(y.hi, peak), y.hi),
-    )
+    # The extremes are −1/e at 1/e, and 1/e at −1/e.
+    meets_minimum = (x.lo <= _ONE_OVER_E_ABOVE) & (x.hi >= _ONE_OVER_E_BELOW)
+    meets_maximum = (x.hi >= -_ONE_OVER_E_ABOVE) & (x.lo <= -_ONE_OVER_E_BELOW)
+    lo = np.where(meets_minimum, np.minimum(y.lo, -_ONE_OVER_E_ABOVE), y.lo)
+    hi = np.where(meets_maximum, np.maximum(y.hi, _ONE_OVER_E_ABOVE), y.hi)
+    return Interval(lo, hi)
 
 
 def _xlogx_term(x: Interval, h: Array, m: int) -> Array:
@@ -154,7 +170,7 @@ def _wave(quarter_turns: int) -> Function:
 
     def enclose(x: Interval) -> Interval:
         y = _monotone(values, x).clamped(-1.0, 1.0)
-        # The phase in whole turns, widened: a maximum is at 1/4 and a minimum at 3/4 of each.
+        # The phase is counted in whole turns, and widened. The sine peaks at 1/4 of each, and dips at 3/4.
         first, last = (end * (0.5 / math.pi) for end in (x.lo, x.hi))
         first, last = first - 4 * U * np.abs(first), last + 4 * U * np.abs(last)
 
@@ -175,7 +191,7 @@ def _power_values(exponent: Fraction, x: Array) -> tuple[Array, Array]:
         return value, gamma(k if k > 0 else -2 * k) * np.abs(value)
     if exponent == Fraction(1, 2):
         return _kernel("sqrt")(x)
-    y = kernels.clip(float(exponent) * kernels.log(np.abs(x)), -800.0, 800.0)
+    y = kernels.clip(float(exponent) * kernels.log(np.abs(x)), -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
     size = kernels.exp(y)
     return np.copysign(size, x), size * (3 + 15 * np.abs(y)) * U
 
@@ -188,17 +204,20 @@ def power(exponent: Fraction, odd_root: bool = False) -> Function:
     even = exponent.denominator == 1 and exponent.numerator % 2 == 0
 
     def enclose(x: Interval) -> Interval:
-        x = abs(x) if even else x if signed else x.clamped(0.0, math.inf)
+        if even:
+            x = abs(x)
+        elif not signed:
+            x = x.clamped(0.0, math.inf)
         y = _monotone(values, x.only_if(x.mig > 0) if exponent < 0 else x)
         # Exact results stay exact at 0 and 1, or 1 − x² would dip below zero.
         at_most_one = x.hi <= 1 if exponent > 0 else x.lo >= 1
-        return Interval(
-            np.maximum(y.lo, np.where(x.lo >= 0, 0.0, -np.inf)), np.minimum(y.hi, np.where(at_most_one, 1.0, np.inf))
-        )
+        lo = np.maximum(y.lo, np.where(x.lo >= 0, 0.0, -np.inf))
+        hi = np.minimum(y.hi, np.where(at_most_one, 1.0, np.inf))
+        return Interval(lo, hi)
 
     @functools.cache
     def binomial(m: int) -> float:
-        return float(abs(math.prod((exponent - j) / (j + 1) for j in range(m)))) + 2.0**-500
+        return float(abs(math.prod((exponent - j) / (j + 1) for j in range(m)))) + _CLEAR_OF_UNDERFLOW
 
     def term(x: Interval, h: Array, m: int) -> Array:
         near = x.mig if signed else np.maximum(x.lo, 0.0) + 0.0
@@ -217,8 +236,8 @@ TABLE: dict[str, Function] = {
     "expm1": _entry("expm1", _EXP_TERM, image=(-1.0, math.inf)),
     "log": _entry("log", _log_term(0, 1), beyond=0),
     "log1p": _entry("log1p", _log_term(1, 1), beyond=-1),
-    "log2": _entry("log2", _log_term(0, 1.4427), beyond=0),
-    "log10": _entry("log10", _log_term(0, 0.4343), beyond=0),
+    "log2": _entry("log2", _log_term(0, _LOG2_E_ABOVE), beyond=0),
+    "log10": _entry("log10", _log_term(0, _LOG10_E_ABOVE), beyond=0),
     "xlogx": Function(_kernel("xlogx"), _xlogx_range, _xlogx_term),
     "sqrt": power(Fraction(1, 2)),
     "cbrt": power(Fraction(1, 3), odd_root=True),

@@ -10,20 +10,34 @@ import numpy as np
 from constructive.prover.enclose import tables
 from constructive.prover.enclose.functions import Function
 from constructive.prover.enclose.interval import Interval
+from constructive.prover.enclose.model import put_down_to_rounding
 from constructive.prover.enclose.rounding import FLOOR, Array, U, above, gamma
 
 LEBESGUE = 3  # bounds the Lebesgue constant of up to 23 Chebyshev nodes
 
 
 class Interpolant(NamedTuple):
-    """|φ(centre + radius·t) − Σₖ coefficients[k]·tᵏ| <= shape + rounding for |t| <= 1, at each column.
+    """|φ(centre + radius·t) − Σₖ coefficients[k]·tᵏ| <= truncation + rounding for |t| <= 1, at each column.
 
-    `shape` shrinks with the radius, and `rounding` does not.
+    The truncation shrinks with the radius, and the rounding does not.
     """
 
     coefficients: Array
-    shape: Array
+    truncation: Array
     rounding: Array
+
+    def or_range(self, bounds: Interval) -> Interpolant:
+        """At each column, this polynomial or the midpoint of `bounds`, which enclose φ, whichever errs less."""
+        centre, radius = bounds.ball()
+        error = self.truncation + self.rounding
+        is_worse = (radius <= error) | ~(error < np.inf)
+        if not is_worse.any():
+            return self
+        coefficients = np.where(is_worse, 0.0, self.coefficients)
+        coefficients[0] += np.where(is_worse, centre, 0.0)
+        rounding = np.where(is_worse, put_down_to_rounding(centre, radius), self.rounding)
+        truncation = np.where(is_worse, above(radius - rounding), self.truncation)
+        return Interpolant(coefficients, truncation, rounding)
 
 
 @functools.cache
@@ -37,7 +51,7 @@ def chebyshev_powers(degree: int) -> Array:
 
 @functools.cache
 def _transforms(count: int) -> tuple[Array, Array, Array]:
-    """The nodes, the map from values to Chebyshev coefficients, and the size of each T_k in powers of t."""
+    """The nodes, the map from values to Chebyshev coefficients, and the norm of each T_k in powers of t."""
     values = tables.chebyshev_values(count)
     weights = np.full((count, 1), 2 / count)
     weights[0] /= 2
@@ -47,17 +61,20 @@ def _transforms(count: int) -> tuple[Array, Array, Array]:
 def interpolate(function: Function, centre: Array, radius: Array, degree: int) -> Interpolant:
     """Interpolate at Chebyshev nodes. The remainder is not finite unless φ is smooth on the whole ball."""
     count = degree + 1
-    nodes, to_chebyshev, sizes = _transforms(count)
+    nodes, to_chebyshev, norms = _transforms(count)
     slip = above(U * (np.abs(centre) + 4 * radius))  # from a computed node to the true one
     reach = Interval.around(centre, above(radius + slip))
     values, errors = function.values(centre + radius * nodes)
     # Transform only the differences from one value, so that the transform's rounding shrinks with the radius.
-    level = values[count // 2]
-    differences = values - level
+    middle_value = values[count // 2]
+    differences = values - middle_value
     chebyshev = to_chebyshev @ differences
     coefficients = chebyshev_powers(degree) @ chebyshev
-    coefficients[0] += level
-    shape = 2 * function.term(reach, radius / 2 + FLOOR, count)
-    shape += 2 * count * gamma(count + 5) * np.abs(differences).max(axis=0) + gamma(count) * (sizes @ np.abs(chebyshev))
-    rounding = LEBESGUE * (errors.max(axis=0) + function.term(reach, slip, 1)) + U * np.abs(coefficients[0])
-    return Interpolant(coefficients, above(shape), above(rounding))
+    coefficients[0] += middle_value
+    # These three shrink with the radius: the error of exact interpolation, and the rounding of the two transforms.
+    truncation = 2 * function.term(reach, radius / 2 + FLOOR, count)
+    truncation += 2 * count * gamma(count + 5) * np.abs(differences).max(axis=0)
+    truncation += gamma(count) * (norms @ np.abs(chebyshev))
+    value_error = errors.max(axis=0) + function.term(reach, slip, 1)
+    rounding = LEBESGUE * value_error + U * np.abs(coefficients[0])
+    return Interpolant(coefficients, above(truncation), above(rounding))

@@ -43,7 +43,7 @@ class Interval:
     @property
     def mig(self) -> Array:
         """The mignitude: the least absolute value of a member."""
-        return np.maximum(np.maximum(self.lo, -self.hi), 0.0) + 0.0  # never −0, whose reciprocal is −∞
+        return np.maximum(np.maximum(self.lo, -self.hi), 0.0) + 0.0  # The sum turns −0, whose reciprocal is −∞, to 0.
 
     @property
     def mag(self) -> Array:
@@ -84,9 +84,11 @@ class Interval:
         return quotient.only_if(other.mig > 0)
 
     def _product(self, other: Interval, a: Array, b: Array, c: Array, d: Array) -> Interval:
+        """The hull, rounded outward, of the four products or quotients of the ends."""
         lo = np.minimum(np.minimum(a, b), np.minimum(c, d))
         hi = np.maximum(np.maximum(a, b), np.maximum(c, d))
-        plus, minus, other_plus, other_minus = self.lo >= 0, self.hi <= 0, other.lo >= 0, other.hi <= 0
+        plus, minus = self.lo >= 0, self.hi <= 0
+        other_plus, other_minus = other.lo >= 0, other.hi <= 0
         # A zero may be an underflow, so it stays only where the signs of the factors say so.
         return Interval(
             np.where((lo == 0) & ((plus & other_plus) | (minus & other_minus)), 0.0, down(lo)),

@@ -1,11 +1,13 @@
-"""Polynomial models: a polynomial and a bound on its distance from a function, for a batch of cells.
+"""Taylor models: a polynomial and a bound on its distance from a function, for a batch of cells.
 
+The polynomials come from interpolation, not from Taylor series, but the arithmetic is that of Berz and Makino.
 Each operation's remainder is derived in proofs/models.md.
 """
 
 from __future__ import annotations
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,143 +16,178 @@ from constructive.prover.enclose.basis import Basis, Product, Support, product, 
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.rounding import FLOOR, PAD, Array, U, above, gamma
 
+ROUNDING = -1  # the row of `remainder_by_axis` that no halving shrinks
+AXES = slice(ROUNDING)  # the other rows
+_NARROWEST = 64 * U  # tuned: a range of this relative radius is about as narrow as floats allow
+_LARGEST_WEIGHT = 1e300  # a column of such weights still has a finite sum
 
-class Model:
+
+class TaylorModel:
     """|g(centre + radius·u) − Σ coefficients[i]·u^support[i]| <= remainder, for u in [−1, 1]ⁿ.
 
-    That holds at every point of a cell that is being asked about; columns are cells. The remainder is the
-    sum of the rows of `blame`: one for each axis whose halving would shrink it, and a last one for rounding.
+    That holds at every point of a cell that is being asked about; columns are cells. The remainder is the sum of
+    the rows of `remainder_by_axis`: one for each axis whose halving would shrink it, and a last one for rounding.
     How it is shared out steers the search, and no more. A model with NaN or ∞ in it says nothing.
     """
 
-    __slots__ = ("_size", "blame", "coefficients", "support")
+    __slots__ = ("_norm", "coefficients", "remainder_by_axis", "support")
 
-    def __init__(self, support: Support, coefficients: Array, blame: Array) -> None:
-        self.support, self.coefficients, self.blame = support, coefficients, blame
-        self._size: Array | None = None
-
-    @classmethod
-    def settled(cls, support: Support, coefficients: Array, blame: Array, rounding: Array | float) -> Model:
-        """A model from a freshly computed blame, which is padded for its own rounding."""
-        blame = blame * PAD
-        blame[-1] += above(rounding)
-        return cls(support, coefficients, blame)
+    def __init__(self, support: Support, coefficients: Array, remainder_by_axis: Array) -> None:
+        self.support = support
+        self.coefficients = coefficients
+        self.remainder_by_axis = remainder_by_axis
+        self._norm: Array | None = None
 
     @classmethod
-    def constant(cls, basis: Basis, value: Interval) -> Model:
+    def padded(cls, support: Support, coefficients: Array, by_axis: Array, rounding: Array | float) -> TaylorModel:
+        """The model whose remainder is `by_axis` plus `rounding`, both padded for the rounding that computed them."""
+        by_axis = by_axis * PAD
+        by_axis[ROUNDING] += above(rounding)
+        return cls(support, coefficients, by_axis)
+
+    @classmethod
+    def constant(cls, basis: Basis, value: Interval) -> TaylorModel:
         centre, radius = value.ball()
-        blame = np.zeros((basis.variables + 1, centre.size))
-        blame[-1] = radius
-        return cls(basis.constant, centre.reshape(1, -1), blame)
+        by_axis = np.zeros((basis.variables + 1, centre.size))
+        by_axis[ROUNDING] = radius
+        return cls(basis.constant, centre.reshape(1, -1), by_axis)
 
     @classmethod
-    def axis(cls, basis: Basis, j: int, centre: Array, radius: Array) -> Model:
-        return cls(
-            basis.support([0, 1 + j]),
-            np.array([centre, radius]),
-            np.zeros((basis.variables + 1, len(centre))),
-        )
+    def axis(cls, basis: Basis, j: int, centre: Array, radius: Array) -> TaylorModel:
+        """The exact model of centre + radius·uⱼ."""
+        no_remainder = np.zeros((basis.variables + 1, len(centre)))
+        return cls(basis.support([0, 1 + j]), np.array([centre, radius]), no_remainder)
 
     @property
-    def size(self) -> Array:
-        """The sum of the coefficients' sizes, as computed."""
-        if self._size is None:
-            self._size = np.abs(self.coefficients).sum(axis=0)
-        return self._size
+    def norm(self) -> Array:
+        """The sum of the coefficients' sizes, as computed. It bounds the polynomial, up to its own rounding."""
+        if self._norm is None:
+            self._norm = np.abs(self.coefficients).sum(axis=0)
+        return self._norm
 
     @property
     def remainder(self) -> Array:
-        return self.blame.sum(axis=0) * PAD
+        return self.remainder_by_axis.sum(axis=0) * PAD
 
     def range(self) -> Interval:
-        spread = np.abs(self.coefficients[1:]).sum(axis=0) + self.blame.sum(axis=0)
-        return Interval.around(self.coefficients[0], spread * PAD).only_if(self.size + spread < np.inf)
+        radius = np.abs(self.coefficients[1:]).sum(axis=0) + self.remainder_by_axis.sum(axis=0)
+        return Interval.around(self.coefficients[0], radius * PAD).only_if(self.norm + radius < np.inf)
 
-    def influence(self) -> Array:
-        """How much the function seems to move along each axis, and from rounding."""
-        weights = self.blame.copy()
-        weights[:-1] += self.support.powers @ np.abs(self.coefficients)
+    def axis_weights(self) -> Array:
+        """A hint: how much the function seems to move along each axis, and from rounding."""
+        weights = self.remainder_by_axis.copy()
+        weights[AXES] += self.support.powers @ np.abs(self.coefficients)
         return weights
 
     def on(self, support: Support) -> Array:
         """The coefficients on a support that includes this one."""
         if support is self.support:
             return self.coefficients
-        spread = np.zeros((support.size, self.coefficients.shape[1]))
-        spread[union(self.support, support)[1]] = self.coefficients
-        return spread
+        coefficients = np.zeros((support.size, self.coefficients.shape[1]))
+        coefficients[union(self.support, support).left] = self.coefficients
+        return coefficients
 
-    def where(self, chosen: NDArray[np.bool_], other: Model) -> Model:
+    def where(self, chosen: NDArray[np.bool_], other: TaylorModel) -> TaylorModel:
         """This model on the chosen cells, and the other on the rest."""
-        if chosen.all() and self.blame.shape[1] == chosen.size:
+        if chosen.all() and self.remainder_by_axis.shape[1] == chosen.size:
             return self
-        support = union(self.support, other.support)[0]
+        support = union(self.support, other.support).support
         coefficients = np.where(chosen, self.on(support), other.on(support))
-        return Model(support, coefficients, np.where(chosen, self.blame, other.blame))
+        return TaylorModel(support, coefficients, np.where(chosen, self.remainder_by_axis, other.remainder_by_axis))
 
-    def or_range(self, bounds: Interval, *causes: Model) -> Model:
-        """On each cell, this model or the constant one for `bounds`, whichever has the smaller remainder."""
+    def or_sharper(self, other: TaylorModel) -> TaylorModel:
+        """On each cell, whichever of two models of the same function has the smaller remainder."""
+        return other.where((other.remainder < self.remainder) | ~(self.remainder < np.inf), self)
+
+    def or_range(self, bounds: Interval, *arguments: TaylorModel) -> TaylorModel:
+        """On each cell, this model or the constant one for `bounds`, whichever has the smaller remainder.
+
+        The function's `arguments` suggest which axes would shrink the bounds.
+        """
         centre, radius = bounds.ball()
-        worse = (radius <= self.remainder) | ~(self.remainder + self.size < np.inf)
-        if not worse.any():
+        is_worse = (radius <= self.remainder) | ~(self.remainder + self.norm < np.inf)
+        if not is_worse.any():
             return self
-        # A range that is as narrow as floats allow is blamed on rounding.
-        rounding = np.minimum(radius, 64 * U * np.abs(centre))
-        blame = shares(functools.reduce(np.add, (cause.influence() for cause in causes))) * (radius - rounding)
-        flat = Model.settled(self.support.basis.constant, centre.reshape(1, -1), blame, rounding)
-        return flat.where(worse, self)
+        rounding = put_down_to_rounding(centre, radius)
+        weights = functools.reduce(np.add, (argument.axis_weights() for argument in arguments))
+        by_axis = shares(weights) * (radius - rounding)
+        flat = TaylorModel.padded(self.support.basis.constant, centre.reshape(1, -1), by_axis, rounding)
+        return flat.where(is_worse, self)
 
-    def __neg__(self) -> Model:
-        return Model(self.support, -self.coefficients, self.blame)
+    def __neg__(self) -> TaylorModel:
+        return TaylorModel(self.support, -self.coefficients, self.remainder_by_axis)
 
-    def __add__(self, other: Model) -> Model:
+    def __add__(self, other: TaylorModel) -> TaylorModel:
         support, left, right = union(self.support, other.support)
-        blame = self.blame + other.blame
+        by_axis = self.remainder_by_axis + other.remainder_by_axis
         if self.support is other.support:
             total = self.coefficients + other.coefficients
         else:
-            total = np.zeros((support.size, blame.shape[1]))
+            total = np.zeros((support.size, by_axis.shape[1]))
             total[left] = self.coefficients
             total[right] += other.coefficients
-        size = np.abs(total).sum(axis=0)
-        result = Model.settled(support, total, blame, U * size)
-        result._size = size
+        norm = np.abs(total).sum(axis=0)
+        result = TaylorModel.padded(support, total, by_axis, U * norm)
+        result._norm = norm
         return result
 
-    def __sub__(self, other: Model) -> Model:
+    def __sub__(self, other: TaylorModel) -> TaylorModel:
         return self + -other
 
-    def scaled(self, factor: Array) -> Model:
+    def scaled(self, factor: Array) -> TaylorModel:
         """The model times an exact factor for each cell."""
         size = np.abs(factor)
-        return Model.settled(self.support, self.coefficients * factor, self.blame * size, U * self.size * size)
+        by_axis = self.remainder_by_axis * size
+        return TaylorModel.padded(self.support, self.coefficients * factor, by_axis, U * self.norm * size)
 
-    def __mul__(self, other: Model) -> Model:
+    def __mul__(self, other: TaylorModel) -> TaylorModel:
         a, b = self, other
-        blame = a.blame * (b.size + b.blame.sum(axis=0)) + b.blame * a.size
-        terms = min(a.support.size, b.support.size)
-        if terms == 1:
-            support, coefficients = (a if b.support.size == 1 else b).support, a.coefficients * b.coefficients
+        # With polynomials P and Q, gh − PQ = (g − P)h + P(h − Q).
+        b_mag = b.norm + b.remainder_by_axis.sum(axis=0)
+        by_axis = a.remainder_by_axis * b_mag + b.remainder_by_axis * a.norm
+        summands = min(a.support.size, b.support.size)  # in one coefficient of the product, at most
+        if summands == 1:
+            support = a.support if b.support.size == 1 else b.support
+            coefficients = a.coefficients * b.coefficients
         else:
             plan = product(a.support, b.support)
-            support, (coefficients, dropped) = plan.support, multiply(plan, a.coefficients, b.coefficients)
+            support = plan.support
+            coefficients, dropped = multiply(plan, a.coefficients, b.coefficients)
             if plan.grades.size:
-                blame += dropped * shares(a.influence() * b.size + b.influence() * a.size)
-        return Model.settled(support, coefficients, blame, gamma(terms) * (a.size * b.size))
+                by_axis += dropped * shares(a.axis_weights() * b.norm + b.axis_weights() * a.norm)
+        return TaylorModel.padded(support, coefficients, by_axis, gamma(summands) * (a.norm * b.norm))
 
-    def through(self, polynomial: Array) -> Model:
-        """Σₖ polynomial[k]·tᵏ by Horner's rule, where t is this model's function and lies in [−1, 1]."""
-        reach = 1 + self.remainder  # bounds the values of t's polynomial
-        total, support, dropped = polynomial[-1:], self.support.basis.constant, np.zeros_like(reach)
-        for coefficient in polynomial[-2::-1]:
-            plan = product(support, self.support)
-            support, (total, lost) = plan.support, multiply(plan, total, self.coefficients)
-            total[0] += coefficient
-            dropped = dropped * reach + lost
-        blame = self.blame * slope(polynomial, reach) + dropped * shares(self.influence())
-        size = np.maximum(reach, self.size)
-        rounding = gamma(self.support.size + 1) * size * slope(polynomial, size) + U * np.abs(polynomial[0])
-        return Model.settled(support, total, blame, rounding)
+    def through(self, polynomial: Array) -> TaylorModel:
+        """The model of Σₖ polynomial[k]·tᵏ, where t is this model's function and lies in [−1, 1]."""
+        reach = 1 + self.remainder  # This bounds the values of t's polynomial.
+        support, coefficients, dropped = horner(polynomial, self.support, self.coefficients, reach)
+        inherited = self.remainder_by_axis * slope(polynomial, reach)
+        by_axis = inherited + dropped * shares(self.axis_weights())
+        largest = np.maximum(reach, self.norm)
+        rounding = gamma(self.support.size + 1) * largest * slope(polynomial, largest) + U * np.abs(polynomial[0])
+        return TaylorModel.padded(support, coefficients, by_axis, rounding)
+
+
+class Truncated(NamedTuple):
+    """The terms of a polynomial up to the basis's degree, and a bound, up to rounding, on the value of the others."""
+
+    support: Support
+    coefficients: Array
+    dropped: Array
+
+
+def horner(polynomial: Array, support: Support, inner: Array, reach: Array | float) -> Truncated:
+    """Σₖ polynomial[k]·Tᵏ by Horner's rule, where T has the coefficients `inner` on `support`, and |T| <= reach."""
+    total, total_support = polynomial[-1:], support.basis.constant
+    dropped = np.zeros(inner.shape[1])
+    for coefficient in polynomial[-2::-1]:
+        plan = product(total_support, support)
+        total_support = plan.support
+        total, newly_dropped = multiply(plan, total, inner)
+        total[0] += coefficient
+        # What was dropped before is multiplied by T in this step too.
+        dropped = dropped * reach + newly_dropped
+    return Truncated(total_support, total, dropped)
 
 
 def multiply(plan: Product, a: Array, b: Array) -> tuple[Array, Array | float]:
@@ -169,8 +206,13 @@ def slope(polynomial: Array, reach: Array | None = None) -> Array:
     return np.arange(1.0, len(polynomial)) @ terms
 
 
+def put_down_to_rounding(centre: Array, radius: Array) -> Array:
+    """A hint: the part of a range's radius that no halving would remove. It is at most the radius."""
+    return np.minimum(radius, _NARROWEST * np.abs(centre))
+
+
 def shares(weights: Array) -> Array:
     """Columns in the proportions of the weights that add up to 1, whatever the weights are."""
-    weights = np.fmin(weights, 1e300)
-    weights[-1] += FLOOR
+    weights = np.fmin(weights, _LARGEST_WEIGHT)
+    weights[ROUNDING] += FLOOR
     return weights / weights.sum(axis=0)

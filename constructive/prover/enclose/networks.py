@@ -1,7 +1,7 @@
-"""A first hidden layer, whose input is the cell itself: ranges of its units, and a polynomial model of their weighted sum.
+"""A first hidden layer, whose input is the cell itself: ranges of its units, and a Taylor model of their weighted sum.
 
 Cells come as centres and radii of shape (inputs, cells). `units` lists, for each cell, the units that count
-there, with shape (cells, units); `heights` has their coefficients, with shape (cells, units, outputs).
+there, with shape (cells, units); `output_weights` has their weights, with shape (cells, units, outputs).
 """
 
 from __future__ import annotations
@@ -15,40 +15,51 @@ from numpy.typing import NDArray
 
 from constructive.formula import Formula
 from constructive.formula.vectors import Affine, Gaussians
+from constructive.prover.enclose.activations import fit_activation
 from constructive.prover.enclose.basis import Basis, Indices
-from constructive.prover.enclose.formulas import Value, compose, fit_activation
+from constructive.prover.enclose.formulas import Value, compose
 from constructive.prover.enclose.functions import TABLE
+from constructive.prover.enclose.interpolant import Interpolant
 from constructive.prover.enclose.interval import Interval
-from constructive.prover.enclose.model import Model, shares, slope
+from constructive.prover.enclose.model import ROUNDING, TaylorModel, shares, slope
 from constructive.prover.enclose.ranges import activation_image
 from constructive.prover.enclose.rounding import FLOOR, PAD, Array, U, above, gamma
 
 
 class Sum(NamedTuple):
-    """A model for each output: `coefficients` is (terms, cells, outputs), and `blame` (axes + 1, cells, outputs)."""
+    """A Taylor model for each output. Both arrays have the cells on their second axis and the outputs on their last."""
 
     coefficients: Array
-    blame: Array
+    remainder_by_axis: Array
 
 
-class Layer(Protocol):
+class _Arguments(NamedTuple):
+    """At the point u, an argument is within `error` of middle + Σ steps·u, and so within `reach` of middle."""
+
+    middle: Array
+    steps: Array
+    error: Array
+    reach: Array
+
+
+class FirstLayer(Protocol):
     axes: NDArray[np.bool_]  # along which some unit varies
 
     def ranges(self, centre: Array, radius: Array, units: Indices) -> Interval:
         """Enclose each listed unit on its cell."""
 
-    def model(self, terms: Basis, centre: Array, radius: Array, units: Indices, heights: Array) -> Sum:
-        """Model Σ heights·units on each cell."""
+    def model(self, terms: Basis, centre: Array, radius: Array, units: Indices, output_weights: Array) -> Sum:
+        """Model Σ output_weights·units on each cell."""
 
 
-def layer_of(units: Formula) -> Layer:
+def layer_of(units: Formula) -> FirstLayer:
     """The layer for the `units` that `split_layer` found."""
     return _Ridges(units.args[0].value, units.value) if units.op == "activation" else _Gaussians(units.value)
 
 
-def weighted(values: Array, heights: Array) -> Array:
-    """Σ over units of values·heights, where `values` is (rows, cells, units); the result is (rows, cells, outputs)."""
-    return np.matmul(values.transpose(1, 0, 2), heights).transpose(1, 0, 2)
+def weighted(values: Array, output_weights: Array) -> Array:
+    """The weighted sums over the units, of shape (rows, cells, outputs), from values (rows, cells, units)."""
+    return np.matmul(values.transpose(1, 0, 2), output_weights).transpose(1, 0, 2)
 
 
 class _Ridges:
@@ -59,53 +70,62 @@ class _Ridges:
         self.activation = activation
         self.axes = np.asarray(self.weights.any(axis=1))
 
-    def _arguments(self, centre: Array, radius: Array, units: Indices) -> tuple[Array, Array, Array, Array]:
-        """w·x + b is middle + Σⱼ stepsⱼ·uⱼ to within error, and lies within reach of the middle."""
+    def _arguments(self, centre: Array, radius: Array, units: Indices) -> _Arguments:
+        """w·x + b for each unit, with a step for each axis."""
         weights, biases = self.weights.take(units, axis=1), self.biases.take(units)
-        terms, steps = weights * centre[:, :, None], weights * radius[:, :, None]
-        spread = np.abs(steps).sum(axis=0)
-        error = above(gamma(len(terms) + 1) * (np.abs(terms).sum(axis=0) + np.abs(biases)) + U * spread)
-        return terms.sum(axis=0) + biases, steps, error, above(spread + error)
-
-    def _image(self, middle: Array, reach: Array) -> Interval:
-        return activation_image(self.activation, Interval.around(middle, reach))
+        products = weights * centre[:, :, None]
+        steps = weights * radius[:, :, None]
+        variation = np.abs(steps).sum(axis=0)
+        error = above(gamma(len(products) + 1) * (np.abs(products).sum(axis=0) + np.abs(biases)) + U * variation)
+        return _Arguments(products.sum(axis=0) + biases, steps, error, above(variation + error))
 
     def ranges(self, centre: Array, radius: Array, units: Indices) -> Interval:
-        middle, _, _, reach = self._arguments(centre, radius, units)
-        return self._image(middle, reach)
+        z = self._arguments(centre, radius, units)
+        return activation_image(self.activation, Interval.around(z.middle, z.reach))
 
-    def model(self, terms: Basis, centre: Array, radius: Array, units: Indices, heights: Array) -> Sum:
-        middle, steps, error, reach = self._arguments(centre, radius, units)
-        shape, degree = middle.shape, terms.degree
-        fit = fit_activation(self.activation, middle.ravel(), reach.ravel(), degree)
-        polynomials, misfit = fit.coefficients.reshape(-1, *shape), fit.shape.reshape(shape)
-        # t = Σ directionsⱼ·uⱼ is off from (z − middle)/reach by the error of z and the rounding of the directions.
-        directions = steps / reach
-        rounding = (fit.rounding + slope(fit.coefficients) * ((error / reach).ravel() + 2 * U)).reshape(shape)
-        level, spread = self._image(middle, reach).ball()
-        flat = (spread <= misfit + rounding) | ~(misfit + rounding < np.inf)
-        if flat.any():
-            polynomials = np.where(flat, 0.0, polynomials)
-            polynomials[0] += np.where(flat, level, 0.0)
-            rounding = np.where(flat, np.minimum(spread, 64 * U * np.abs(level)), rounding)
-            misfit = np.where(flat, spread - rounding, misfit)
+    def _fit(self, z: _Arguments, degree: int) -> Interpolant:
+        """Each unit's polynomial in Σⱼ directionsⱼ·uⱼ, where the directions are steps/reach as computed."""
+        middle, reach = z.middle.ravel(), z.reach.ravel()
+        fit = fit_activation(self.activation, middle, reach, degree)
+        # That sum is off from (z − middle)/reach by the error of z and the rounding of the directions.
+        slip = z.error.ravel() / reach + 2 * U
+        fit = fit._replace(rounding=fit.rounding + slope(fit.coefficients) * slip)
+        return fit.or_range(activation_image(self.activation, Interval.around(middle, reach)))
+
+    def model(self, terms: Basis, centre: Array, radius: Array, units: Indices, output_weights: Array) -> Sum:
+        z = self._arguments(centre, radius, units)
+        fit = self._fit(z, terms.degree)
+        polynomials = fit.coefficients.reshape(-1, *units.shape)
         # Summing over the units rounds too, and only the constant terms' share of that never shrinks.
-        sums = gamma(shape[1] + degree + 2)
-        rounding += gamma(shape[1]) * np.abs(polynomials[0])
-        misfit += sums * np.abs(polynomials[1:]).sum(axis=0)
-        blame = misfit * shares(np.concatenate([np.abs(steps), error[None]]))
-        blame[-1] += rounding + FLOOR
-        coefficients = np.empty((terms.size, shape[0], heights.shape[2]))
-        powers = np.ones((1, *shape))
-        for k, (start, stop) in enumerate(itertools.pairwise(terms.starts)):
-            if k:
-                powers = powers.take(terms.parents[start:stop] - terms.starts[k - 1], axis=0)
-                powers *= directions.take(terms.lasts[start:stop], axis=0)
-            coefficients[start:stop] = weighted(powers, polynomials[k][:, :, None] * heights)
-        coefficients *= terms.multinomials[:, None, None]
-        blame = weighted(blame, np.abs(heights)) * PAD
-        blame[-1] += FLOOR
-        return Sum(coefficients, blame)
+        count = units.shape[1]
+        rounding = fit.rounding.reshape(units.shape) + gamma(count) * np.abs(polynomials[0])
+        truncation = fit.truncation.reshape(units.shape)
+        truncation = truncation + gamma(count + terms.degree + 2) * np.abs(polynomials[1:]).sum(axis=0)
+        by_axis = truncation * shares(np.concatenate([np.abs(z.steps), z.error[None]]))
+        by_axis[ROUNDING] += rounding + FLOOR
+        coefficients = _multiplied_out(terms, polynomials, z.steps / z.reach, output_weights)
+        return Sum(coefficients, _weighted_remainders(by_axis, output_weights))
+
+
+def _multiplied_out(terms: Basis, polynomials: Array, directions: Array, output_weights: Array) -> Array:
+    """The coefficients in u of Σᵢ output_weightsᵢ·pᵢ(Σⱼ directionsⱼᵢ·uⱼ), by the multinomial theorem."""
+    cells, _, outputs = output_weights.shape
+    coefficients = np.empty((terms.size, cells, outputs))
+    powers = np.ones_like(directions[:1])  # It has a row for each product of k directions.
+    for k, (start, stop) in enumerate(itertools.pairwise(terms.starts)):
+        if k:
+            powers = powers.take(terms.parents[start:stop] - terms.starts[k - 1], axis=0)
+            powers *= directions.take(terms.lasts[start:stop], axis=0)
+        coefficients[start:stop] = weighted(powers, polynomials[k][:, :, None] * output_weights)
+    coefficients *= terms.multinomials[:, None, None]
+    return coefficients
+
+
+def _weighted_remainders(by_axis: Array, output_weights: Array) -> Array:
+    """The remainders of the outputs, from those of the units."""
+    total = weighted(by_axis, np.abs(output_weights)) * PAD
+    total[ROUNDING] += FLOOR
+    return total
 
 
 class _Gaussians:
@@ -115,30 +135,30 @@ class _Gaussians:
         self.centres, self.widths = (np.ascontiguousarray(array.T) for array in gaussians.arrays)
         self.axes = np.ones(len(self.centres), bool)
 
-    def _arguments(self, centre: Array, radius: Array, units: Indices) -> tuple[Array, Array, Array]:
-        """Along each axis, (x − c)/s is middle + step·u to within error."""
+    def _arguments(self, centre: Array, radius: Array, units: Indices) -> _Arguments:
+        """(x − c)/s for each axis and unit. Each has the one step along its own axis."""
         widths = self.widths.take(units, axis=1)
-        middle, step = (
-            (centre[:, :, None] - self.centres.take(units, axis=1)) / widths,
-            radius[:, :, None] / widths,
-        )
-        return middle, step, above(2 * U * np.abs(middle) + U * step)
+        middle = (centre[:, :, None] - self.centres.take(units, axis=1)) / widths
+        steps = radius[:, :, None] / widths
+        error = above(2 * U * np.abs(middle) + U * steps)
+        return _Arguments(middle, steps, error, above(steps + error))
 
     def ranges(self, centre: Array, radius: Array, units: Indices) -> Interval:
-        middle, step, error = self._arguments(centre, radius, units)
-        factors = TABLE["gaussian"].range(Interval.around(middle, above(step + error)))
+        z = self._arguments(centre, radius, units)
+        factors = TABLE["gaussian"].range(Interval.around(z.middle, z.reach))
         return functools.reduce(Interval.__mul__, map(Interval, factors.lo, factors.hi))
 
-    def model(self, terms: Basis, centre: Array, radius: Array, units: Indices, heights: Array) -> Sum:
-        factors = []
-        for j, (middle, step, error) in enumerate(zip(*self._arguments(centre, radius, units), strict=True)):
-            argument = Model.axis(terms, j, middle.ravel(), step.ravel())
-            argument.blame[-1] = error.ravel()
+    def model(self, terms: Basis, centre: Array, radius: Array, units: Indices, output_weights: Array) -> Sum:
+        z, factors = self._arguments(centre, radius, units), []
+        for j in range(terms.variables):
+            argument = TaylorModel.axis(terms, j, z.middle[j].ravel(), z.steps[j].ravel())
+            argument.remainder_by_axis[ROUNDING] = z.error[j].ravel()
             factors.append(compose(TABLE["gaussian"], Value(argument)))
         bounds = functools.reduce(Interval.__mul__, (factor.range() for factor in factors))
         models = [factor.model for factor in factors]
-        unit = functools.reduce(Model.__mul__, models).or_range(bounds, *models)
-        unit = Model.settled(unit.support, unit.coefficients, unit.blame, gamma(units.shape[1]) * unit.size)
-        blame = weighted(unit.blame.reshape(-1, *units.shape), np.abs(heights)) * PAD
-        blame[-1] += FLOOR
-        return Sum(weighted(unit.on(terms.full).reshape(-1, *units.shape), heights), blame)
+        unit = functools.reduce(TaylorModel.__mul__, models).or_range(bounds, *models)
+        # Summing over the units rounds too.
+        rounding = gamma(units.shape[1]) * unit.norm
+        unit = TaylorModel.padded(unit.support, unit.coefficients, unit.remainder_by_axis, rounding)
+        coefficients = weighted(unit.on(terms.full).reshape(-1, *units.shape), output_weights)
+        return Sum(coefficients, _weighted_remainders(unit.remainder_by_axis.reshape(-1, *units.shape), output_weights))

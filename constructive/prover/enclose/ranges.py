@@ -69,7 +69,7 @@ def activation_image(activation: str, arguments: Interval) -> Interval:
     if function := function_of(activation):
         return function.range(arguments)
     image = ranges(activation_formula(activation), {"t": arguments})
-    return image.only_if(arguments.lo <= arguments.hi)  # this also gives a constant the shape of the arguments
+    return image.only_if(arguments.lo <= arguments.hi)  # This also gives a constant the shape of the arguments.
 
 
 def affine_ball(layer: Affine, centre: Array, radius: Array) -> tuple[Array, Array]:
@@ -82,7 +82,9 @@ def affine_ball(layer: Affine, centre: Array, radius: Array) -> tuple[Array, Arr
 def rounding_error(node: Formula, mag: Array) -> Array:
     """How far a `computed` node may move each entry, given a bound on the size of its last argument."""
     vector, rounding = node.args[0], node.value
-    size = mag @ np.abs(vector.value.weights).T + np.abs(vector.value.biases) if vector.op == "affine" else mag
+    size = mag
+    if vector.op == "affine":
+        size = mag @ np.abs(vector.value.weights).T + np.abs(vector.value.biases)
     error = above(rounding.relative * np.maximum(size, rounding.least_size) + rounding.absolute)
     return np.where(above(size) < rounding.safe, error, np.inf)
 
@@ -105,9 +107,9 @@ def _vector(node: Formula, *args: Interval) -> Interval:
         return v + Interval(-error, error)
     entries = {name: Interval(v.lo[..., j], v.hi[..., j]) for j, name in enumerate(node.value.names)}
     units = node.value.formulas
-    return (
-        _stacked(units, [ranges(unit, entries) for unit in units]) if units else Interval(v.lo[..., :0], v.hi[..., :0])
-    )
+    if not units:
+        return Interval(v.lo[..., :0], v.hi[..., :0])
+    return _stacked(units, [ranges(unit, entries) for unit in units])
 
 
 def _stacked(nodes: Sequence[Formula], values: Sequence[Interval]) -> Interval:

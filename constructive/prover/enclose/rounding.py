@@ -14,6 +14,7 @@ from constructive.formula.sample import Array as Array
 U = 2.0**-53  # the unit roundoff
 PAD = 1 + 2.0**-30  # covers 2^22 roundings in sums and products of numbers >= 0
 FLOOR = 2.0**-1010  # covers 2^60 underflows
+SLIGHTLY_LESS = 1 - 2.0**-40  # A computed tolerance times this is below the exact one, by more than a width rounds.
 
 
 def gamma(count: int) -> float:
@@ -36,14 +37,17 @@ def down(x: Any) -> Array:
     return np.nextafter(x, -np.inf)
 
 
-def integer_power(x: Any, exponent: int) -> Array:
-    """x^exponent for exponent >= 1 by products alone, within gamma(exponent) and underflow."""
+def integer_power(x: Any, exponent: int) -> Any:
+    """x^exponent for exponent >= 1 by repeated squaring. For floats it is within gamma(exponent) and underflow."""
     result = x
-    for digit in bin(exponent)[3:]:
-        result = result * result * x if digit == "1" else result * result
+    for digit in f"{exponent:b}"[1:]:
+        result = result * result
+        if digit == "1":
+            result = result * x
     return result
 
 
+# Four sums, and the bits of their results under rounding to nearest with gradual underflow.
 _PROBE = np.array([[1.0, 1.0, 2.0**-1022, 2.0**-1074], [1.5 * U, 0.5 * U, -(2.0**-1023), 2.0**-1074]])
 _EXPECTED = np.array([0x3FF0000000000001, 0x3FF0000000000000, 1 << 51, 2], np.uint64).tobytes()
 

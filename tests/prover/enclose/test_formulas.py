@@ -13,9 +13,10 @@ from constructive.formula import number, parse
 from constructive.formula.table import FUNCTIONS
 from constructive.formula.tree import apply
 from constructive.prover.enclose import Interval, enclose_boxes, evaluate, formulas
+from constructive.prover.enclose.activations import fit_activation
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.formulas import Modeller, Value, kinks_of
-from constructive.prover.enclose.model import Model
+from constructive.prover.enclose.model import TaylorModel
 from constructive.prover.enclose.rounding import ieee
 
 SMOOTH = [f"{name}(0.4 + x*y/3)" for name in FUNCTIONS]
@@ -32,7 +33,7 @@ def model_of(formula, centre, radius, degree, sides=None):
     terms = basis(2, degree)
     with ieee():
         variables = {
-            name: Value(Model.axis(terms, j, centre[j], radius[j]), Interval.around(centre[j], radius[j]))
+            name: Value(TaylorModel.axis(terms, j, centre[j], radius[j]), Interval.around(centre[j], radius[j]))
             for j, name in enumerate("xy")
         }
         value = Modeller(terms, variables, sides)(formula)[0]
@@ -47,7 +48,7 @@ def check_model(rng, text, centre, radius, degree, side=0):
     model, plain = model_of(formula, centre, radius, degree, sides)
     exponents = model.support.basis.exponents[model.support.rows]
     for cell in range(centre.shape[1]):
-        coefficients, blame = (a[:, cell % a.shape[1]] for a in (model.coefficients, model.blame))
+        coefficients, by_axis = (a[:, cell % a.shape[1]] for a in (model.coefficients, model.remainder_by_axis))
         lo, hi = (np.broadcast_to(end, centre.shape[1])[cell] for end in (plain.lo, plain.hi))
         for u in cube_points(rng, 2, 2):
             point = {name: arb(centre[j, cell]) + arb(radius[j, cell]) * u[j] for j, name in enumerate("xy")}
@@ -56,8 +57,8 @@ def check_model(rng, text, centre, radius, degree, side=0):
                 if not true.rel_accuracy_bits() > 100 or (side and not side * switch(kink, point) >= 0):
                     continue
                 assert not lo <= hi or oracle.within(true, lo, hi), (text, point)
-                if np.isfinite(coefficients).all() and np.isfinite(blame).all():
-                    assert oracle.near(true, oracle.polynomial(coefficients, exponents, u), oracle.total(blame)), (
+                if np.isfinite(coefficients).all() and np.isfinite(by_axis).all():
+                    assert oracle.near(true, oracle.polynomial(coefficients, exponents, u), oracle.total(by_axis)), (
                         text,
                         point,
                     )
@@ -127,8 +128,8 @@ def test_a_quotient_keeps_the_rounding_of_its_parts():
 
 
 def test_a_quotient_keeps_the_remainder_of_its_argument():
-    x = Model.axis(basis(1, 6), 0, np.zeros(1), np.full(1, 0.01))
-    x.blame[0] = 0.001
+    x = TaylorModel.axis(basis(1, 6), 0, np.zeros(1), np.full(1, 0.01))
+    x.remainder_by_axis[0] = 0.001
     with ieee():
         model = Modeller(basis(1, 6), {"x": Value(x)})(formula_of("expm1(x)/x"))[0].model
     assert oracle.near(arb(0.001).expm1() / 0.001, model.coefficients[0, 0], model.remainder[0])
@@ -145,7 +146,7 @@ def test_standardising_keeps_both_of_its_roundings():
     value, centre, radius = np.random.default_rng(44).uniform([[1], [-0.1], [0.8]], [[1.1], [0], [1]], (3, 100))
     with ieee():
         t = formulas._standardised(
-            Model.constant(basis(1, 2), Interval(value, value)), Interval(centre, centre), radius
+            TaylorModel.constant(basis(1, 2), Interval(value, value)), Interval(centre, centre), radius
         )
     for i in range(100):
         assert oracle.near((arb(value[i]) - centre[i]) / radius[i], t.coefficients[0, i], t.remainder[i])
@@ -154,9 +155,9 @@ def test_standardising_keeps_both_of_its_roundings():
 @pytest.mark.parametrize("text", ["t/(1 + t^2)", "(t + 1e9) - 1e9"])
 def test_an_activation_is_within_the_remainder_of_its_fit(text):
     with ieee():
-        fit = formulas.fit_formula(parse(text), np.array([0.3]), np.array([0.25]), 2)
+        fit = fit_activation(text, np.array([0.3]), np.array([0.25]), 2)
     true = oracle.value(parse(text), {"t": arb(0.3) + 0.25})
-    assert oracle.near(true, oracle.total(fit.coefficients[:, 0]), fit.shape[0] + fit.rounding[0])
+    assert oracle.near(true, oracle.total(fit.coefficients[:, 0]), fit.truncation[0] + fit.rounding[0])
 
 
 def test_the_sign_of_a_range_around_zero_is_open():

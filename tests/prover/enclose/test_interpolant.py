@@ -15,12 +15,12 @@ def check_fit(function, true, centre, radius, degree):
     """Return how many of the balls had a finite remainder."""
     with ieee():
         fit = interpolate(function, centre, radius, degree)
-        finite = np.flatnonzero(np.isfinite(fit.shape + fit.rounding + fit.coefficients.sum(axis=0)))
+        finite = np.flatnonzero(np.isfinite(fit.truncation + fit.rounding + fit.coefficients.sum(axis=0)))
     for i in finite:
         for t in (-1.0, 1.0, 0.0, 0.37):
             p = oracle.polynomial(fit.coefficients[:, i], np.arange(degree + 1)[:, None], [t])
             value = true(arb(centre[i]) + arb(radius[i]) * t)
-            assert oracle.near(value, p, arb(fit.shape[i]) + fit.rounding[i]), (centre[i], radius[i], degree, t)
+            assert oracle.near(value, p, arb(fit.truncation[i]) + fit.rounding[i]), (centre[i], radius[i], degree, t)
     return len(finite)
 
 
@@ -37,7 +37,7 @@ def test_the_function_is_within_the_remainder_of_its_interpolant(name):
 def test_the_remainder_is_near_rounding_on_a_small_ball(name):
     with ieee():
         fit = interpolate(TABLE[name], np.array([0.5]), np.array([0.03]), 12)
-    assert fit.shape + fit.rounding < 5e-14
+    assert fit.truncation + fit.rounding < 5e-14
 
 
 @pytest.mark.parametrize("degree", [2, 6, 12, 22])
@@ -85,5 +85,5 @@ def test_the_remainder_has_every_term_of_the_lemma(slope, term, error):
         assert all(x.lo[i] <= c - r - slip and c + r + slip <= x.hi[i] for x, _ in asked.values())
         transforms = 2 * count * oracle.gamma(count + 5) * np.abs(values[:, i] - values[2, i]).max()
         transforms += oracle.gamma(count) * (sizes[1:] @ np.abs(chebyshev[1:, i]))
-        assert fit.shape[i] >= 2 * term + transforms
+        assert fit.truncation[i] >= 2 * term + transforms
         assert fit.rounding[i] >= 3 * (error + term) + u * abs(fit.coefficients[0, i])

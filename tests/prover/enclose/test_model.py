@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from constructive.prover.enclose import Interval
 from constructive.prover.enclose.basis import basis
-from constructive.prover.enclose.model import Model, shares, slope
+from constructive.prover.enclose.model import TaylorModel, shares, slope
 from constructive.prover.enclose.rounding import ieee
 
 # The sizes of coefficients and of remainders: rounding alone, remainders alone, both, and underflow.
@@ -27,13 +27,13 @@ def random_model(rng, terms, scales, degree=None):
     rows = np.flatnonzero((terms.degrees <= degree) & ((rng.random(terms.size) < 0.8) | (terms.degrees == 0)))
     coefficients = rng.uniform(0.1, 1, (len(rows), CELLS)) * scales[0]
     coefficients[:, CELLS // 2 :] *= rng.choice([-1, 1], (len(rows), CELLS // 2))
-    return Model(terms.support(rows), coefficients, rng.random((terms.variables + 1, CELLS)) * scales[1])
+    return TaylorModel(terms.support(rows), coefficients, rng.random((terms.variables + 1, CELLS)) * scales[1])
 
 
 def at(model, cell, u):
     """The polynomial's value and the remainder, both exact."""
     exponents = model.support.basis.exponents[model.support.rows]
-    return oracle.polynomial(model.coefficients[:, cell], exponents, u), oracle.total(model.blame[:, cell])
+    return oracle.polynomial(model.coefficients[:, cell], exponents, u), oracle.total(model.remainder_by_axis[:, cell])
 
 
 def check(rng, result, exact, *operands):
@@ -91,7 +91,11 @@ def test_a_polynomial_of_a_model_holds(degree, remainder):
     for terms, level, top in itertools.product([basis(1, 4), basis(2, 4)], [0.0, 1.0, 1e9], [0.0, 1.0]):
         t = random_model(rng, terms, (1.0, remainder), degree)
         # Either edge of the remainder may be what keeps t within [−1, 1].
-        t = Model(t.support, t.coefficients / t.size * (1 + pick(rng, [-1, 1]) * t.remainder) * (1 - 1e-12), t.blame)
+        t = TaylorModel(
+            t.support,
+            t.coefficients / t.norm * (1 + pick(rng, [-1, 1]) * t.remainder) * (1 - 1e-12),
+            t.remainder_by_axis,
+        )
         p = rng.uniform(0.1, 1, (5, CELLS)) * np.array([level, 1 - top, 1 - top, 1 - top, 1])[:, None]
 
         def exact(cell, g, p=p):
@@ -112,7 +116,7 @@ def test_a_range_stands_in_for_a_poor_model():
         lo = rng.normal(size=CELLS)
         bounds = Interval(lo, lo + width)
         with ieee():
-            models = poor.or_range(bounds, poor), Model.constant(terms, bounds)
+            models = poor.or_range(bounds, poor), TaylorModel.constant(terms, bounds)
         for model, end in itertools.product(models, (bounds.lo, bounds.hi)):
             check(rng, model, lambda cell, end=end: arb(end[cell]))
             assert (model.remainder < width * 0.51 + 1e-15).all()
@@ -121,7 +125,9 @@ def test_a_range_stands_in_for_a_poor_model():
 def test_a_model_with_nan_or_infinity_has_no_range():
     line = basis(1, 2)
     with ieee():
-        assert np.isnan(Model.axis(line, 0, np.array([np.inf, 0, np.nan]), np.array([1, np.inf, 1])).range().lo).all()
+        assert np.isnan(
+            TaylorModel.axis(line, 0, np.array([np.inf, 0, np.nan]), np.array([1, np.inf, 1])).range().lo
+        ).all()
 
 
 @given(st.lists(st.floats(min_value=0) | st.just(np.nan), min_size=2, max_size=5))

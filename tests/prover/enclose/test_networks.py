@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive.claims.network import Network, RBFNetwork
+from constructive.formula.vectors import inputs as inputs_of
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.functions import TABLE
 from constructive.prover.enclose.interpolant import interpolate
@@ -19,12 +20,16 @@ from constructive.prover.enclose.rounding import ieee
 KINDS = [*examples.ACTIVATIONS, None]
 
 
+def first_layer(network):
+    return layer_of(network.units(inputs_of(network.variables)))
+
+
 def check_layer(rng, network, centre, radius, degree):
     """Hold the ranges and the model to the network, and return the model's remainders."""
     terms, cells, heights = basis(network.inputs, degree), centre.shape[1], network.rows[0]
     units = np.tile(np.arange(network.neurons), (cells, 1))
     with ieee():
-        layer = layer_of(network)
+        layer = first_layer(network)
         ranges, model = layer.ranges(centre, radius, units), layer.model(terms, centre, radius, units, heights.T[units])
     for cell, u in itertools.product(range(cells), examples.cube_points(rng, network.inputs, 1)):
         true = oracle.units(
@@ -33,8 +38,8 @@ def check_layer(rng, network, centre, radius, degree):
         assert all(map(oracle.within, true, ranges.lo[cell], ranges.hi[cell]))
         for output, row in enumerate(heights):
             p = oracle.polynomial(model.coefficients[:, cell, output], terms.exponents, u)
-            assert oracle.near(oracle.dot(row, true), p, oracle.total(model.blame[:, cell, output]))
-    return model.blame.sum(axis=0)
+            assert oracle.near(oracle.dot(row, true), p, oracle.total(model.remainder_by_axis[:, cell, output]))
+    return model.remainder_by_axis.sum(axis=0)
 
 
 @pytest.mark.parametrize("activation", KINDS)
@@ -85,11 +90,11 @@ def test_an_argument_is_within_its_error_and_its_range(activation, middle, width
     name, rng, inputs = activation or "gaussian", np.random.default_rng(45), 4 if activation else 1
     monkeypatch.setitem(TABLE, name, replace(TABLE[name], range=lambda x: x))
     w, units = rng.uniform(0.5, 1, (1, inputs)), np.zeros((60, 1), int)
-    layer = layer_of(Network(w, [0.0], [1.0]) if activation else RBFNetwork(w * middle / 1e9, w, [1.0]))
+    layer = first_layer(Network(w, [0.0], [1.0]) if activation else RBFNetwork(w * middle / 1e9, w, [1.0]))
     centre, radius = rng.random((inputs, 60)) * middle, rng.random((inputs, 60)) * width
     centre[:, :20] = radius[:, :20]  # where an end cancels, its own rounding hides nothing
     with ieee():
-        (level, steps, error, *reach), ranges = (
+        (level, steps, error, reach), ranges = (
             layer._arguments(centre, radius, units),
             layer.ranges(centre, radius, units),
         )
@@ -99,24 +104,24 @@ def test_an_argument_is_within_its_error_and_its_range(activation, middle, width
         assert oracle.near(true, level.flat[cell] + u * oracle.total(steps[:, cell, 0]), error.flat[cell])
         most = oracle.total(steps[:, cell, 0]) + error.flat[cell]
         assert oracle.within(level.flat[cell] + u * most, ranges.lo[cell, 0], ranges.hi[cell, 0])
-        assert not reach or most <= reach[0].flat[cell]
+        assert most <= reach.flat[cell]
 
 
 @pytest.mark.parametrize("width", [0.1, 1e-4])
 def test_the_remainder_of_sigmoid_units_has_every_term_of_the_lemma(width):
     rng, terms, count = np.random.default_rng(46), basis(1, 4), 3
-    layer, units = layer_of(examples.network(rng, 1, count, "tanh")), np.tile(np.arange(count), (40, 1))
+    layer, units = first_layer(examples.network(rng, 1, count, "tanh")), np.tile(np.arange(count), (40, 1))
     centre, radius, heights = rng.random((1, 40)) / 9, np.full((1, 40), width), rng.random((40, count, 1))
     with ieee():
-        blame = layer.model(terms, centre, radius, units, heights).blame
+        by_axis = layer.model(terms, centre, radius, units, heights).remainder_by_axis
         middle, _, error, reach = layer._arguments(centre, radius, units)
         fits = [interpolate(TABLE["tanh"], *ball, 4) for ball in zip(middle, reach, strict=True)]
     for cell, fit in enumerate(fits):
         errors = [
-            oracle.total([fit.shape[i], fit.rounding[i]])
+            oracle.total([fit.truncation[i], fit.rounding[i]])
             + oracle.dot(p, range(5)) * (arb(error[cell, i]) / reach[cell, i] + 2.0**-52)
             + oracle.gamma(count) * p[0]
             + oracle.gamma(count + 6) * oracle.total(p[1:])
             for i, p in enumerate(np.abs(fit.coefficients.T))
         ]
-        assert oracle.total(blame[:, cell, 0]) >= oracle.dot(heights[cell, :, 0], errors) * (1 - 1e-30)
+        assert oracle.total(by_axis[:, cell, 0]) >= oracle.dot(heights[cell, :, 0], errors) * (1 - 1e-30)

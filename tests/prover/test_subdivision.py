@@ -1,4 +1,4 @@
-"""Whatever the limit, `upper` bounds polynomial plus remainder at each point that meets the constraints."""
+"""Whatever the threshold, `upper` bounds polynomial plus remainder at each point that meets the constraints."""
 
 import itertools
 import math
@@ -9,23 +9,24 @@ import pytest
 from examples import Patience, cube_points
 from flint import arb
 
-from constructive.prover import chebyshev
-from constructive.prover import settle as module
+from constructive.prover import chebyshev, pieces
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.rounding import ieee
 from constructive.prover.goal import Goal
-from constructive.prover.settle import Settlement
+from constructive.prover.pieces import Pieces
+from constructive.prover.subdivision import Subdivision
 
 
-def settle(terms, polynomial, remainder, constraints, limit, sign=0, looks=math.inf):
+def settle(terms, polynomial, remainder, constraints, threshold, sign=0, looks=math.inf):
     """The bound on one polynomial, and whether it was given up."""
     constraints = np.reshape(constraints, (-1, terms.size)).T[:, None]
     with ieee():
-        goal = Goal(np.array([limit]), np.array([-np.inf if sign else 0.0]), sign)
-        settlement = Settlement(terms, goal, polynomial[:, None, None], np.array([[remainder]]), constraints)
-        settlement.run(Patience(looks), np.zeros(1, bool))
-    assert settlement.failed[0] or settlement.upper[0] < limit
-    return settlement.upper[0], settlement.failed[0]
+        goal = Goal(np.array([threshold]), np.array([-np.inf if sign else 0.0]), two_sided=not sign)
+        signed = (sign or 1) * polynomial[:, None, None]
+        subdivision = Subdivision(Pieces.whole(terms, signed, np.array([[remainder]]), constraints), goal)
+        subdivision.run(Patience(looks), np.zeros(1, bool))
+    assert subdivision.given_up[0] or subdivision.upper[0] < threshold
+    return subdivision.upper[0], subdivision.given_up[0]
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def worst_points(rng, terms, polynomial, constraints, sign):
 
 @pytest.mark.parametrize("count", [0, 1, 2])
 @pytest.mark.parametrize("shape", [(1, 12), (2, 6), (3, 4)])
-def test_a_bound_holds_at_the_peak_and_a_limit_with_room_is_met(shape, count):
+def test_a_bound_holds_at_the_peak_and_a_threshold_with_room_is_met(shape, count):
     rng, terms, settled = np.random.default_rng(22), basis(*shape), 0
     for sign, remainder, decay in itertools.product((0, 1, -1), (0.0, 0.01), (1.0, 0.2)):
         polynomial = rng.normal(size=terms.size) * decay ** np.maximum(terms.degrees - 2, 0)
@@ -66,13 +67,14 @@ def test_a_bound_holds_at_the_peak_and_a_limit_with_room_is_met(shape, count):
         peak = largest(terms, polynomial, constraints, worst_points(rng, terms, polynomial, constraints, sign), sign)
         assert math.isfinite(peak), "no point was found within the constraints"
         for room in (-1e-9, 1e-6, 0.02, 0.3):
-            limit = float(peak) + remainder + room
-            upper, failed = settle(terms, polynomial, remainder, constraints, limit, sign)
+            threshold = float(peak) + remainder + room
+            upper, given_up = settle(terms, polynomial, remainder, constraints, threshold, sign)
             assert peak + remainder <= upper
-            settled += room == 0.3 and not failed
+            settled += room == 0.3 and not given_up
             # Cut short at any step, it still gives a bound.
             assert (
-                peak + remainder <= settle(terms, polynomial, remainder, constraints, limit, sign, rng.integers(4))[0]
+                peak + remainder
+                <= settle(terms, polynomial, remainder, constraints, threshold, sign, rng.integers(4))[0]
             )
     assert settled >= 10
 
@@ -91,8 +93,8 @@ def test_a_bound_that_is_attained_at_a_corner_is_rounded_up(shape, count, exact_
         (1e-320, 1e-320, 0),
     ] * 8:
         polynomial = rng.random(terms.size) * np.where(terms.degrees, size, level) * (terms.degrees <= shape[1])
-        upper, failed = settle(terms, polynomial, remainder, [terms.degrees < 2] * count, math.inf, 1)
-        assert not failed and oracle.total(polynomial) + remainder <= upper
+        upper, given_up = settle(terms, polynomial, remainder, [terms.degrees < 2] * count, math.inf, 1)
+        assert not given_up and oracle.total(polynomial) + remainder <= upper
 
 
 def test_a_constraint_that_holds_at_one_point_keeps_that_point():
@@ -102,8 +104,8 @@ def test_a_constraint_that_holds_at_one_point_keeps_that_point():
         positive = np.append(2.0**50, rng.integers(-(2**46), 2**46, 10))
         constraint = np.convolve([-1, 2, -1], positive) * scale
         polynomial = np.append([0.0, -1.0, 2.0, 1.0], np.zeros(9))
-        for limit in (2.5, 2 + 1e-6):
-            assert settle(terms, polynomial, 0.0, [constraint], limit)[0] >= 2
+        for threshold in (2.5, 2 + 1e-6):
+            assert settle(terms, polynomial, 0.0, [constraint], threshold)[0] >= 2
 
 
 def test_a_peak_on_a_boundary_is_bounded_to_rounding():
@@ -113,8 +115,8 @@ def test_a_peak_on_a_boundary_is_bounded_to_rounding():
         slope, level, normal = rng.uniform(0.5, 1, 3) * [1, 0.4, 1]
         polynomial = np.array([-slope * level / normal, slope, 0])
         peak = arb(polynomial[0]) + arb(slope) * level / normal
-        upper, failed = settle(terms, polynomial, 0.0, [[level, -normal, 0]], 1e-13, 1)
-        assert not failed and peak <= upper
+        upper, given_up = settle(terms, polynomial, 0.0, [[level, -normal, 0]], 1e-13, 1)
+        assert not given_up and peak <= upper
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
@@ -122,8 +124,8 @@ def test_what_is_not_finite_is_never_settled(bad):
     terms, fine = basis(1, 2), np.array([0.1, 0.1, 0.1])
     for polynomial, remainder in ((np.array([0.1, bad, 0.1]), 0.0), (np.array([bad, 0, 0]), 0.0), (fine, bad)):
         for constraints in ([], [fine]):
-            upper, failed = settle(terms, polynomial, remainder, constraints, 1.0)
-            assert failed and not upper < math.inf
+            upper, given_up = settle(terms, polynomial, remainder, constraints, 1.0)
+            assert given_up and not upper < math.inf
 
 
 def test_a_constraint_keeps_a_point_that_a_rounded_sum_would_lose(exact_conversion):
@@ -171,29 +173,29 @@ def test_a_bound_holds_if_the_maps_err_by_all_that_they_admit(sloppy, count, mon
     # The peak is 1: inside, or on the boundary u = 1/2 of a constraint that is far steeper than the polynomial's rest.
     polynomial = np.array([0.999, 0.002, 0, 0]) if count else np.array([0.91, 0.6, -1, 0])
     polynomial += count * 1e-5 * np.array([0.125, -0.75, 1.5, -1])
-    for limit in 1 + np.array([-1e-9, 1e-7, 1e-5, 1e-4, 1e-3, 0.01, 0.03, 0.1]):
-        assert settle(basis(1, 3), polynomial, 0.0, [[0.5, -1, 0, 0]] * count, limit, 1)[0] >= 1
+    for threshold in 1 + np.array([-1e-9, 1e-7, 1e-5, 1e-4, 1e-3, 0.01, 0.03, 0.1]):
+        assert settle(basis(1, 3), polynomial, 0.0, [[0.5, -1, 0, 0]] * count, threshold, 1)[0] >= 1
     # The boundary of (0.7 − u)³ >= 0 moves far when the constraint is a little off.
-    for limit in (0.05, 0.1, 0.3) * count:
-        assert settle(basis(1, 3), np.array([-0.7, 1, 0, 0]), 0.0, [[0.343, -1.47, 2.1, -1]], limit, 1)[0] > -1e-4
+    for threshold in (0.05, 0.1, 0.3) * count:
+        assert settle(basis(1, 3), np.array([-0.7, 1, 0, 0]), 0.0, [[0.343, -1.47, 2.1, -1]], threshold, 1)[0] > -1e-4
 
 
 @pytest.mark.parametrize(("level", "error"), [(1.0, 1e-17), (0.0, 1.0), (0.0, 0.0)])
 def test_a_constraint_is_raised_by_its_whole_error(level, error):
     """The error is a computed bound: it may be low by a few roundings and underflows."""
     channels = np.full((1, 2, 1), level)
-    module._loosen(channels, np.full((2, 1), error))
+    pieces._loosen(channels, np.full((2, 1), error))
     assert channels[0, 1, 0] >= level + error * (1 + arb(1e-15)) + 1e-320
 
 
 @pytest.mark.parametrize("batch", [1, 30, 200])
 def test_no_piece_is_lost_between_batches(batch, monkeypatch):
-    monkeypatch.setattr(module, "_BATCH", batch)
+    monkeypatch.setattr("constructive.prover.steering.halving.BATCH", batch)
     rng, terms = np.random.default_rng(48), basis(1, 8)
     polynomials = rng.normal(size=(terms.size, 24)) * rng.random(24) ** terms.degrees[:, None]
     peaks = np.abs(np.linspace(-1, 1, 999)[:, None] ** terms.degrees @ polynomials).max(axis=0)
     with ieee():
-        goal, none = Goal(np.array([1.001]), np.zeros(1)), np.zeros((terms.size, 24, 0))
-        settlement = Settlement(terms, goal, (polynomials / peaks)[:, :, None], np.zeros((24, 1)), none)
-        settlement.run(Patience(), np.zeros(24, bool))
-    assert not settlement.failed.any() and (settlement.upper >= 1 - 1e-12).all()
+        goal, none = Goal(np.array([1.001]), np.zeros(1), two_sided=True), np.zeros((terms.size, 24, 0))
+        subdivision = Subdivision(Pieces.whole(terms, (polynomials / peaks)[:, :, None], np.zeros((24, 1)), none), goal)
+        subdivision.run(Patience(), np.zeros(24, bool))
+    assert not subdivision.given_up.any() and (subdivision.upper >= 1 - 1e-12).all()

@@ -1,0 +1,77 @@
+"""The degree of the models, and what they cost. Work is counted in rough seconds, so it is the same on every run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from constructive.formula import Formula
+from constructive.formula.activation import activation_formula
+from constructive.formula.vectors import length
+from constructive.prover.cells import Cells
+from constructive.prover.enclose.basis import Basis
+from constructive.prover.enclose.formulas import kinks_of
+
+# The degree for each number of inputs: without a deep network, with a smooth one, and with one that has kinks.
+_DEGREES = {1: 12, 2: 10, 3: 8, 4: 7, 5: 6, 6: 6}
+_SMOOTH_DEGREES = {1: 7, 2: 5, 3: 4, 4: 4, 5: 3, 6: 3}
+_KINKED_DEGREES = {1: 4, 2: 3, 3: 3}
+_MOST_TERMS = 1400
+
+ENTRY = 3e-9  # the work for one entry of an array
+_BATCH_OVERHEAD = 4e-4  # for a batch of any size
+_OPERATION_OVERHEAD = 4e-5  # for each operation of the expressions, on a batch of any size
+_BATCH_WORK = 0.04
+
+
+def degree_for(inputs: int, nodes: Sequence[Formula]) -> int:
+    """A deep network needs small cells whatever the degree, and the more so if it has kinks."""
+    activations = {node.value for node in nodes if node.op == "activation"}
+    if not activations:
+        return _DEGREES.get(inputs) or max(d for d in range(2, 6) if math.comb(inputs + d, d) <= _MOST_TERMS)
+    has_kinks = any(kinks_of([activation_formula(activation)]) for activation in activations)
+    return (_KINKED_DEGREES if has_kinks else _SMOOTH_DEGREES).get(inputs, 2)
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The work of modelling a batch: `overhead` whatever its size, and more for each cell and each of its units."""
+
+    overhead: float
+    per_cell: float
+    per_unit: float
+
+    @classmethod
+    def of(cls, nodes: Sequence[Formula], terms: Basis, outputs: int) -> Costs:
+        operations = sum(node.op != "neg" and bool(node.args) for node in nodes)
+        entries = terms.size * (3 * operations + 30 * outputs) + sum(_vector_entries(node, terms) for node in nodes)
+        overhead = _BATCH_OVERHEAD + _OPERATION_OVERHEAD * operations
+        return cls(overhead, ENTRY * entries, ENTRY * (terms.size + 20 * terms.degree))
+
+    def of_one(self, cells: Cells) -> float:
+        """The work for one of these cells."""
+        return self.per_cell + self.per_unit * cells.units.shape[1]
+
+    def of_points(self, count: int, neurons: int) -> float:
+        """The work of enclosing the outputs at so many points."""
+        return self.overhead / 3 + 40 * ENTRY * count * neurons
+
+    def batch_size(self, batches: Sequence[Cells]) -> int:
+        """How many cells like these to model at once."""
+        work = min(16 * self.overhead, max(_BATCH_WORK, self.overhead))
+        return math.ceil(work / max(map(self.of_one, batches)))
+
+    def free_halvings(self, cells: Cells) -> int:
+        """How often these cells can be halved before modelling them costs more than the overhead."""
+        return int(math.log2(1 + self.overhead / (len(cells) * self.of_one(cells))))
+
+
+def _vector_entries(node: Formula, terms: Basis) -> float:
+    """Roughly how many entries of arrays a vector node's model takes, for one cell."""
+    if node.op == "affine":
+        return node.value.weights.size * (terms.size + 8) / 60
+    if node.op == "activation" and node.value == "relu":
+        return length(node) * 25
+    pairs = math.comb(2 * terms.variables + terms.degree, terms.degree)  # of terms in one product
+    return length(node) * (pairs * terms.degree + 100) if node.op in ("activation", "gaussians") else 0
