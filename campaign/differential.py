@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -27,9 +28,12 @@ import examples
 import oracle
 from examples import Patience, pick
 
-from constructive.checker import check, intervals
+from constructive.checker import check
+from constructive.checker.kernel import functions
 from constructive.claims import defined
-from constructive.claims.claim import Claim
+from constructive.claims.claim import errors_of
+from constructive.claims.deep_network import DeepNetwork
+from constructive.claims.inequality import Inequality, Outcome
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
@@ -37,13 +41,24 @@ from constructive.formula import parse
 from constructive.prover import certify, enclose, prove
 
 CLAIMS = 12  # on one problem
+CHECKED = 3  # of those go to the checker too
 PROVER_WORK = 0.012
 CHECKER_LOOKS = 400
-WHERE = ("{0}^2 + {1}^2 <= 1", "{0} + {1} <= 1", "{0} <= {1}", "{0}*{1} >= 0.1", "abs({0} - 0.3) >= {1}/4")
+DEEP = 0.3  # the share of deep networks, where the domain is of ordinary size
+WHERE = ("{0}^2 + {1}^2 <= 1", "{0} + {1} <= 1", "{0} <= {1}", "{0} < 0.5", "{0}*{1} >= 0.1", "abs({0} - 0.3) >= {1}/4")
 
 
 class Fault(Exception):
     """The product said something false."""
+
+
+class Statement(NamedTuple):
+    """Any inequalities, in the form of a claim that the checker takes."""
+
+    problem: Problem
+    inequalities: tuple[Inequality, ...]
+    arithmetic: str = "exact"
+    refutation: str = "the claim fails at the witness"
 
 
 def require(condition, what):
@@ -63,8 +78,10 @@ def random_problem(rng):
 
 
 def random_network(rng, problem, points):
-    """No units, random ones, or random ones fitted to f, whose error is what is left after cancellation."""
+    """A deep one, or no units, random ones, or random ones fitted to f, whose error is left after cancellation."""
     domain, kind = problem.domain, rng.integers(6)
+    if max(-domain.low.min(), domain.high.max()) < 5 and rng.random() < DEEP:
+        return examples.deep_network(rng, len(domain), len(problem.formulas))
     middle = domain.low / 2 + domain.high / 2
     radius = np.maximum(domain.high / 2 - domain.low / 2, pick(rng, [1e-12, 1.0]) * (np.abs(middle) + 1e-280))
     activation = pick(rng, [*examples.ACTIVATIONS, "logistic", None, None])
@@ -78,12 +95,13 @@ def random_network(rng, problem, points):
 
 
 def peaks(rng, problem, network, points):
-    """For each output, the point where the error seems largest, found by closing in on it."""
+    """For each output, the points where G − f seems highest and lowest, found by closing in on them."""
     domain, found = problem.domain, []
-    for output in range(network.outputs if len(points) else 0):
+    for output, sign in itertools.product(range(network.outputs if len(points) else 0), (1, -1)):
         near = points
         for reach in 6.0 ** -np.arange(1, 12):
-            best = near[np.fmax(np.abs(network(near) - problem.sample(near))[:, output], 0).argmax()]
+            errors = network.sample(near) - problem.sample(near)
+            best = near[np.fmax(sign * errors[:, output], -np.inf).argmax()]
             near = best + reach * (domain.high - domain.low) * rng.uniform(-1, 1, (64, len(domain)))
             near = near.clip(domain.low, domain.high)
             near = np.vstack([best, near[domain.seems_to_hold(near)]])
@@ -92,55 +110,94 @@ def peaks(rng, problem, network, points):
 
 
 class Truth:
-    """What flint knows of the error: `least` has a value that each output's error certainly reaches."""
+    """What flint knows of G − f at some points, for the exact G and for real evaluations in `arithmetic`."""
 
-    def __init__(self, problem, network):
+    def __init__(self, problem, network, arithmetic):
         # The formulas as typed, so that the continuous extension is under test too.
         self.problem = replace(problem, formulas=tuple(parse(text, problem.domain.names) for text in problem.texts))
-        self.extended, self.network = problem, network
+        self.extended, self.network, self.arithmetic = problem, network, arithmetic
         self.ends = [[oracle.value(end, {}) for end in pair] for pair in problem.domain.ends]
-        self.least, self.seen = [oracle.ball(0)] * network.outputs, {}
+        self.seen = {}
+        self.reached = []  # errors that certainly occur, one list for each evaluation at a point of the domain
 
     def at(self, point):
-        """The sizes of the errors, and the inequalities' values. The float nearest to an end stands for that end."""
+        """The errors of each evaluation, and the constraints' values. The float nearest to an end stands for it."""
         point = tuple(point)
         if point not in self.seen:
             x = [low if t < low else high if t > high else t for t, (low, high) in zip(point, self.ends, strict=True)]
             values = dict(zip(self.problem.domain, x, strict=True))
             margins = [oracle.value(g, values) for g in self.problem.domain.constraints]
-            errors = [oracle.ball(math.nan)] * len(self.least)
+            inside = all(g >= 0 for g in margins)
             try:
-                errors = list(map(abs, oracle.errors(self.problem, self.network, x)))
+                evaluations = [oracle.errors(self.problem, self.network, x)]
+                if self.arithmetic == "float32":
+                    f = oracle.values(self.problem.formulas, values)
+                    for summation in examples.SUMMATIONS:
+                        outputs = examples.in_float32(self.network, point, summation)
+                        evaluations.append([g - y for g, y in zip(outputs, f, strict=True)])
             except oracle.Undefined:
                 continued = self.problem.formulas != self.extended.formulas
-                require(continued or not all(g >= 0 for g in margins), f"f is said to be defined at {point}")
-            if all(g >= 0 for g in margins):
-                self.least = [e.lower() if e > old else old for e, old in zip(errors, self.least, strict=True)]
-            self.seen[point] = errors, margins
+                require(continued or not inside, f"f is said to be defined at {point}")
+                evaluations = [[oracle.ball(math.nan)] * self.network.outputs]
+            self.reached += evaluations if inside else []
+            self.seen[point] = evaluations, margins
         return self.seen[point]
 
-    def confirm(self, outcome, limits, engine):
-        """The prover's claim is < and the checker's is <=."""
-        for least, upper, limit in zip(self.least, outcome.upper, limits, strict=True):
-            require(not least > upper and not math.isnan(upper), f"{engine}: false upper bound in {outcome}")
-            broken = least >= limit if engine == "prover" else least > limit
-            require(not (broken and outcome.status == "proved"), f"{engine}: false proof at {limits}")
+    def highest(self, output, signs):
+        """A value that the score of this output certainly reaches, where the score is the largest of sign·(G − f)."""
+        scores = (sign * errors[output] for errors in self.reached for sign in signs)
+        return max((score.lower() for score in scores if score.is_finite()), default=oracle.ball(-math.inf))
+
+    def confirm(self, outcome, inequalities, sides, engine):
+        """Hold an outcome to what is known. `sides` has the signs that make each inequality's score."""
+        for output, (inequality, signs) in enumerate(zip(inequalities, sides, strict=True)):
+            reached, upper = self.highest(output, signs), outcome.upper[output]
+            require(not reached > upper and not math.isnan(upper), f"{engine}: false upper bound in {outcome}")
+            is_false = outcome.status == "proved" and breaks(reached, inequality)
+            require(not is_false, f"{engine}: false proof at {float(inequality.threshold)!r}")
         if outcome.status == "refuted":
-            domain, (errors, margins) = self.problem.domain, self.at(outcome.witness)
+            domain, (evaluations, margins) = self.problem.domain, self.at(outcome.witness)
             inside = ((domain.low <= outcome.witness) & (outcome.witness <= domain.high)).all()
-            require(inside and not any(g < 0 for g in margins), f"{engine}: the witness is outside, {outcome}")
-            kept = [e < limit if engine == "prover" else e <= limit for e, limit in zip(errors, limits, strict=True)]
-            require(not all(kept), f"{engine}: false witness at {limits}, {outcome}")
+            for constraint, g in zip(domain.constraints, margins, strict=True):
+                inside &= not (g <= 0 if constraint in domain.strict else g < 0)
+            require(inside, f"{engine}: the witness is outside, {outcome}")
+            for errors in evaluations:
+                claims = zip(errors, inequalities, sides, strict=True)
+                kept = [meets(sign * error, inequality) for error, inequality, signs in claims for sign in signs]
+                require(not all(kept), f"{engine}: false witness, {outcome}")
 
 
-def random_limit(rng, least, close):
-    """`close` is the chance of a limit within a few ulps of the error."""
-    error = min(float(least), 1e308)
+def breaks(score, inequality):
+    """Whether the score certainly breaks the inequality."""
+    threshold = oracle.ball(inequality.threshold)
+    return score >= threshold if inequality.strict else score > threshold
+
+
+def meets(score, inequality):
+    """Whether the score certainly meets the inequality."""
+    threshold = oracle.ball(inequality.threshold)
+    return score < threshold if inequality.strict else score <= threshold
+
+
+def random_threshold(rng, reached, close):
+    """`close` is the chance of a threshold within a few ulps of the score that is reached."""
+    score = min(max(float(reached), -1e308), 1e308)
     if rng.random() < close:
-        limit = error + math.ulp(error) * int(rng.integers(-4, 9))
-    else:
-        limit = error * (1 + pick(rng, [-1, 1, 1]) * pick(rng, [1e-14, 1e-12, 1e-9, 1e-6, 1e-3, 0.03, 0.5]))
-    return limit if limit > 0 else pick(rng, [5e-324, 1e-300, 1e-15])
+        return Fraction(score) + Fraction(math.ulp(score)) * int(rng.integers(-8, 17)) / 2
+    distance = pick(rng, [-1, 1, 1]) * pick(rng, [1e-14, 1e-12, 1e-9, 1e-6, 1e-3, 0.03, 0.5])
+    return Fraction(score + distance * abs(score) if score else pick(rng, [5e-324, 1e-300, 1e-15]))
+
+
+def random_inequalities(rng, errors, truth):
+    """An inequality for each output, two-sided or on either side, strict or not; and the signs of each one's score."""
+    inequalities, sides = [], []
+    for output, error in enumerate(errors):
+        signs = pick(rng, [(1, -1), (1, -1), (1,), (-1,)])
+        threshold = random_threshold(rng, truth.highest(output, signs), 0.4)
+        expression = error if signs[0] > 0 else -error
+        inequalities.append(Inequality(expression, threshold, two_sided=len(signs) == 2, strict=rng.random() < 0.5))
+        sides.append(signs)
+    return tuple(inequalities), sides
 
 
 def definedness(problem, enclose_boxes):
@@ -155,7 +212,7 @@ def definedness(problem, enclose_boxes):
 
 def put_claims(rng, problem, counts, show):
     said = definedness(problem, enclose.enclose_boxes)
-    again = definedness(problem, intervals.enclose_boxes)
+    again = definedness(problem, functions.enclose_boxes)
     require({said, again} != {"defined", "undefined"}, f"to the prover f is {said}, to the checker {again}")
     counts[f"problems with f {said}"] += 1
     if said != "defined":
@@ -168,43 +225,65 @@ def put_claims(rng, problem, counts, show):
         network = random_network(rng, problem, points)
     except InputError:  # its parameters overflowed
         network = Network(np.zeros((0, len(domain))), [], np.zeros((len(problem.formulas), 0)))
-    show(network, {name: np.asarray(value).tolist() for name, value in vars(network).items()})
-    truth, outcomes = Truth(problem, network), []
+    is_deep = isinstance(network, DeepNetwork)
+    arithmetic = pick(rng, ["exact", "float32"]) if is_deep else "exact"
+    counts[f"problems with a deep network in {arithmetic}"] += is_deep
+    show(network, arithmetic, "" if is_deep else {name: np.asarray(a).tolist() for name, a in vars(network).items()})
+    truth = Truth(problem, network, arithmetic)
     for point in [*points[:10], *peaks(rng, problem, network, points)]:
         truth.at(point)
-    work = PROVER_WORK
+    counts["problems where flint sees no value"] += not truth.highest(0, (1, -1)).is_finite()
+    said = list(verdicts(rng, truth, counts, show))
+    for verdict in said:
+        truth.confirm(*verdict)
+    for output in range(network.outputs):
+        for signs in ((1, -1), (1,), (-1,)):
+            outcomes = [verdict.outcome for verdict in said if verdict.sides[output] == signs]
+            lower = max((outcome.lower[output] for outcome in outcomes), default=-math.inf)
+            upper = min((outcome.upper[output] for outcome in outcomes), default=math.inf)
+            require(lower <= upper, f"the verdicts disagree: a score is at least {lower} and at most {upper}")
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    inequalities: tuple[Inequality, ...]
+    sides: list[tuple[int, ...]]
+    engine: str
+
+
+def verdicts(rng, truth, counts, show):
+    """Put claims to the prover, and some of them to the checker. The truth learns of the points that they name."""
+    problem, network, work = truth.extended, truth.network, PROVER_WORK
+    errors = errors_of(problem, network, truth.arithmetic)
     for turn in range(CLAIMS):
-        limits = tuple(random_limit(rng, least, 0.4 if turn else 0) for least in truth.least)
         if turn:
-            proof = prove(problem, network, limits, Patience(), most_work=work)
-        else:  # as a user's claim is made, with the allowance for rounding
-            limits = tuple(1.1 * limit for limit in limits)
-            eps = tuple(map(Fraction, limits))
-            proof = certify(problem, network, eps, "float64", Patience(), most_work=work)
-        if turn or proof.claim:
-            outcomes.append((proof.outcome, limits, "prover"))
-        if proof.outcome.status == "undecided":  # its bounds are tested all the same, but it takes the longest
+            inequalities, sides = random_inequalities(rng, errors, truth)
+            claim = Statement(problem, inequalities)
+            attempt = prove(problem.domain, inequalities, Patience(), most_work=work)
+        else:  # The first claim is made as a user's is, with room for rounding.
+            sides = [(1, -1)] * network.outputs
+            eps = [random_threshold(rng, max(truth.highest(k, (1, -1)), 0), 0) for k in range(network.outputs)]
+            arithmetic = "float64" if network.has_allowance else truth.arithmetic
+            eps = tuple(Fraction(11, 10) * e for e in eps)
+            attempt, claim = certify(problem, network, eps, arithmetic, Patience(), most_work=work)
+        if attempt.outcome.status == "undecided":  # Its bounds are tested all the same, but it takes the longest.
             work = max(work / 3, PROVER_WORK / 10)
         counts["claims"] += 1
-        counts[f"prover {proof.outcome.status}"] += 1
-        for point in proof.suspects[:2].tolist():
+        counts[f"prover {attempt.outcome.status}"] += 1
+        for point in attempt.suspects[:2].tolist():
             truth.at(point)
-        show(limits, proof.outcome)
-        if proof.claim or turn == 1:
-            claim = proof.claim or Claim(problem, network, tuple(2 * Fraction(x) for x in limits), limits, "exact")
-            outcome = check(claim, proof.grid.splits() if proof.grid else (), Patience(CHECKER_LOOKS))
-            outcomes.append((outcome, claim.bound, "checker"))
+        if claim is None:
+            continue
+        show([(float(i.threshold), i.strict) for i in claim.inequalities], sides, attempt.outcome)
+        yield Verdict(attempt.outcome, claim.inequalities, sides, "prover")
+        if turn < CHECKED:
+            outcome = check(claim, attempt.grid.splits() if attempt.grid else (), Patience(CHECKER_LOOKS))
             counts[f"checker {outcome.status}"] += 1
             show("checker:", outcome)
-            require(not (proof.claim and "allowance" in outcome.reason), f"the checker says: {outcome.reason}")
+            require(turn or "allowance" not in outcome.reason, f"the checker says: {outcome.reason}")
             if outcome.witness:
                 truth.at(outcome.witness)
-    for outcome, limits, engine in outcomes:
-        truth.confirm(outcome, limits, engine)
-    lower = np.max([outcome.lower for outcome, _, _ in outcomes], axis=0)
-    upper = np.min([outcome.upper for outcome, _, _ in outcomes], axis=0)
-    require((lower <= upper).all(), f"the verdicts disagree: the error is at least {lower} and at most {upper}")
-    counts["problems where flint sees no error"] += not any(least > 0 for least in truth.least)
+            yield Verdict(outcome, claim.inequalities, sides, "checker")
 
 
 def trial(seed, number, show=lambda *_: None):

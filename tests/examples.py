@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network, RBFNetwork
-from constructive.formula import vectors
+from constructive.formula import sample, vectors
+from constructive.formula.activation import activation_formula
 from constructive.formula.table import FUNCTIONS
-from constructive.formula.tree import apply, number
+from constructive.formula.tree import ARITHMETIC, apply, fold, number
 from constructive.runtime.budget import Deadline
 
 ACTIVATIONS = (
@@ -143,6 +144,31 @@ def deep_network(rng, inputs, outputs=1, activations=DEEP_ACTIVATIONS):
             new = layer(last, width)
         layers.append(new)
     return DeepNetwork(linear(layers[-1], outputs), inputs)
+
+
+# Ways to add up float32 numbers: forward, backward, by rising size, and by NumPy's own.
+SUMMATIONS = (sum, lambda terms: sum(terms[::-1]), lambda terms: sum(sorted(terms, key=abs)), np.sum)
+
+
+def in_float32(network, point, summation):
+    """The outputs of a deep network, really evaluated in float32. Activations are computed in float64 and rounded."""
+    values = {x.value: t for x, t in zip(placeholders(network.inputs), point, strict=True)}
+
+    def rule(node, *args):
+        if node.op == "stack":
+            return np.hstack(args)
+        if node.op == "entrywise":
+            return ARITHMETIC[node.value](*args)
+        if node.op == "affine":
+            weights, biases = (array.astype("float32") for array in node.value.arrays)
+            return np.array(list(map(summation, np.column_stack([weights * args[0], biases]))))
+        if node.op == "activation":
+            return sample(activation_formula(node.value), {"t": args[0]}).astype("float32")
+        return np.float32(sample(node, values))
+
+    (outputs,) = fold([network.output], rule)
+    assert outputs.dtype == np.float32
+    return outputs.tolist()
 
 
 class Patience(Deadline):

@@ -33,6 +33,12 @@ def test_the_differential_run_notices_a_bound_that_is_slightly_too_low(monkeypat
     assert any("false upper bound" in (trial(0, number)[1] or "") for number in range(20))
 
 
+def test_the_differential_run_notices_a_deep_network_that_is_proved_without_its_rounding(monkeypatch):
+    monkeypatch.setattr("constructive.claims.rounding._rounding", lambda *_: None)
+    trial = runpy.run_path(str(CAMPAIGN / "differential.py"))["trial"]
+    assert any("FALSE" in (trial(0, number)[1] or "") for number in range(150))
+
+
 @pytest.fixture(scope="module")
 def tools():
     """The campaign's modules, which import one another as a script's neighbours do."""
@@ -42,13 +48,13 @@ def tools():
 
 
 @pytest.fixture(scope="module")
-def inventory(tools):
-    return tools.inventory.Inventory(CAMPAIGN.parent)
+def inventories(tools):
+    return [tools.inventory.Inventory(CAMPAIGN.parent, name) for name in tools.inventory.record_names(CAMPAIGN.parent)]
 
 
-def test_no_mutant_is_lost_and_the_records_name_only_what_exists(inventory):
-    assert list(inventory.complaints()) == []
-    keys = [mutant.key for found in inventory.mutants.values() for mutant in found]
+def test_no_mutant_is_lost_and_the_records_name_only_what_exists(inventories):
+    assert [complaint for inventory in inventories for complaint in inventory.complaints()] == []
+    keys = [mutant.key for inventory in inventories for mutant in inventory.matching([""])]
     assert len(set(keys)) == len(keys) >= 699
 
 
@@ -71,8 +77,8 @@ def renamed(text):
     return ast.unparse(tree)
 
 
-def test_renaming_changes_neither_the_number_of_mutants_nor_their_tags(tools, inventory):
-    for module, found in inventory.mutants.items():
+def test_renaming_changes_neither_the_number_of_mutants_nor_their_tags(tools, inventories):
+    for inventory, module, found in ((i, *item) for i in inventories for item in i.mutants.items()):
         text = ast.unparse(ast.parse(inventory.path(module).read_text("utf-8")))
         assert renamed(text) != text or not found
         before, after = (
@@ -109,6 +115,7 @@ def test_each_kind_of_fault_is_made(tools, statement, faults):
     assert all("import down" in program for program in made if "down(" in program)
 
 
+RECORD = "campaign/records/toy.toml"
 TOY = {
     "constructive/__init__.py": "",
     "constructive/rounding.py": "def up(x):\n    return x\ndef down(x):\n    return x\n",
@@ -127,12 +134,11 @@ TOY = {
         "def test_wait():\n    wait([1])\n"
     ),
     "pyproject.toml": "",
-    "campaign/trusted.toml": (
+    RECORD: (
         'trusted = ["core"]\n[exempt]\n"core/sums.guess" = "It steers."\n[tests]\n[primitives]\n'
         'outward = ["rounding.up"]\nopposites = [["rounding.down", "rounding.up"]]\nends = ["lo", "hi"]\n'
+        '[counts]\n"core/sums" = 5\n'
     ),
-    "campaign/counts.toml": '"core/sums" = 5\n',
-    "campaign/survivors.toml": "open = []\nsound = []\n",
 }
 
 
@@ -142,7 +148,7 @@ def edit(path, old, new):
 
 
 def excuse(toy, mutant):
-    edit(toy / "campaign/survivors.toml", "", f'open = []\n[[sound]]\nreason = ""\nmutants = ["{mutant.name}"]\n')
+    edit(toy / RECORD, "", TOY[RECORD] + f'[[sound]]\nreason = ""\nmutants = ["{mutant.name}"]\n')
 
 
 @pytest.fixture
@@ -162,25 +168,35 @@ def toy(tmp_path):
         ("constructive/rounding.py", "up", "ceiling", "rounding.up, which does not exist"),
         ("constructive/core/inner/new.py", "", "x = 1", "core/inner/new is trusted, but missing"),
         ("constructive/core/new.py", "", "print()", "core/new has no tests"),
-        ("campaign/trusted.toml", '["core"]', '["kernel"]', "kernel, which is neither"),
-        ("campaign/trusted.toml", '["core"]', '["rounding"]', "core/sums, which is not a trusted module"),
-        ("campaign/trusted.toml", "[tests]", '[tests]\ncore = ["test_gone"]', "test_gone.py, which does not exist"),
+        (RECORD, '["core"]', '["kernel"]', "kernel, which is neither"),
+        (RECORD, '["core"]', '["rounding"]', "core/sums, which is not a trusted module"),
+        (RECORD, "[tests]", '[tests]\ncore = ["test_gone"]', "test_gone.py, which does not exist"),
     ],
 )
 def test_a_record_that_no_longer_fits_the_code_is_a_failure(tools, toy, file, old, new, complaint):
-    excuse(toy, tools.inventory.Inventory(toy).mutants["core/sums"][0])
-    assert list(tools.inventory.Inventory(toy).complaints()) == []
+    excuse(toy, tools.inventory.Inventory(toy, "toy").mutants["core/sums"][0])
+    assert list(tools.inventory.Inventory(toy, "toy").complaints()) == []
     edit(toy / file, old, new)
-    assert any(complaint in line for line in tools.inventory.Inventory(toy).complaints())
+    assert any(complaint in line for line in tools.inventory.Inventory(toy, "toy").complaints())
 
 
 def test_a_survivor_keeps_its_entry_when_a_variable_is_renamed(tools, toy):
-    excuse(toy, tools.inventory.Inventory(toy).mutants["core/sums"][0])
+    excuse(toy, tools.inventory.Inventory(toy, "toy").mutants["core/sums"][0])
     edit(toy / "constructive/core/sums.py", "error", "remainder")
-    inventory = tools.inventory.Inventory(toy)
+    inventory = tools.inventory.Inventory(toy, "toy")
     assert list(inventory.complaints()) == []
     inventory.record()
-    assert "drop remainder after x" in (toy / "campaign/survivors.toml").read_text()
+    assert "drop remainder after x" in (toy / RECORD).read_text()
+
+
+def test_one_record_is_rewritten_and_the_others_are_left_alone(toy):
+    for script in CAMPAIGN.glob("*.py"):
+        shutil.copy(script, toy / "campaign")
+    outdated, other = TOY[RECORD].replace("= 5", "= 9"), toy / "campaign/records/other.toml"
+    for path in (toy / RECORD, other):
+        edit(path, "", outdated)
+    subprocess.run([sys.executable, toy / "campaign/mutate.py", "--record", "--only", "toy"], check=True)
+    assert (toy / RECORD).read_text() == TOY[RECORD] and other.read_text() == outdated
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the trials fork, and limit their memory")
@@ -194,7 +210,7 @@ def test_a_run_tells_the_fates_of_mutants_apart(tools, toy):
         assert not result.stderr
         return result.returncode, [line.split()[0] for line in result.stdout.splitlines()[:-1]]
 
-    survivor, victim, *_ = tools.inventory.Inventory(toy).mutants["core/sums"]
+    survivor, victim, *_ = tools.inventory.Inventory(toy, "toy").mutants["core/sums"]
     excuse(toy, victim)
     assert run("sums") == (1, ["UNEXPLAINED", "OUTDATED", "UNEXPLAINED", "UNEXPLAINED", "stalled"])
     excuse(toy, survivor)

@@ -39,8 +39,8 @@ def by_the_page(domain, network, arithmetic):
         return k * u / (1 - k * u)
 
     pairs = list(domain.ranges.values())
-    extents = [oracle.ball(max(abs(x) for end in pair for x in (end, Fraction(float(end))))) for pair in pairs]
     slips = [oracle.ball(max(abs(end - Fraction(float(end))) for end in pair)) for pair in pairs]
+    extents = [oracle.ball(max(map(abs, pair))) + slip for pair, slip in zip(pairs, slips, strict=True)]
     if isinstance(network, Network):
         size, slope, ulps, flat = map(arb, activation_range(domain, network, arithmetic)[2])
         terms = int(np.count_nonzero(network.weights, axis=1).max()) + 1
@@ -48,12 +48,14 @@ def by_the_page(domain, network, arithmetic):
             gamma(terms) * (oracle.dot(w, extents) + b) + oracle.dot(w, slips) + terms * tiny
             for w, b in zip(np.abs(network.weights), np.abs(network.biases).tolist(), strict=True)
         ]
-        units = [(slope * e + flat).min(2 * size) + ulps * u * size for e in shifts]
+        own = ulps * u * size
+        units = [(slope * e + flat).min(2 * size) + own for e in shifts]
     else:
         moved = [oracle.total(map(arb.__truediv__, slips, widths)) for widths in network.widths.tolist()]
-        size, units = 1, [gamma(n + 5) + m.min(1) + 7 * u for m in moved]
+        size, own = 1, gamma(n + 5) + 7 * u
+        units = [m.min(1) + own for m in moved]
     heights = np.abs(network.coefficients[0])
-    total = oracle.dot(heights, [size + h for h in units]) + abs(network.offset.item())
+    total = oracle.total(heights) * (size + own) + abs(network.offset.item())
     return oracle.dot(heights, units) + gamma(count) * total + count * tiny
 
 
@@ -109,8 +111,8 @@ def test_the_range_of_arguments_covers_the_exact_and_the_computed_ones():
     for _ in range(40):
         ends = rng.random(2).tolist()
         domain = Domain({name: (Fraction(x), Fraction(x)) for name, x in zip("xy", ends, strict=True)})
-        weights = rng.normal(size=(1, 2))
-        network = Network(weights, -(weights @ ends) * rng.integers(2), [1.0])
+        weights = rng.normal(size=(1, 2)).astype("float32").astype(float)
+        network = in_float32(Network(weights, -(weights @ ends) * rng.integers(2), [1.0]))
         low, high = argument_range(domain, network)
         true = oracle.dot(weights[0], list(map(arb, ends))) + network.biases[0]
         assert oracle.within(true, low, high)
