@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from constructive.formula.activation import activation_formula
+from constructive.formula.rescaling import rescalings
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.formulas import Modeller, Value
 from constructive.prover.enclose.interpolant import Interpolant, interpolate
@@ -20,7 +23,9 @@ def fit_activation(activation: str, centre: Array, radius: Array, degree: int) -
         return interpolate(function, centre, radius, degree)
     line = basis(1, degree)
     t = Value(TaylorModel.axis(line, 0, centre, radius), Interval.around(centre, radius))
-    model = Modeller(line, {"t": t})(activation_formula(activation))[0].model
+    sigma = activation_formula(activation)
+    values = Modeller(line, {"t": t})(sigma, *rescalings(sigma))
+    model = functools.reduce(TaylorModel.or_sharper, (value.model for value in values))
     # A constant has one column only, and adding zeros gives it one for each ball.
     zeros = np.zeros_like(centre)
     truncation, rounding = model.remainder_by_axis + zeros

@@ -12,6 +12,7 @@ from constructive.claims.defined import Box
 from constructive.formula import Formula
 from constructive.formula.activation import activation_formula
 from constructive.formula.extend import Quotient
+from constructive.formula.rescaling import rescalings
 from constructive.formula.sample import side_by_side
 from constructive.formula.tree import ARITHMETIC, fold
 from constructive.formula.vectors import VECTOR_OPS, Affine, is_vector
@@ -123,6 +124,13 @@ def _stacked(nodes: Sequence[Formula], values: Sequence[Interval]) -> Interval:
 
 def ranges(formula: Formula, values: Mapping[str, Interval]) -> Interval:
     """`evaluate`, for a caller that is within `ieee()`."""
+    result = _as_written(formula, values)
+    for form in rescalings(formula):
+        result &= _as_written(form, values)
+    return result
+
+
+def _as_written(formula: Formula, values: Mapping[str, Interval]) -> Interval:
     return fold([formula], lambda node, *args: values[node.value] if node.op == "variable" else operate(node, *args))[0]
 
 

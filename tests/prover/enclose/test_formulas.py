@@ -135,6 +135,14 @@ def test_a_quotient_keeps_the_remainder_of_its_argument():
     assert oracle.near(arb(0.001).expm1() / 0.001, model.coefficients[0, 0], model.remainder[0])
 
 
+def test_a_quotient_holds_on_a_cell_far_from_its_point_of_zero_over_zero():
+    line, quotient = basis(1, 6), formula_of("sin(x - 1)/(x - 1)").value
+    x = Value(TaylorModel.axis(line, 0, np.zeros(1), np.full(1, 0.01)))
+    with ieee():
+        model = Modeller(line, {})._near_zero(quotient.zeros[0], "x", x)
+    assert oracle.near(arb(1).sin(), model.coefficients[0, 0], model.remainder[0])
+
+
 def test_a_quotient_pays_for_averaging_its_coefficients(monkeypatch):
     """With a coarse unit roundoff in this module alone, what it charges stands out: 2u for each part."""
     monkeypatch.setattr(formulas, "U", 1e-9)
