@@ -8,6 +8,7 @@ from examples import Patience
 from hypothesis import given
 
 from constructive.checker import norms
+from constructive.checker.kernel.cells import Cell
 from constructive.checker.kernel.models import Space
 from constructive.checker.norms import mean_of
 from constructive.claims.claim import errors_of
@@ -92,6 +93,15 @@ def test_the_mean_is_that_of_simpsons_rule_which_is_exact_for_cubics(a):
 def test_the_boundary_of_a_strict_inequality_is_no_part_of_the_set():
     for where, value in (("x^2 > x", "1"), ("x^2 >= x", "2")):
         require_tight(maximise(Problem.of("2 - x", {"x": (0, 2)}, where), 1e-6, 0, FOREVER, signed=True), value, 1e-6)
+
+
+@pytest.mark.parametrize("low", [-1, 1])
+def test_a_strict_inequality_is_read_on_the_cell_itself(low):
+    problem = Problem.of(f"2 - (x - {low})", {"x": (low, low + 2)}, f"(x - {low})^2 > x - {low}")
+    require_tight(maximise(problem, 1e-6, 0, FOREVER, signed=True), "1", 1e-6)
+    search = norms._Maximum(problem.domain, problem.formulas[0], 1e-6, 0, FOREVER, False)
+    eighths = [Cell((3,), (index,), problem.domain.constraints) for index in (0, 4, 5)]
+    assert list(map(search.breaks_a_strict_inequality, eighths)) == [True, False, False]
 
 
 @pytest.mark.parametrize("network", [Network(np.zeros((0, 1)), [], [], 1), RBFNetwork(*np.zeros((2, 0, 1)), [], 1)])

@@ -11,6 +11,7 @@ from examples import pick
 
 from constructive import prover
 from constructive.checker.kernel.allowance import allowance
+from constructive.checker.kernel.intervals import Unbounded
 from constructive.checker.kernel.proof import Proof
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network, RBFNetwork
@@ -18,7 +19,7 @@ from constructive.claims.problem import Problem
 from constructive.claims.rounding import as_computed
 from constructive.errors import InputError
 from constructive.formula.tree import fold
-from constructive.formula.vectors import Affine
+from constructive.formula.vectors import Affine, Gaussians
 
 FORMATS = {"float64": (Fraction(1, 2**53), Fraction(1, 2**1022)), "float32": (Fraction(1, 2**24), Fraction(1, 2**126))}
 DOMAIN = Domain({"x": ("-0.3", "0.1"), "y": (1, 2)})
@@ -186,3 +187,28 @@ def test_an_affine_step_rounds_outward_in_its_last_unit():
         image = module._affine(Affine([[weight]], [0]), v)
         assert all(abs(Fraction(weight) * (centre + side * radius) - image.centre) <= image.radius for side in (-1, 1))
         assert abs(Fraction(weight)) * error <= image.error
+
+
+def test_an_activation_and_a_gaussian_round_their_errors_up():
+    module, one = importlib.import_module(allowance.__module__), np.array([1], object)
+    last_unit = module.Running(0 * one, one, one)
+    assert module._activation("logistic", last_unit, FOREVER).error == [1]
+    assert module._gaussians(Gaussians([[0]], [[3]]), last_unit, 2**99).error == [1]
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        Network([[1, 0]], [0], [1], 0, "sqrt(abs(t))"),
+        Network([[1, 0]], [0], [1], 0, "1e400 + t"),
+        RBFNetwork([[0, -1e200]], [[1, 1]], [1]),
+    ],
+)
+def test_an_unbounded_slope_size_or_distance_makes_it_infinite(network):
+    with pytest.raises(Unbounded):
+        allowance_of(network, "float64")
+
+
+def test_the_activation_must_be_defined_where_rounding_may_take_its_arguments():
+    with pytest.raises(InputError, match="activation"):
+        allowance_of(Network([[0, 1]], [-1], [1], 0, "sqrt(t)^3"), "float64")

@@ -194,3 +194,15 @@ def test_the_deadline_is_heeded_for_each_box_and_each_neuron():
         enclose_boxes(parse("x"), [{"x": (number(0), number(1))}] * 9, Patience(4))
     with pytest.raises(OutOfTime):
         evaluate(activated(inputs("x" * 9), "tanh"), {"x": between(0, 1, 53)}, 53, Patience(4))
+
+
+def test_mpmath_adds_no_operand_that_is_longer_than_the_precision(monkeypatch):
+    excesses, honest = [], functions.libmpi.mpi_add
+
+    def add(x, y, prec):
+        excesses.extend(length - prec for *_, length in (*x, *y))
+        return honest(x, y, prec)
+
+    monkeypatch.setattr(functions.libmpi, "mpi_add", add)
+    evaluate(roughly(affine(inputs("x"), [[0.1]], [0.3]), 0.1), {"x": between(0, 1, 24)}, 24)
+    assert max(excesses) == 0

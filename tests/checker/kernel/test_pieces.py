@@ -4,7 +4,7 @@ from fractions import Fraction
 import numpy as np
 import oracle
 import pytest
-from checking import comparisons, edges, extremes, grid, mistreat, models, peak, polynomial, random_model
+from checking import comparisons, edges, ends, extremes, grid, mistreat, models, peak, polynomial, random_model
 from examples import cube_points, pick
 from flint import arb
 from hypothesis import given
@@ -132,3 +132,37 @@ def test_numpys_integers_do_not_wrap_among_pythons():
     held = Pieces(f, [g], (1,), np.int64(61))
     held.use_constraint(0, 1, np.array([np.int64(8)], object))
     assert fraction(held.upper().hi) >= 1 << 59
+
+
+def test_the_size_of_a_constraint_does_not_matter():
+    def upper(scale, remainder=0):
+        held = Pieces(TaylorModel(SPACE, {X: 1 << 30}), [TaylorModel(SPACE, {X: -1}, remainder, scale)], (1,), 40)
+        held.use_constraint(0, 1, [1 << held.multiplier_places])
+        return fraction(held.upper().hi)
+
+    assert upper(-99) == upper(0) == upper(99) < 9
+    assert upper(0, 1 << 200) >= 1 << 30
+
+
+def test_a_bound_between_two_of_the_models_units_is_rounded_up():
+    held = Pieces(TaylorModel(SPACE, {X: 1, 2 * X: -1}), [], (1,), 40)
+    for _ in range(3):
+        held.halve(0)
+    assert ends(held.upper()) == (1, 1) and held.upper().prec == SPACE.prec  # the peak is 1/4
+
+
+@pytest.mark.parametrize("terms", [{0: 7}, {X: 7}, {0: 1, X + Y: 3, 3 * X: 3}])
+def test_machine_integers_give_way_before_they_wrap(terms):
+    """The coefficients are made to grow as after many steps, and Python's integers do the same work beside them."""
+    f, bits = TaylorModel(SPACE, terms), pieces.machine_bits(3, [None])
+    for growth in range(62 - bits):
+        both = [Pieces(f, [f], (1,), bits) for _ in range(2)]
+        both[1].coefficients, both[1].errors = both[1].coefficients.astype(object), both[1].errors.astype(object)
+        for held in both:
+            held.coefficients <<= growth
+            held.lower_degree()
+            assert held.coefficients.dtype == object or abs(held.coefficients).sum(axis=0).max() < 1 << bits + 3
+            held.use_constraint(0, 1, [pieces.LARGEST_MULTIPLIER << held.multiplier_places])
+            held.halve(0)
+            held.use_constraint(0, 1, [pieces.LARGEST_MULTIPLIER << held.multiplier_places] * 2)
+        assert both[0].tops.tolist() == both[1].tops.tolist()

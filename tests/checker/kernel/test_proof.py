@@ -257,3 +257,22 @@ def test_threads_at_different_precisions_agree():
         low, high = ends(x)
         assert holds(x, oracle.value(formula, {"x": Fraction(prec, 1009)})) and high - low < Fraction(2) ** (8 - prec)
     assert [outcome.status for outcome in outcomes] == ["proved", "refuted"] * 6
+
+
+def test_a_deep_networks_activations_must_be_defined_with_and_without_rounding():
+    def proof(weight, arithmetic):
+        network = DeepNetwork(activated(affine(stack(placeholders(1)), [[weight]], [0]), "sqrt(t)"), 1)
+        return Proof(claim("x", 9, network=network, arithmetic=arithmetic), FOREVER)
+
+    assert proof(1, "exact").open_tasks()
+    for weight, arithmetic in ((-1, "exact"), (1, "float32"), (-1e-60, "float32")):
+        with pytest.raises(InputError, match="activation"):
+            proof(weight, arithmetic)
+
+
+def test_the_bound_of_a_proof_is_rounded_up_and_its_work_is_reported():
+    made = Proposition.of(["x < 1/3"], Domain({"x": (0, 0.25)}))
+    assert check(made, (), FOREVER).upper == (math.nextafter(1 / 3, 1),)
+    (task,) = Proof(made, FOREVER).open_tasks()
+    strategy = bisection.Bisection({}, FOREVER, task)
+    assert not advance(lambda _: strategy, FOREVER, task).left and strategy.work > 0

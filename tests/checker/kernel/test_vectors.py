@@ -74,6 +74,7 @@ def test_each_form_of_one_vector_holds_for_it(space, sizes):
     for _ in range(8):
         a, errors = random_vector(rng, space, sizes), rng.integers(99, size=ENTRIES).astype(object)
         unit, wide, tau = Fraction(2) ** a.scale, a.widened(errors, -2), a.standardised()
+        assert a.rounded().scale == max(a.scale, a.log2_mag - space.prec)
         forms = [a.rounded(), *(a.at_scale(a.scale + shift) for shift in (-3, 1, 5, 40))]
         for (s, symbols), side in itertools.product(places(rng, space), (-1, 1)):
             u = member(a, s, symbols, side)
