@@ -181,3 +181,25 @@ def test_what_is_not_finite_says_nothing_afterwards(bad):
     with ieee():
         results = v + v, v * v, v.mapped(Affine(np.eye(3), np.ones(3)), 2), v.rectified().model, v.through(fit).model
         assert not any((result.radius < np.inf).any() for result in results)
+
+
+def test_a_mag_keeps_a_radius_that_its_sum_would_absorb():
+    v = random_vector(np.random.default_rng(69), basis(1, 2), (1, 0, 1e-18, 0), degree=0)
+    assert all(v.mag[place] >= abs(arb(v.rows[0, *place])) + v.truncation[place] for place in PLACES)
+
+
+def test_the_rounding_of_each_operation_has_every_term_of_its_lemma():
+    """Real roundings seldom add up to their bound, so the bounds themselves are compared."""
+    rng, u = np.random.default_rng(83), arb(2) ** -53
+    v = random_vector(rng, basis(1, 2), (1, 1, 0, 0), degree=2)
+    terms, p = v.support.size, np.repeat([[7.0], [1.0]], CELLS * ENTRIES, axis=1)
+    with ieee():
+        square, image = v * v, v.mapped(Affine(np.ones((1, ENTRIES)), [5.0]), None)
+        (rectified, half_excess), composed = v.rectified(), v.through(Interpolant(p, 0 * p[0], 0 * p[0])).model
+    for cell, entry in PLACES:
+        norms = [oracle.total(np.abs(rows)) for rows in v.rows[:, cell].T]
+        assert square.rounding[cell, entry] >= oracle.gamma(terms + 2) * norms[entry] ** 2
+        assert image.rounding[cell, 0] >= oracle.gamma(ENTRIES + 1) * (oracle.total(norms) + 5)
+        slope = rectified.rows[1, cell, entry] / v.rows[1, cell, entry]
+        assert rectified.rounding[cell, entry] >= 2 * u * slope * norms[entry] + u * half_excess[cell, entry]
+        assert composed.rounding[cell, entry] >= oracle.gamma(terms + 4) + 7 * u
