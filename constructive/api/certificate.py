@@ -77,7 +77,7 @@ class Certificate:
     @functools.cached_property
     def network(self) -> Approximant:
         """Its inputs keep the names of the domain's variables, wherever it is passed."""
-        return self._approximation.network.named(self.domain.names)
+        return self._approximation.network.bound_to(self.domain.names).named(self.domain.names)
 
     @property
     def eps(self) -> Any:

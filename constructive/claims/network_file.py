@@ -97,6 +97,10 @@ def _deep_network(stored: list[_Node], names: Sequence[str]) -> DeepNetwork:
     # A node that counts for nothing could show a reader a network other than the one that is checked.
     if not set(nodes) <= set(walk(nodes[-1:])):
         raise InputError("`nodes` has one that does not lead to the last, which is the output")
+    # Equal nodes become one, with one rounding error, whereas two sums that are written apart may round apart.
+    layers = [node for node in nodes if node.op != "stack"]
+    if len(set(layers)) < len(layers):
+        raise InputError("`nodes` has the same operation on the same arguments twice: refer to the first instead")
     return DeepNetwork(nodes[-1], len(names))
 
 

@@ -54,8 +54,9 @@ def _rounding(node: Formula, floats: Format, rounds_data: bool) -> Rounding | No
     if not (is_exact or (rounds_data and node.op == "affine" and all(map(floats.rounds_well, node.value.arrays)))):
         raise NotEvaluable(f"the network's weights are not all {floats.name} numbers")
     if node.op == "affine":  # a sum in any order, in which a weight of 0 adds nothing
-        count = int((node.value.weights != 0).sum(axis=1).max(initial=0)) + (1 if is_exact else 2)
-        return bound(_gamma(count, u), count * tiny)
+        products = int((node.value.weights != 0).sum(axis=1).max(initial=0))
+        roundings = products + (1 if is_exact else 2)  # one for the bias, and one for weights that are rounded first
+        return bound(_gamma(roundings, u), roundings * tiny)
     if node.op == "entrywise":
         return bound(_TWICE * u, tiny)
     if node.op == "gaussians":
@@ -65,6 +66,8 @@ def _rounding(node: Formula, floats: Format, rounds_data: bool) -> Rounding | No
         return bound(0, named.ulps * u * Fraction(named.size)) if named.ulps else None
     if node.op == "activation":
         return bound(FORMULA_ULPS * u, 0, LEAST_FORMULA_SIZE)
+    if node.op != "stack":
+        raise NotEvaluable(f"no rounding is known for {node.op}")
     scalars = [entry for entry in node.args if not is_vector(entry)]
     if not all(floats.holds_constant(entry) for entry in scalars if not entry.variables):
         return bound(CONSTANT_ULPS * u, tiny)

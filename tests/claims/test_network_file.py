@@ -96,3 +96,15 @@ def test_any_changed_node_gives_a_refusal_or_a_network_that_runs(place, key, val
     nodes[place][key] = value
     with contextlib.suppress(cn.InputError):
         assert np.isfinite(cn.Certificate(read(nodes))([0.5, 0.5]))
+
+
+def test_two_copies_of_a_sum_are_refused_since_they_may_round_apart():
+    twice = [*NODES[:2], NODES[1], {"op": "sub", "of": [1, 2]}, NODES[-1] | {"of": [3]}]
+    with pytest.raises(cn.InputError, match="twice"):
+        read(twice)
+
+
+def test_a_certificate_evaluates_a_network_by_the_names_of_its_inputs():
+    network = cn.Network([[1, 0]], [0], [1], 0, "relu").named(["y", "x"])
+    claim = Approximation(Problem.of("y", {"x": (0, 1), "y": (0, 1)}), network, (Fraction(1),), (1e-3,), "float64")
+    assert cn.Certificate(claim)([0, 1]) == 1
