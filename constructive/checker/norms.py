@@ -148,7 +148,7 @@ class _Maximum:
         span = Interval.scaled(-mag - 1, mag + 1, model.scale, model.space.prec)
         enough = self.enough.within(span).integers(model.scale)[0] if self.has_value else -mag - 1
         room = self.room.within(span).integers(model.scale)[0] if self.room.sign else mag >> self.wanted_bits
-        slack = max(model.remainder // 2 + room // 4, mag >> model.space.prec - 16)
+        slack = max(model.remainder // 2 + room // 4, mag >> (model.space.prec - 16))
         peak = find_peak(model, found.constraints, (-1, 1) if self.two_sided else (1,), enough, slack, self.deadline)
         self.cells.work += peak.work
         upper = peak.pieces.upper()

@@ -49,8 +49,8 @@ class Inequality:
 class Outcome:
     """`lower` and `upper` enclose the supremum of each inequality's score, in exact arithmetic.
 
-    If refuted, `witness` is a point of the domain at which one of the inequalities provably fails. In it, the
-    float nearest to an end of a range stands for that end.
+    If refuted, `witness` is a point of the domain at which one of the inequalities provably fails. A float of it that
+    lies just outside its range stands for the end.
     """
 
     status: Status

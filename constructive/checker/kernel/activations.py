@@ -54,14 +54,15 @@ def relu(z: Argument) -> Series:
     if low >= 0:
         return Series([z.centre, z.radius], z.slip)
     half_gap = -low * high // (4 * z.radius) + 1
-    return Series([high // 2 - half_gap, high // 2], half_gap + 1 + z.slip)  # the chord is high·(1 + τ)/2
+    # The chord is high·(1 + τ)/2, and it is lowered by half the gap. The 1 pays for the two floors of high/2.
+    return Series([high // 2 - half_gap, high // 2], half_gap + 1 + z.slip)
 
 
 def economised(series: Series, degree: int) -> Series:
     """The series shortened to a degree, by taking off multiples of Chebyshev polynomials, which are at most 1."""
     coefficients, error = series
     for k in range(len(coefficients) - 1, degree, -1):
-        multiple = coefficients[k] >> k - 1  # T_k has the leading coefficient 2^(k−1)
+        multiple = coefficients[k] >> (k - 1)  # T_k has the leading coefficient 2^(k−1)
         *coefficients, left_over = (a - multiple * t for a, t in zip(coefficients, _chebyshev(k), strict=True))
         error += abs(multiple) + left_over
     return Series(coefficients, error)
@@ -81,12 +82,12 @@ def logistic(z: Argument, line: Space, negligible: int, useless: int) -> Series:
     one = 1 << prec
     mig = max(0, abs(z.centre) - z.radius - z.slip)  # the least size of the argument
     # σ is within exp(−mig) of 0 or 1, on the inner side.
-    halvings = mig * LOG2_E_BELOW.numerator // LOG2_E_BELOW.denominator >> prec
-    half_tail = (one >> halvings + 1) + 1
+    halvings = (mig * LOG2_E_BELOW.numerator // LOG2_E_BELOW.denominator) >> prec
+    half_tail = (one >> (halvings + 1)) + 1
     saturated = Series([one - half_tail if z.centre > 0 else half_tail], half_tail)
     if half_tail <= negligible or mig >> prec > prec:
         return saturated
-    pi_squared = (PI_SQUARED_BELOW.numerator << 2 * prec) // PI_SQUARED_BELOW.denominator
+    pi_squared = (PI_SQUARED_BELOW.numerator << (2 * prec)) // PI_SQUARED_BELOW.denominator
     to_pole = math.isqrt(mig * mig + pi_squared)  # the nearest poles are at ±iπ
     truncation = (z.radius ** (degree + 1) << prec) // to_pole**degree // max(4 * one, 2 * mig) + 1
     if truncation >= min(half_tail, max(useless, one >> 10)):
@@ -95,15 +96,15 @@ def logistic(z: Argument, line: Space, negligible: int, useless: int) -> Series:
     value = ((one if z.centre > 0 else decay_lo) << prec) // (one + decay_lo)
     powers = [value]
     for _ in range(degree):
-        powers.append(powers[-1] * value >> prec)
+        powers.append((powers[-1] * value) >> prec)
     coefficients, radius_power = [], 1
     for k, polynomial in enumerate(_logistic_derivatives(degree)):
         derivative = sum(map(operator.mul, polynomial, powers))
-        coefficients.append((derivative * radius_power >> prec * k) // math.factorial(k))
+        coefficients.append(((derivative * radius_power) >> (prec * k)) // math.factorial(k))
         radius_power *= z.radius
     # The j-th power of the value is off by at most j·power_error, and polynomial k has a norm of at most 2^k·k!.
-    power_error = decay_hi - decay_lo + 2
-    growth = (max(one, 2 * z.radius) ** degree >> prec * degree) + 1
+    power_error = decay_hi - decay_lo + 2  # δ + 1 in Lemma 7
+    growth = (max(one, 2 * z.radius) ** degree >> (prec * degree)) + 1
     rounding = (degree + 1) * ((degree + 1) * power_error * growth + 2)
     from_slip = z.slip // 4 + 1  # the slope of σ is at most 1/4
     return Series(coefficients, truncation + rounding + from_slip)

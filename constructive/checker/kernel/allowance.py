@@ -99,7 +99,7 @@ def _activation(activation: str, z: Running, deadline: Deadline) -> Running:
         raise Unbounded
     size, slope, flat = fixed_point([sigma.size, sigma.slope, sigma.flat])
     error = np.minimum(ceil_shift(slope * z.error, -FLOAT_PLACES) + flat, 2 * size, dtype=object)
-    return Running(0 * error, 0 * error + size, error)
+    return Running(centre=np.zeros_like(error), radius=np.full_like(error, size), error=error)
 
 
 def _gaussians(layer: Gaussians, x: Running, safe: int) -> Running:
@@ -108,4 +108,4 @@ def _gaussians(layer: Gaussians, x: Running, safe: int) -> Running:
         raise Unbounded
     along_axes = -(-x.error * _ONE // widths)  # a Gaussian's slope along an axis is below 1/width
     error = np.minimum(along_axes.sum(axis=1), _ONE, dtype=object)
-    return Running(0 * error, 0 * error + _ONE, error)
+    return Running(centre=np.zeros_like(error), radius=np.full_like(error, _ONE), error=error)

@@ -1,4 +1,4 @@
-"""The cells of a domain, and an expression on one of them (Lemma 11 of proofs/checker.md)."""
+"""The cells of a domain, and an expression on one of them (Lemma 12 of proofs/checker.md)."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ class CellModel(NamedTuple):
     cell: Cell
     model: TaylorModel
     range: Interval
-    constraints: list[TaylorModel]
+    constraints: tuple[TaylorModel, ...]
 
 
 class CellModeller:
@@ -120,11 +120,9 @@ class CellModeller:
             length = Interval.of(0, prec) if first is last else high - low
             radius = length * Interval.scaled(1, 1, -cell.depths[axis] - 1, prec)
             centre = low + radius * (2 * cell.indices[axis] + 1)
-            # As |s| <= 1, the remainder of the radius covers that of radius·s.
-            slope = TaylorModel.constant(space, radius)
-            slope = replace(slope, terms={space.key(axis): c for c in slope.terms.values()})
+            model = TaylorModel.constant(space, centre) + TaylorModel.linear(space, axis, radius)
             span = ((centre - radius) | (centre + radius)).within(low | high).with_prec(prec)
-            variables[name] = Value(TaylorModel.constant(space, centre) + slope, span)
+            variables[name] = Value(model, span)
         return Modeller(space, variables, deadline, dict(cell.sides), hidden=self.hidden)
 
     def model(self, cell: Cell, plan: Plan, modeller: Modeller) -> CellModel | list[Cell]:
@@ -145,6 +143,7 @@ class CellModeller:
         if self.ridges and neurons:
             sharp, rough, neurons = self.ridges.model(neurons, modeller, plan.log2_negligible, plan.log2_useless)
             folded += sharp
+        # Only if this holds does the plain interval of `rest` enclose the expression. Folding changes `rest` below.
         is_whole_expression = rest is self.expression
         if rest_value.model.log2_remainder <= plan.log2_negligible:
             folded, rest = folded + rest_value.model, ZERO
@@ -153,7 +152,7 @@ class CellModeller:
         folded = replace(folded, split_axis=None)  # halving does not shrink its remainder
         model = folded + rough
         span = rest_value.range.within(model.range()) if is_whole_expression else model.range()
-        return CellModel(replace(cell, parts=Parts(folded, neurons, rest)), model, span, list(constraints.values()))
+        return CellModel(replace(cell, parts=Parts(folded, neurons, rest)), model, span, tuple(constraints.values()))
 
     def _parts(self, cell: Cell, space: Space) -> Parts:
         """What the cell has inherited, if that is of the same degree; else the expression with nothing folded."""

@@ -77,7 +77,7 @@ class Modeller:
     sides: Mapping[Formula, int] = field(default_factory=dict)
     open_kinks: list[Formula] = field(default_factory=list)
     work: int = 0
-    symbols: int = 0  # in use by the models of vectors
+    symbols_in_use: int = 0  # by the models of vectors
     hidden: frozenset[Formula] = frozenset()  # the affine maps at which remainders become symbols
     error_by_axis: dict[int, float] = field(default_factory=dict)  # a hint: the logarithm of what each would shrink
 
@@ -145,8 +145,8 @@ class Modeller:
         if node.op == "computed":
             return v.widened(*rounding_errors(node, args[-1].mag, args[-1].scale))
         if node.op == "affine":
-            image = v.mapped(node.value, self.symbols if node in self.hidden else None)
-            self.symbols = max(self.symbols, len(image.symbols))
+            image = v.mapped(node.value, self.symbols_in_use if node in self.hidden else None)
+            self.symbols_in_use = max(self.symbols_in_use, len(image.symbols))
             self.work += (len(v.terms) + len(v.symbols)) * node.value.weights.size // 20
             return image
         if node.op == "activation":
@@ -262,9 +262,9 @@ class Modeller:
         self.open_kinks.append(kink)
         # For 0 <= λ <= 1, max(gap, 0) − λ·gap lies between 0 and its values at the ends of the span.
         low, high = span.lowest(), span.highest()
-        slope = (high / (high - low)).clamped(0, 1).lowest()
-        excess = (-low * slope) | (high * (1 - slope)) | Interval.of(0, span.prec)
-        return v.model + (gap * self._constant(slope) + self._constant(excess, gap.steepest_axis()))
+        factor = (high / (high - low)).clamped(0, 1).lowest()  # λ
+        excess = (-low * factor) | (high * (1 - factor)) | Interval.of(0, span.prec)
+        return v.model + (gap * self._constant(factor) + self._constant(excess, gap.steepest_axis()))
 
     def _compose(self, op: str, exponent: Fraction, u: Value) -> TaylorModel:
         """Taylor's formula, about the point of u's range that is nearest to its constant term."""

@@ -98,7 +98,7 @@ def _without_cancellation(form: Function) -> Function:
 
     def at_point(x: Interval) -> Interval:
         if x.sign == 0 or (x.finite and binary_exponent(x.lo) < -x.prec):
-            return x + (x * x | -x * x)
+            return x + ((x * x) | (-x * x))
         return form(x.with_prec(2 * x.prec + 8)).with_prec(x.prec)
 
     return _increasing(at_point)

@@ -55,9 +55,9 @@ def ceil_shift(value: Any, places: int) -> Any:
 def as_integers(values: ArrayLike) -> tuple[Any, int]:
     """An array of Python integers, and a scale <= 0, such that the floats are exactly integers · 2^scale."""
     bits = np.ascontiguousarray(values, np.float64).view(np.int64)  # IEEE 754: a sign, 11 of exponent, 52 of fraction
-    biased_exponents = bits >> 52 & 2047
+    biased_exponents = (bits >> 52) & 2047
     leading_ones = (biased_exponents > 0).astype(np.int64) << 52
-    mantissas = (bits & (1 << 52) - 1 | leading_ones) * np.where(bits < 0, -1, 1)
+    mantissas = ((bits & ((1 << 52) - 1)) | leading_ones) * np.where(bits < 0, -1, 1)
     exponents = np.where(mantissas, np.maximum(biased_exponents, 1) - 1075, 0)
     scale = int(exponents.min(initial=0))
     return mantissas.astype(object) << (exponents - scale).astype(object), scale
@@ -66,7 +66,7 @@ def as_integers(values: ArrayLike) -> tuple[Any, int]:
 def fixed_point(values: ArrayLike) -> Any:
     """The floats exactly, as an array of Python integers in units of 2^−FLOAT_PLACES."""
     integers, scale = as_integers(values)
-    return integers << scale + FLOAT_PLACES
+    return integers << (scale + FLOAT_PLACES)
 
 
 class Interval:

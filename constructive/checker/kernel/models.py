@@ -20,7 +20,7 @@ _ROUNDING_BITS = 14  # a remainder of so few of the last bits is put down to rou
 
 
 def exponent_of(key: int, axis: int) -> int:
-    return key >> FIELD * axis & MASK
+    return (key >> (FIELD * axis)) & MASK
 
 
 class Space(NamedTuple):
@@ -32,15 +32,15 @@ class Space(NamedTuple):
 
     def key(self, axis: int) -> int:
         """The key of one coordinate."""
-        return 1 << FIELD * self.axes | 1 << FIELD * axis
+        return (1 << (FIELD * self.axes)) | (1 << (FIELD * axis))
 
     def degree_of(self, key: int) -> int:
-        return key >> FIELD * self.axes
+        return key >> (FIELD * self.axes)
 
     @property
     def key_bound(self) -> int:
         """The keys below this are those of the space's monomials."""
-        return self.degree + 1 << FIELD * self.axes
+        return (self.degree + 1) << (FIELD * self.axes)
 
 
 @dataclass(slots=True)
@@ -60,7 +60,7 @@ class TaylorModel:
 
     def __post_init__(self) -> None:
         self.norm = sum(map(abs, self.terms.values()))
-        if self.remainder <= self.norm >> self.space.prec - _ROUNDING_BITS:
+        if self.remainder <= self.norm >> (self.space.prec - _ROUNDING_BITS):
             self.split_axis = None
 
     @staticmethod
@@ -71,6 +71,12 @@ class TaylorModel:
         low, high = value.integers(scale)
         middle = (low + high) >> 1
         return TaylorModel(space, {0: middle} if middle else {}, high - middle, scale, split_axis)
+
+    @staticmethod
+    def linear(space: Space, axis: int, slope: Interval) -> TaylorModel:
+        """The model of slope·s along one axis. As |s| <= 1, the remainder of the slope covers that of the product."""
+        flat = TaylorModel.constant(space, slope)
+        return TaylorModel(space, {space.key(axis): c for c in flat.terms.values()}, flat.remainder, flat.scale)
 
     @property
     def log2_mag(self) -> float:
@@ -93,7 +99,9 @@ class TaylorModel:
         if self.space.axes == 1:
             return 0
         terms = self.terms.items()
-        return max(range(self.space.axes), key=lambda j: sum(abs(c) * (key >> FIELD * j & MASK) for key, c in terms))
+        return max(
+            range(self.space.axes), key=lambda j: sum(abs(c) * ((key >> (FIELD * j)) & MASK) for key, c in terms)
+        )
 
     def at_scale(self, scale: int) -> TaylorModel:
         """The model in units of 2^scale. If they are coarser, each coefficient moves by less than one."""
@@ -103,10 +111,12 @@ class TaylorModel:
         if shift < 0:
             terms = {key: c << -shift for key, c in self.terms.items()}
             return TaylorModel(self.space, terms, self.remainder << -shift, scale, self.split_axis)
-        terms = {key: nearest for key, c in self.terms.items() if (nearest := (c >> shift - 1) + 1 >> 1)}
+        # Shifting by one place less, adding 1 and shifting again rounds to nearest.
+        terms = {key: nearest for key, c in self.terms.items() if (nearest := ((c >> (shift - 1)) + 1) >> 1)}
         all_bits = functools.reduce(operator.or_, self.terms.values(), 0)
         lowest_bit = all_bits & -all_bits
-        rounding = len(self.terms) if lowest_bit.bit_length() <= shift else 0
+        is_exact = lowest_bit.bit_length() > shift  # no term has a 1 among the bits that are shifted out
+        rounding = 0 if is_exact else len(self.terms)
         return TaylorModel(self.space, terms, ceil_shift(self.remainder, -shift) + rounding, scale, self.split_axis)
 
     def rounded(self) -> TaylorModel:
@@ -177,7 +187,7 @@ class TaylorModel:
         higher_terms, key_bound = sorted(divisor.terms.items())[1:], self.space.key_bound
         left, terms = {key: c << extra_bits for key, c in self.terms.items()}, {}
         for degree in range(self.space.degree + 1):
-            for i in [key for key in left if key >> FIELD * self.space.axes == degree]:
+            for i in [key for key in left if key >> (FIELD * self.space.axes) == degree]:
                 terms[i] = a = left.pop(i) // leading
                 for j, b in higher_terms:
                     if (key := i + j) >= key_bound:
@@ -203,7 +213,7 @@ def _log2_above(value: int) -> float:
 @functools.cache
 def _halved_power(power: int, side: int, degree: int) -> list[int]:
     """2^degree times the coefficients of ((s + side)/2)^power, from the highest."""
-    return [math.comb(power, k) * side**k << degree - power for k in range(power + 1)]
+    return [(math.comb(power, k) * side**k) << (degree - power) for k in range(power + 1)]
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""A bound on a model, sharpened by halving its polynomial in Chebyshev form (Lemmas 9 and 10).
+"""A bound on a model, sharpened by halving its polynomial in Chebyshev form (Lemmas 10 and 11).
 
 Halving a polynomial is exact but for a floor, and far cheaper than modelling the halves of a cell afresh.
 """
@@ -18,6 +18,9 @@ from constructive.checker.kernel.models import Space, TaylorModel, exponent_of, 
 LARGEST_MULTIPLIER = 15
 _MULTIPLIER_PLACES = 12  # bits after the point, in machine integers
 _WIDE_MULTIPLIER_PLACES = 128  # and in Python's
+_SAFE_BITS = 61  # twice a sum of this length still fits in int64
+_GROWTH_BITS = 3  # by which the sizes may grow before Python's integers take over
+_TO_CHEBYSHEV = 0  # in place of a side, which is −1 or 1: the change from powers to the Chebyshev basis
 
 
 class Pieces:
@@ -39,14 +42,14 @@ class Pieces:
         models = [TaylorModel(f.space, f.terms, 0, f.scale).at_scale(self.scale)]  # `upper` adds f's remainder
         models += [g.at_scale(g.scale + (g.norm + g.remainder).bit_length() - bits) for g in constraints]
         kind = np.int64 if bits <= machine_bits(degree, constraints) else object
-        self._room = 1 << machine_bits(degree, constraints) + 3
+        self._room = 1 << (machine_bits(degree, constraints) + _GROWTH_BITS)
         self.coefficients: Any = np.zeros((len(self.basis.rows), len(models), 1), kind)
         self.errors: Any = np.array([model.remainder for model in models], kind)
         for i, model in enumerate(models):
             rows = [self.basis.rows[key] for key in model.terms]
             self.coefficients[rows, i, 0] = np.array(list(model.terms.values()), kind)
         for axis in range(f.space.axes):  # this does not raise the sum of the sizes, but for rounding
-            self.coefficients = self.basis.transformed(self.coefficients, axis, side=0)
+            self.coefficients = self.basis.transformed(self.coefficients, axis, _TO_CHEBYSHEV)
             self.errors += len(self.coefficients)
         self._closed: list[int] = []  # bounds on the pieces that are no longer held
         self._bound()
@@ -72,7 +75,7 @@ class Pieces:
         integers = list(map(operator.index, np.ravel(multipliers).tolist()))  # Python's, which do not wrap
         multipliers = np.array(integers, self.coefficients.dtype).reshape(self.possible.shape)
         multipliers = np.clip(multipliers, 0, LARGEST_MULTIPLIER << places)
-        mixed = (sign * self.coefficients[:, 0] << places) + multipliers * self.coefficients[:, column]
+        mixed = ((sign * self.coefficients[:, 0]) << places) + multipliers * self.coefficients[:, column]
         top = mixed[0] + abs(mixed[1:]).sum(axis=0) + multipliers * self.errors[column]
         row = self.signs.index(sign)
         self.tops[row] = np.minimum(self.tops[row], ceil_shift(top, -places) + self.errors[0])
@@ -114,7 +117,7 @@ class Pieces:
 def machine_bits(degree: int, constraints: Sequence[TaylorModel]) -> int:
     """Polynomials whose norms start with so many bits can be held in int64. A step multiplies by 2^headroom."""
     headroom = max(degree, _MULTIPLIER_PLACES + LARGEST_MULTIPLIER.bit_length() if constraints else 0)
-    return 58 - headroom
+    return _SAFE_BITS - headroom - _GROWTH_BITS
 
 
 class ChebyshevBasis:

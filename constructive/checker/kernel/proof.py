@@ -80,7 +80,7 @@ class Task:
     domain: Domain
     inequality: Inequality
     number: int
-    cells: Sequence[Cell]
+    cells: tuple[Cell, ...]
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Progress:
     """The inequality holds on all the cells of a task if it holds on those that are `left`. `advance` makes these."""
 
     ticket: uuid.UUID
-    left: Sequence[Cell]
+    left: tuple[Cell, ...]
     note: Any = None
 
 
@@ -110,30 +110,30 @@ def scores_of(inequality: Inequality, values: Interval) -> Interval:
 
 def advance(strategy_for: Callable[[Task], Strategy], deadline: Deadline, task: Task) -> Progress:
     """Put cells that cover what is not proved in the place of each cell, until the strategy or the time stops it."""
-    expression, strategy = cell_modeller(task.domain, task.inequality.expression), strategy_for(task)
+    on_cells, strategy = cell_modeller(task.domain, task.inequality.expression), strategy_for(task)
     left = list(task.cells)
     while left:
         try:
             deadline.enforce()
-            cover = _cover(left[-1], expression, task.inequality, strategy, deadline)
+            cover = _cover(left[-1], on_cells, task.inequality, strategy, deadline)
         except OutOfTime:
             break
         if isinstance(cover, Stop):
-            return Progress(task.ticket, left, cover.note)
+            return Progress(task.ticket, tuple(left), cover.note)
         left[-1:] = cover
-    return Progress(task.ticket, left)
+    return Progress(task.ticket, tuple(left))
 
 
 def _cover(
-    cell: Cell, expression: CellModeller, inequality: Inequality, strategy: Strategy, deadline: Deadline
+    cell: Cell, on_cells: CellModeller, inequality: Inequality, strategy: Strategy, deadline: Deadline
 ) -> list[Cell] | Stop:
     """Cells that cover all the points of this one at which the inequality is not yet shown."""
     plan = strategy.plan(cell)
     if not isinstance(plan, Plan):
         return _take(plan, cell)
-    modeller = expression.modeller(cell, plan, deadline)
+    modeller = on_cells.modeller(cell, plan, deadline)
     try:
-        found = expression.model(cell, plan, modeller)
+        found = on_cells.model(cell, plan, modeller)
     except Unbounded as fault:
         return _take(strategy.step(cell, fault), cell)
     finally:
@@ -178,7 +178,7 @@ class Proof:
         self._open: dict[uuid.UUID, Task] = {}
         self._refutation: Outcome | None = None
         for number, inequality in enumerate(self.inequalities or ()):
-            self._issue(Task(uuid.uuid4(), self.domain, inequality, number, [Cell.whole(self.domain)]))
+            self._issue(Task(uuid.uuid4(), self.domain, inequality, number, (Cell.whole(self.domain),)))
 
     def _issue(self, task: Task) -> Task:
         self._open[task.ticket] = task
@@ -190,7 +190,7 @@ class Proof:
     def record(self, progress: Progress) -> list[Task]:
         """Strike off a task, and issue new ones for the cells that it left. They are dealt in two, for more workers."""
         task = self._open.pop(progress.ticket)
-        last_first = list(reversed(progress.left))
+        last_first = progress.left[::-1]
         hands = [last_first[1::2], last_first[0::2]]
         return [self._issue(replace(task, ticket=uuid.uuid4(), cells=hand[::-1])) for hand in hands if hand]
 

@@ -1,4 +1,4 @@
-"""A first hidden layer on a cell ("Neurons" in proofs/checker.md).
+"""A first hidden layer on a cell (the section of that name in proofs/checker.md).
 
 A neuron σ(w·x + b) is a ridge: a function of one variable. So one series describes it, in any number of variables.
 Integers in this module are in units of 2^−prec.
@@ -42,17 +42,17 @@ class Ridges:
         self.log2_steepest = math.frexp(np.abs(affine.weights).max(initial=1))[1]
 
     def model(
-        self, numbers: Sequence[int], cell: Modeller, log2_negligible: int, log2_useless: int
+        self, numbers: Sequence[int], modeller: Modeller, log2_negligible: int, log2_useless: int
     ) -> tuple[TaylorModel, TaylorModel, list[int]]:
         """The sum of these neurons as a sharp model plus a rough one, and the neurons that are in the rough one.
 
         The cell's variables must be affine in its coordinates, each in its own. The two thresholds only say
         which neurons count as sharp, and when a long series is not worth its cost.
         """
-        space, prec = cell.space, cell.space.prec
+        space, prec = modeller.space, modeller.space.prec
         # Each variable is centre + radius·s ± slip, at a scale so fine that the slip hardly moves w·x.
         places = prec + self.log2_steepest
-        xs = [value.model.at_scale(-places) for value in cell.variables.values()]
+        xs = [value.model.at_scale(-places) for value in modeller.variables.values()]
         if any(x.terms.keys() - {0, space.key(j)} for j, x in enumerate(xs)):
             raise ValueError("the input of a first layer must be the cell's own coordinates")
         x_centres = np.array([*(x.terms.get(0, 0) for x in xs), 1 << places], object)  # the last takes the bias
@@ -63,18 +63,18 @@ class Ridges:
         useless = floor_shift(1, log2_useless - self.alpha_scale + prec)
         sharp, rough, rough_numbers = TaylorModel(space, {}), TaylorModel(space, {}), []
         for start in range(0, len(numbers), _BLOCK):
-            cell.deadline.enforce()
+            modeller.deadline.enforce()
             block = numbers[start : start + _BLOCK]
             rows = self.rows[block]
             weights = rows[:, :-1]
             centres = rows.dot(x_centres) >> shift
-            slopes = weights * x_radii >> shift
+            slopes = (weights * x_radii) >> shift
             slips = (abs(weights).dot(x_slips) >> shift) + space.axes + 2  # one unit for each of these floors
             sharp_ones: list[Neuron] = []
             rough_ones: list[Neuron] = []
             for i, centre, slope, slip in zip(block, centres.tolist(), slopes.tolist(), slips.tolist(), strict=True):
                 if alpha := abs(self.alphas[i]):
-                    neuron = self._neuron(i, centre, slope, slip, cell, negligible // alpha, useless // alpha)
+                    neuron = self._neuron(i, centre, slope, slip, modeller, negligible // alpha, useless // alpha)
                     (rough_ones if neuron.series.error * alpha > negligible else sharp_ones).append(neuron)
             sharp += self._sum(sharp_ones, space)
             rough += self._sum(rough_ones, space)
@@ -84,10 +84,10 @@ class Ridges:
         return sharp, rough, rough_numbers
 
     def _neuron(
-        self, number: int, centre: int, slopes: list[int], slip: int, cell: Modeller, negligible: int, useless: int
+        self, number: int, centre: int, slopes: list[int], slip: int, modeller: Modeller, negligible: int, useless: int
     ) -> Neuron:
         """The neuron whose argument is within `slip` of centre + slopes·s."""
-        axes, degree, prec = cell.space
+        axes, degree, prec = modeller.space
         radius = sum(map(abs, slopes))
         # The direction is slopes/radius, rounded toward 0 so that |τ| <= 1. The slip pays for that rounding.
         direction = [(abs(v) << prec) // radius * (1 if v > 0 else -1) if v else 0 for v in slopes]
@@ -95,13 +95,13 @@ class Ridges:
         # In several variables a long series, shortened, pays: its error is that of a cell half as wide.
         line = Space(1, min(degree * axes, max(degree, _LONGEST)), prec)
         try:
-            series = cell.series(self.activation, z, line, negligible, useless)
+            series = modeller.series(self.activation, z, line, negligible, useless)
         except Unbounded:
             raise Unbounded(max(range(axes), key=lambda j: abs(slopes[j])) if radius else None) from None
         terms = len(series.coefficients)
         if terms > degree + 1:
             series, terms = economised(series, degree), degree + 1
-        cell.work += 3 if terms == 1 else 40 + math.comb(axes + terms, axes) // 4
+        modeller.work += 3 if terms == 1 else 40 + math.comb(axes + terms, axes) // 4
         return Neuron(number, series, direction)
 
     def _sum(self, neurons: list[Neuron], space: Space) -> TaylorModel:
@@ -111,7 +111,7 @@ class Ridges:
         top = max(len(neuron.series.coefficients) for neuron in neurons) - 1
         # A term of degree k has k + 1 factors in units of 2^−prec. All are shifted to the units of the top degree.
         constant = sum(self.alphas[neuron.number] * neuron.series.coefficients[0] for neuron in neurons)
-        terms = {0: constant << space.prec * top}
+        terms = {0: constant << (space.prec * top)}
         if curved := [neuron for neuron in neurons if len(neuron.series.coefficients) > 1]:
             padded = [(neuron.series.coefficients + [0] * top)[: top + 1] for neuron in curved]
             weighted = np.array(padded, object).T * np.array([self.alphas[neuron.number] for neuron in curved], object)
@@ -121,10 +121,10 @@ class Ridges:
                 keys, parents, axes, multinomials = monomials(space.axes, k)
                 products = products[parents] * directions[axes]
                 for key, multinomial, total in zip(keys, multinomials, products.dot(weighted[k]).tolist(), strict=True):
-                    terms[key] = multinomial * total << space.prec * (top - k)
+                    terms[key] = (multinomial * total) << (space.prec * (top - k))
         errors = [abs(self.alphas[neuron.number]) * neuron.series.error for neuron in neurons]
         scale = self.alpha_scale - space.prec * (top + 1)
-        remainder = sum(errors) << space.prec * top
+        remainder = sum(errors) << (space.prec * top)
         return TaylorModel(space, terms, remainder, scale, _split_axis(neurons, errors)).rounded()
 
 

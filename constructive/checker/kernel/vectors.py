@@ -1,4 +1,4 @@
-"""Taylor models of vectors: the hidden layers of a deep network (Lemma 12 of proofs/checker.md).
+"""Taylor models of vectors: the hidden layers of a deep network (Lemma 9 of proofs/checker.md).
 
 Each layer would multiply a plain remainder by its weights' sizes. So the remainders that enter a layer become
 *symbols*, unknowns in [−1, 1] on which all later entries depend linearly, and whose terms can cancel.
@@ -161,7 +161,7 @@ def rounding_errors(node: Formula, mags: Any, scale: int) -> tuple[Any, int]:
     sizes = ceil_shift(mags, scale + FLOAT_PLACES)
     if vector.op == "affine":
         (weights, weight_scale), (biases, bias_scale) = layer_integers(vector.value)
-        sizes = ceil_shift(abs(weights).dot(sizes), weight_scale) + (abs(biases) << bias_scale + FLOAT_PLACES)
+        sizes = ceil_shift(abs(weights).dot(sizes), weight_scale) + (abs(biases) << (bias_scale + FLOAT_PLACES))
     relative, least_size, absolute, safe = fixed_point(rounding)
     if sizes.max(initial=0) >= safe:
         raise Unbounded

@@ -99,7 +99,7 @@ def _multipliers(pieces: Pieces, constraint: int, sign: int) -> Any:
     slopes, normal = sign * pieces.coefficients[linear, 0], g[linear]
     guesses = -(slopes << places) // np.where(normal == 0, 1, normal)
     guesses = np.clip(guesses, 0, LARGEST_MULTIPLIER << places)
-    bounds = abs(slopes + (guesses[:, None] * normal >> places)).sum(axis=1) + (guesses * g[0] >> places)
+    bounds = abs(slopes + ((guesses[:, None] * normal) >> places)).sum(axis=1) + ((guesses * g[0]) >> places)
     return guesses[bounds.argmin(axis=0), np.arange(g.shape[1])]
 
 
