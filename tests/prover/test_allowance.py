@@ -129,6 +129,7 @@ def test_the_range_of_arguments_covers_the_exact_and_the_computed_ones():
         (Network([[2.0**125]], [0.0], [1.0]), "float32"),
         (Network([[0.1]], [0.0], [1.0]), "float32"),
         (RBFNetwork([[0.0]], [[1e-160]], [1.0]), "float64"),
+        (RBFNetwork([[1e200]], [[1.0]], [1.0]), "float64"),
     ],
 )
 def test_overflow_or_a_parameter_outside_the_format_has_no_allowance(network, arithmetic):
@@ -173,3 +174,16 @@ def test_an_irrational_end_counts_in_full(sign):
     with pytest.raises(InputError):
         partial = replace(network, activation=f"sqrt(3.13 - {sign}t)")
         checkers_allowance(up_to("2^252 + pi - 2^252"), partial, "float64", Patience())
+
+
+def test_the_range_of_arguments_is_widened_by_a_given_error():
+    domain = Domain({"x": (0, 1)})
+    for w, error in np.random.default_rng(84).random((20, 2)).tolist():
+        network = Network([[w]], [-error - w], [1.0])
+        assert argument_range(domain, network, error)[1] >= argument_range(domain, network)[1] + Fraction(error)
+
+
+@pytest.mark.parametrize("ends", [("-abs(0.1)", 0), (0, "abs(0.1)")])
+def test_an_end_slips_to_its_nearest_float_on_either_side(ends):
+    domain, network = Domain({"x": ends}), Network([[1e6]], [0.0], [[1.0]])
+    assert allowance(domain, network, "float64").item() >= by_the_page(domain, network, "float64")

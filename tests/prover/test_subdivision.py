@@ -199,3 +199,15 @@ def test_no_piece_is_lost_between_batches(batch, monkeypatch):
         subdivision = Subdivision(Pieces.whole(terms, (polynomials / peaks)[:, :, None], np.zeros((24, 1)), none), goal)
         subdivision.run(Patience(), np.zeros(24, bool))
     assert not subdivision.given_up.any() and (subdivision.upper >= 1 - 1e-12).all()
+
+
+def test_a_multiple_of_a_constraint_is_charged_for_every_term_that_it_rounds():
+    """The polynomial u − 3 and the constraint 3 − u cancel, so that only the charge is left."""
+    coefficients = np.array([[-3.0, 3.0], [1.0, -1.0], [0.0, 0.0]])[:, :, None]
+    piece = Pieces(basis(1, 2), coefficients, np.zeros(1), np.zeros(1, int), np.zeros((1, 1)), np.ones((1, 1)))
+    with ieee():
+        bound = piece._lagrangian_bound(piece.polynomial, np.full(1, 4.0), np.full((1, 1), 4.0), np.ones(1))
+        assert bound[0] >= oracle.gamma(2) * 8
+        # Here the constraint cuts the piece, so that the multiple is the better bound.
+        piece.coefficients[0] /= 6
+        assert piece.upper(np.ones(1), two_sided=False)[0] >= oracle.gamma(2) * 3
