@@ -51,7 +51,8 @@ def check_models(rng, modeller, cells, counts=lambda cell, point: True):
             assert not any(oracle.polynomial(g, exponents, u) < 0 for g in models.constraints[:, cell].T)
             for output, true in enumerate(modeller.true(x)):
                 p = oracle.polynomial(models.coefficients[:, cell, output], exponents, u)
-                assert oracle.near(true, p, oracle.total(models.remainder_by_axis[:, cell, output]))
+                remainder = oracle.total(models.remainder_by_axis[:, cell, output])
+                assert oracle.near(true, p, remainder) and remainder <= models.remainder[cell, output]
             compared += 1
     assert compared
     return models

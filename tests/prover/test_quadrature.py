@@ -1,4 +1,5 @@
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import oracle
@@ -117,3 +118,18 @@ def test_a_width_that_only_rounds_to_the_tolerance_does_not_meet_it(monkeypatch)
 def test_an_end_that_is_known_only_roughly_is_allowed_for(text, ends):
     lower, upper = mean_square(Problem.of(text, {"x": ends}), None, 0.02, 0, Patience())
     assert lower <= arb.pi() ** 2 / 3 <= upper
+
+
+def test_the_fraction_of_a_box_that_is_outside_the_domain_is_rounded_up():
+    rng, problem = np.random.default_rng(87), Problem.of("x")
+    whole = CellModeller(problem.domain, problem.formulas).whole()[np.zeros(2000, int)]
+    cells = replace(whole, low=rng.random((2000, 1)) ** 9, high=1 + 30 * rng.random((2000, 1)) ** 9)
+    with ieee():
+        (_, outside), (_, radius) = quadrature._volumes(problem.domain, cells), cells.box.ball()
+    for found, low, r in zip(outside.tolist(), cells.low[:, 0].tolist(), radius[0].tolist(), strict=True):
+        assert found >= 1 - (1 - Fraction(low)) / (2 * Fraction(r))
+
+
+def test_an_activation_must_be_defined_on_all_its_arguments():
+    with pytest.raises(InputError, match="activation"):
+        mean_square(Problem.of("x"), Network([[1.0]], [-1e-9], [1.0], 0.0, "sqrt(t)"), 0.1, 0, Patience())

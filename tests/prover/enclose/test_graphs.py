@@ -15,6 +15,7 @@ from constructive.claims.rounding import as_computed
 from constructive.formula import number, variable, vectors
 from constructive.formula.tree import apply
 from constructive.prover.enclose import enclose_boxes
+from constructive.prover.enclose.ranges import affine_ball, rounding_error
 from constructive.prover.enclose.rounding import ieee
 from constructive.prover.modeller import CellModeller
 
@@ -149,3 +150,16 @@ def test_outputs_with_different_first_layers_and_signs_each_keep_their_own():
     (a,), (b,) = (examples.network(rng, 2, 3, "tanh").graph("xy") for _ in range(2))
     graphs = [X - a, b, -(b - a) + Y, a + a, a * a]
     check_graphs(rng, graphs, exactly(graphs))
+
+
+@pytest.mark.parametrize(("size", "radius", "bias"), [(1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 1e-323, 0)])
+def test_the_ball_of_an_affine_image_and_its_rounding_have_every_term_of_the_lemma(size, radius, bias):
+    rounding = vectors.Rounding(0.1, 0.0, 0.0, 1e300)
+    for weights, centre, radii in np.random.default_rng(85).random((20, 3, 4)):
+        node = vectors.affine(vectors.inputs("abcd"), [weights], [bias])
+        with ieee():
+            _, found = affine_ball(node.value, size * centre, radius * radii)
+            error = rounding_error(vectors.computed(node, rounding), size * centre)
+        terms = oracle.dot(weights, map(arb, size * centre)) + bias
+        assert found[0] >= oracle.dot(weights, map(arb, radius * radii)) + oracle.gamma(5) * terms
+        assert error[0] >= 0.1 * terms

@@ -139,3 +139,16 @@ def test_shares_lose_nothing_whatever_the_weights(weights):
 
 def test_a_slope_survives_a_coefficient_that_underflowed():
     assert slope(np.zeros((3, 1)), np.array([1e100])) > 1e100 * 2.0**-1074
+
+
+def test_each_axis_is_its_own_variable_on_any_support():
+    terms = basis(2, 2)
+    for j in range(2):
+        model = TaylorModel.axis(terms, j, np.array([5.0]), np.array([2.0]))
+        assert oracle.polynomial(model.on(terms.full)[:, 0], terms.exponents, (0.25, 1)) == (5.5, 7)[j]
+
+
+def test_a_step_of_horners_rule_is_charged_for_its_sum_as_well_as_its_products():
+    t = TaylorModel.axis(basis(1, 2), 0, np.zeros(1), np.ones(1))
+    with ieee():
+        assert t.through(np.array([[0.0], [1.0]])).remainder[0] >= oracle.gamma(t.support.size + 1)

@@ -125,3 +125,22 @@ def test_the_remainder_of_sigmoid_units_has_every_term_of_the_lemma(width):
             for i, p in enumerate(np.abs(fit.coefficients.T))
         ]
         assert oracle.total(by_axis[:, cell, 0]) >= oracle.dot(heights[cell, :, 0], errors) * (1 - 1e-30)
+
+
+def test_the_error_of_an_argument_counts_the_bias_among_the_terms_of_its_sum():
+    layer = first_layer(Network([[3.0]], [5.0], [1.0]))
+    with ieee():
+        error = layer._arguments(np.ones((1, 1)), np.zeros((1, 1)), np.zeros((1, 1), int)).error
+    assert error.item() >= oracle.gamma(2) * 8
+
+
+def test_a_gaussian_holds_if_its_argument_errs_by_all_that_it_admits(monkeypatch):
+    network = RBFNetwork([[0.0]], [[1.0]], [1.0])
+    layer = type(first_layer(network))
+
+    def sloppy(*args, honest=layer._arguments):
+        z = honest(*args)
+        return z._replace(middle=z.middle + 0.01, error=z.error + 0.0101, reach=z.reach + 0.0101)
+
+    monkeypatch.setattr(layer, "_arguments", sloppy)
+    check_layer(np.random.default_rng(86), network, np.ones((1, 1)), np.full((1, 1), 0.1), 6)
