@@ -189,3 +189,15 @@ def test_an_activation_must_be_defined_on_all_its_arguments():
 def test_a_width_that_only_rounds_to_the_tolerance_does_not_meet_it():
     goal = Goal(np.ones(1), np.ones(1), two_sided=False, tolerance=(0.0, 1.0))
     assert driver._verdict(goal, SimpleNamespace(stuck=0), np.array([-1e-17]), np.ones(1), Patience())[0] == "undecided"
+
+
+def test_the_grid_has_the_cells_of_every_task(monkeypatch):
+    monkeypatch.setattr(driver, "_QUOTA", 1e-4)
+    problem = Problem.of("sin(300*x)")
+    attempt = prove(problem, nothing(problem), [1.001], Patience())
+    check_grid(np.random.default_rng(88), problem, nothing(problem), attempt.grid)
+
+
+def test_a_formula_that_is_undefined_somewhere_is_refused():
+    with pytest.raises(InputError):
+        driver.require_defined(Problem.of("sqrt(x - 0.5)"), Patience())
