@@ -9,6 +9,7 @@ from typing import Any
 from constructive.api.adapters import domain_of
 from constructive.api.certificate import Certificate, load
 from constructive.claims.approximant import Approximant
+from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.domain import Domain
 from constructive.errors import InputError
 from constructive.runtime.files import MODELS, suffix_of
@@ -17,7 +18,7 @@ from constructive.runtime.models import library_of
 _PICKLES = (".pt", ".pth", ".pkl", ".joblib")  # which `read_model` refuses, with advice
 
 
-def as_network(given: Any, domain: Any = None) -> Approximant | Certificate:
+def as_network(given: Any, domain: Any = None, precision: Arithmetic | None = None) -> Approximant | Certificate:
     """A network or a certificate as it is, and a model or a file as what it holds.
 
     A domain says how many inputs a PyTorch module has.
@@ -28,7 +29,7 @@ def as_network(given: Any, domain: Any = None) -> Approximant | Certificate:
         return load(given)
     from constructive.exchange import read_model
 
-    return read_model(given, len(domain) if isinstance(domain, Mapping) else None)
+    return read_model(given, len(domain) if isinstance(domain, Mapping) else None, precision)
 
 
 def as_operand(given: Any, domain: Any = None) -> Any:

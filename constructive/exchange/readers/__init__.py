@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from constructive.claims.approximant import Approximant
+from constructive.claims.arithmetic import Arithmetic
 from constructive.errors import InputError
 from constructive.exchange.readers.npz_reader import from_npz
 from constructive.exchange.readers.onnx_reader import from_onnx
@@ -24,10 +25,10 @@ MODEL_SUFFIXES = tuple(_READERS)
 _ZIP = b"PK"  # how an archive begins, and no ONNX model does
 
 
-def read_model(model: Any, inputs: int | None = None) -> Approximant:
+def read_model(model: Any, inputs: int | None = None, precision: Arithmetic | None = None) -> Approximant:
     """The network in an .onnx or .npz file or its bytes, an ONNX model, a PyTorch module or a scikit-learn model.
 
-    `inputs` is their number, which only a PyTorch module does not state.
+    `inputs` is their number, which only a PyTorch module does not state. For `precision`, see `from_torch`.
     """
     if isinstance(model, str | os.PathLike):
         path = Path(model)
@@ -43,7 +44,7 @@ def read_model(model: Any, inputs: int | None = None) -> Approximant:
         case "onnx":
             return from_onnx(model)
         case "torch":
-            return from_torch(model, inputs)
+            return from_torch(model, inputs, precision)
         case "sklearn":
             return from_sklearn(model)
     raise InputError(

@@ -197,6 +197,14 @@ def _reduction(operation: Callable[..., Tensor], call: Call) -> Tensor:
     return operation(call.x, axes or range(call.x.ndim), bool(call.attributes["keepdims"]))
 
 
+def _feature_vectorizer(call: Call) -> Tensor:
+    """skl2onnx joins the columns of a data frame with it."""
+    call.reading.passes_through("float32")
+    if [x.shape[1:] for x in call.args] != [(width,) for width in call.attributes["inputdimensions"] or ()]:
+        raise ValueError("it pads or cuts its inputs")
+    return tensors.concatenate(call.args, 1)
+
+
 def _scaler(call: Call) -> Tensor:
     call.reading.passes_through("float32")  # the type of its output, whatever the input
     moved = operations.subtract(call.x, np.array(call.attributes["offset"] or 0.0))
@@ -303,6 +311,7 @@ OPERATORS: dict[str, Callable[[Call], Any]] = {
     "Div": _on_inputs(operations.divide),
     "Elu": _activation(activations.elu, "alpha"),
     "Equal": _compare,
+    "FeatureVectorizer": _feature_vectorizer,
     "Gelu": _activation(lambda kind: activations.gelu(kind.decode()), "approximate"),
     "Gemm": _gemm,
     "Greater": _on_inputs(_Above),

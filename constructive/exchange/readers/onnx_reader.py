@@ -211,7 +211,7 @@ def _layout(value: Any) -> _Layout:
 
 
 def _domains(op: str) -> tuple[str, ...]:
-    return (_ML,) if op in ("Scaler", "LinearRegressor") else ("", "ai.onnx")
+    return (_ML,) if op in ("Scaler", "LinearRegressor", "FeatureVectorizer") else ("", "ai.onnx")
 
 
 def _why_unknown(op: str) -> str:

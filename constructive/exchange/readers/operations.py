@@ -165,7 +165,9 @@ def mish(x: Tensor) -> Data:
 
 def softplus(x: Tensor, beta: float, threshold: float) -> Data:
     """PyTorch's: x if beta·x > threshold, and else log(1 + exp(beta·x))/beta."""
-    formula = activations.softplus_up_to(threshold, _data(x).reading.arithmetic)
+    reading = _data(x).reading
+    reading.depends_on_type = True
+    formula = activations.softplus_up_to(threshold, reading.arithmetic)
     return divide(activate(multiply(x, beta), formula), beta)
 
 

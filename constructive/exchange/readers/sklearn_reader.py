@@ -79,6 +79,8 @@ def _applied(model: Any, x: Data, inverse: bool = False) -> Data:
         if kind == "FunctionTransformer":
             return _function(model, x, inverse)
         if kind.endswith("Scaler"):
+            if getattr(model.scale_, "dtype", None) == np.float32:  # it was fitted on such points, and keeps their type
+                x.reading.passes_through("float32")
             return _unscaled(model, x) if inverse else _scaled(model, x)
         if kind == "MLPRegressor":
             return _perceptron(model, x)

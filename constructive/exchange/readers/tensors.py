@@ -38,6 +38,7 @@ class Reading:
     batch: int = ANY_BATCH
     types: set[str] = field(default_factory=set)
     work: int = 0
+    depends_on_type: bool = False  # whether a copy of the model in another type would be read as another function
 
     @property
     def arithmetic(self) -> Arithmetic:

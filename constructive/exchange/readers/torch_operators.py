@@ -36,6 +36,34 @@ def _scaled(x: Any, alpha: float) -> Any:
     return multiply(x, alpha)
 
 
+def _power(base: Any, exponent: Any) -> Tensor:
+    """A power magnifies the rounding of a Python number to the tensor's type, which therefore is followed here."""
+    reading = (exponent if isinstance(exponent, Data) else base).reading
+    kind = np.dtype(reading.arithmetic).type
+    if isinstance(exponent, Data):
+        reading.depends_on_type = True
+        return operations.power(base if isinstance(base, Data) else np.asarray(base, kind).astype(float), exponent)
+    result = operations.power(base, exponent)
+    if (np.asarray(exponent, np.float32).astype(float) == exponent).all():
+        return result
+    reading.depends_on_type = True
+    # PyTorch rounds the exponent for some entries and not for others. That moves y by up to |log y| < 89 units of
+    # roundoff, and each activation is allowed 32.
+    for _ in range(3 if kind is np.float32 else 0):
+        result = activate(result, "1*t")
+    return result
+
+
+def _flip(x: Tensor, dims: Sequence[int]) -> Tensor:
+    for dim in dims:
+        x = tensors.take(x, np.arange(x.shape[tensors.feature_axis(x, dim)])[::-1], dim)
+    return x
+
+
+def _column_stack(parts: Sequence[Tensor]) -> Tensor:
+    return tensors.concatenate([tensors.unsqueeze(x, [1]) if x.ndim == 1 else x for x in parts], 1)
+
+
 def _batch_norm(operands: Sequence[Any], epsilon: float) -> Tensor:
     x, weight, bias, centre, variance = operands
     scale, bias = 1.0 if weight is None else weight, 0.0 if bias is None else bias
@@ -117,7 +145,7 @@ def _unchanged(x: Tensor, *args: Any, **options: Any) -> Tensor:
 _PLAIN = activations.PLAIN | {name: f"{name}(t)" for name in ("expm1", "log1p", "log2", "log10")}
 _PLAIN |= {"silu": activations.SILU, "hardsigmoid": activations.HARD_SIGMOID, "relu6": activations.clamp(0, 6)}
 _PLAIN |= {"rsqrt": "1/sqrt(t)", "log_sigmoid": "min(0, t) - log1p(exp(-abs(t)))", "arctan": "atan"}
-_PLAIN |= {"hardswish": activations.HARD_SWISH}
+_PLAIN |= {"hardswish": activations.HARD_SWISH, "special_expit": "logistic", "special_erf": "erf"}
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: functools.partial(activate, activation=formula) for name, formula in _PLAIN.items()},
@@ -125,6 +153,10 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("dropout", "alpha_dropout", "feature_dropout"), _unchanged),
     **dict.fromkeys(("cat", "concat", "concatenate"), lambda parts, dim=0: tensors.concatenate(parts, dim)),
     **dict.fromkeys(("clamp", "clip"), lambda x, min=None, max=None: operations.clip(x, min, max)),
+    **dict.fromkeys(("div", "divide", "true_divide"), _divide),
+    **dict.fromkeys(("mul", "multiply"), multiply),
+    **dict.fromkeys(("neg", "negative"), lambda x: multiply(x, -1)),
+    **dict.fromkeys(("sub", "subtract"), lambda a, b, alpha=1: subtract(a, _scaled(b, alpha))),
     **dict.fromkeys(("matmul", "mm", "bmm", "mv"), operations.matmul),
     **dict.fromkeys(("split", "split_with_sizes"), _split),
     **dict.fromkeys(("t", "numpy_T"), tensors.transpose),
@@ -136,8 +168,9 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "chunk": lambda x, chunks, dim=0: _split(x, math.ceil(x.shape[dim] / chunks), dim),
     "clamp_max": operations.minimum,
     "clamp_min": operations.maximum,
-    "div": _divide,
+    "column_stack": _column_stack,
     "elu": _elu,
+    "flip": _flip,
     "gelu": lambda x, approximate="none": activate(x, activations.gelu(approximate)),
     "glu": _glu,
     "hardtanh": lambda x, min_val=-1, max_val=1: operations.clip(x, min_val, max_val),
@@ -152,11 +185,10 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "min": functools.partial(_extreme, operations.minimum),
     "minimum": operations.minimum,
     "mish": operations.mish,
-    "mul": multiply,
+    "mT": lambda x: tensors.swap_axes(x, -1, -2),
     "narrow": _narrow,
-    "neg": lambda x: multiply(x, -1),
     "permute": tensors.transpose,
-    "pow": operations.power,
+    "pow": _power,
     "prelu": lambda x, weight: operations.leaky_relu(x, tensors.reshape(weight, (-1,) + (1,) * (x.ndim - 2))),
     "rsub": lambda a, b, alpha=1: subtract(b, _scaled(a, alpha)),
     "select": lambda x, dim, index: tensors.take(x, index, dim),
@@ -167,7 +199,6 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "softplus": lambda x, beta=1, threshold=20: operations.softplus(x, beta, threshold),
     "square": lambda x: multiply(x, x),
     "stack": lambda parts, dim=0: tensors.stacked(parts, dim),
-    "sub": lambda a, b, alpha=1: subtract(a, _scaled(b, alpha)),
     "sum": functools.partial(_reduction, operations.total),
     "transpose": tensors.swap_axes,
     "unbind": _unbind,
@@ -191,5 +222,7 @@ RESHAPES: dict[str, Callable[..., Tensor]] = {
     **dict.fromkeys(("expand", "expand_as"), lambda shape, reading, x, *_: _filled(shape, reading, x)),
     **dict.fromkeys(("zeros", "zeros_like", "new_zeros"), lambda shape, reading, *_: _filled(shape, reading, 0)),
     **dict.fromkeys(("ones", "ones_like", "new_ones"), lambda shape, reading, *_: _filled(shape, reading, 1)),
+    **dict.fromkeys(("fill", "full", "full_like"), lambda shape, reading, _, value: _filled(shape, reading, value)),
+    "atleast_2d": _reshape,
     "copy": lambda shape, reading, _, new, *args: _filled(shape, reading, new),
 }

@@ -113,3 +113,22 @@ def test_refusals_name_the_estimator(trained, points):
     ]:
         with pytest.raises(InputError, match=cause):
             from_sklearn(model)
+
+
+def test_a_scaler_that_was_fitted_on_float32_makes_the_model_float32():
+    from sklearn import neural_network, pipeline, preprocessing
+
+    x = np.linspace(1990, 2010, 50, dtype=np.float32)[:, None]
+    mlp = neural_network.MLPRegressor(hidden_layer_sizes=(1,), activation="identity", solver="lbfgs", random_state=0)
+    model = pipeline.make_pipeline(preprocessing.MinMaxScaler(), mlp).fit(x, x[:, 0] / 2000)
+    assert from_sklearn(model).computes_in == "float32"
+
+
+def test_the_columns_of_a_frame_in_a_skl2onnx_file(points):
+    from sklearn import linear_model, pipeline, preprocessing
+
+    frame = pytest.importorskip("pandas").DataFrame(points, columns=["a", "b"])
+    model = pipeline.make_pipeline(preprocessing.StandardScaler(), linear_model.LinearRegression())
+    model.fit(frame, points @ [1, 2])
+    network = from_onnx(pytest.importorskip("skl2onnx").to_onnx(model, frame[:1]))
+    np.testing.assert_allclose(network(frame).ravel(), points @ [1, 2], atol=1e-5)
