@@ -67,7 +67,10 @@ class Verdict:
                 rounded(Fraction(score) - threshold) if math.isfinite(score) else score for score, threshold in pairs
             ]
 
-        return less_thresholds(self.outcome.lower, float_below), less_thresholds(self.outcome.upper, float_above)
+        upper = less_thresholds(self.outcome.upper, float_above)
+        if self.status == "proved":  # a bound that is the threshold, rounded up, would show a positive excess
+            upper = [min(excess, 0.0) for excess in upper]
+        return less_thresholds(self.outcome.lower, float_below), upper
 
     def _shaped(self, values: Sequence[Any]) -> Any:
         is_one_comparison = isinstance(self.subject, Proposition) and len(values) == 1

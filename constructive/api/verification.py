@@ -54,9 +54,10 @@ def verify(
     require_executor(executor)
     if precision not in (None, "exact", "float64", "float32"):
         raise InputError(f"precision must be exact, float64 or float32, not {precision!r}")
-    network = as_network(network, domain)
+    network = as_network(network, domain, precision)
     if isinstance(network, Certificate):
         domain = network.domain if domain is None else domain
+        precision = precision or (None if network.network.has_allowance else network.arithmetic)
         network = network.network
     with watching(deadline):
         domain = domain_of([*outputs_of(f), network], domain, where, compared=True)

@@ -24,8 +24,9 @@ from constructive.cli.options import (
     time_left,
 )
 from constructive.cli.outputs import deliver, require_outputs, require_result_name
+from constructive.errors import InputError
 from constructive.runtime.budget import Deadline, watching
-from constructive.runtime.files import MODELS, require_certificate_name, suffix_of
+from constructive.runtime.files import EXPORTS, MODELS, PICTURES, require_certificate_name, suffix_of
 
 
 def check(
@@ -94,6 +95,8 @@ def prove(
         deadline = Deadline.after(timeout)
         require_outputs(report, output)
         if output is not None:
+            if suffix_of(output) in EXPORTS + PICTURES:
+                raise InputError(f"cannot write {output}: an inequality has no network to export or draw. Use .json")
             require_certificate_name(output)
         with cluster(scheduler) as executor, progress("proving"):
             verdict = cn.prove(claims, domain_of(ranges), where=where, timeout=time_left(deadline), executor=executor)

@@ -109,3 +109,18 @@ def test_what_needs_a_network_says_that_there_is_none(tmp_path):
     for use in [*uses, lambda: cn.verify("x", certificate, 1), lambda: cn.sup_norm(certificate)]:
         with pytest.raises(cn.InputError, match="no network"):
             use()
+
+
+def test_what_sympy_took_for_granted_is_not_proved():
+    p, n = sympy.Symbol("p", positive=True), sympy.Symbol("n", integer=True)
+    with pytest.raises(cn.InputError, match="already evaluated a part of the claim to True"):
+        cn.prove([p > 0, p < 2], {"p": (0, 1)})
+    with pytest.raises(cn.InputError, match="assumed to be nonnegative, but runs from -1 to 0"):
+        cn.prove(abs(p) < 0.5, {"p": (-1, 0)})
+    with pytest.raises(cn.InputError, match="assumed to be integer"):
+        cn.sup_norm(n + sympy.sin(sympy.pi * n))
+    assert cn.prove(p < 2).status == "proved"
+
+
+def test_a_proved_claim_shows_no_positive_excess():
+    assert cn.prove("x*y*(1 - x - y) <= 0.04").certificate.check().upper == 0

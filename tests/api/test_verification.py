@@ -1,5 +1,6 @@
 import pickle
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,3 +150,10 @@ def test_a_witness_meets_a_strict_inequality():
     assert cn.verify("2 - x", NOTHING, 1.5, {"x": (0, 2)}, where="x^2 > x").status != "refuted"
     with pytest.raises((cn.InputError, cn.NotReached)):
         cn.sup_norm("x", where="x > 1")
+
+
+def test_a_deep_certificate_is_judged_in_its_own_arithmetic_and_is_no_formula():
+    path = Path(__file__).parents[1] / "fixtures" / "format2-deep.json"
+    assert cn.verify("x*y/10", path, 1).certificate.arithmetic == "float32"
+    with pytest.raises(cn.InputError, match="not a network or a certificate"):
+        cn.verify(cn.load(path), path, 1)

@@ -11,6 +11,7 @@ import numpy as np
 
 from constructive import limits
 from constructive.api.adapters.signatures import default_domain, is_function, is_sympy
+from constructive.claims.approximant import Approximant
 from constructive.claims.claim import Proposition
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
@@ -36,13 +37,19 @@ def problem_of(f: Any, domain: Mapping[Any, Any] | None = None, where: Any = (),
 
 def proposition_of(claim: Any, domain: Mapping[Any, Any] | None = None, where: Any = ()) -> Proposition:
     """Inequalities as text or from SymPy. Without a domain, each of their variables runs over [0, 1]."""
-    texts = _inequalities(claim, "the claim")
+    claim = _listed(claim)
+    texts = _inequalities(claim, "the claim", may_be_true=False)
     sides = (
         [side for text in texts for c in parse_comparisons(text) for side in (c.smaller, c.larger)]
         if domain is None
         else []
     )
-    return Proposition.of(texts, domain_of(sides, domain, where))
+    domain = domain_of(sides, domain, where)
+    for relation in filter(is_sympy, claim):
+        from constructive.api.adapters.from_sympy import require_assumptions
+
+        require_assumptions(relation, domain)
+    return Proposition.of(texts, domain)
 
 
 def domain_of(
@@ -66,14 +73,18 @@ def _is_several(f: Any) -> bool:
     return isinstance(f, list | tuple | np.ndarray) or getattr(f, "is_Matrix", False)
 
 
-def _inequalities(where: Any, what: str = "where") -> list[str]:
-    single = isinstance(where, str) or not isinstance(where, Iterable)
+def _listed(given: Any) -> list[Any]:
+    is_single = isinstance(given, str) or not isinstance(given, Iterable)
+    return [] if given is None else [given] if is_single else list(given)
+
+
+def _inequalities(where: Any, what: str = "where", may_be_true: bool = True) -> list[str]:
     texts = []
-    for item in () if where is None else [where] if single else where:
+    for item in _listed(where):
         if is_sympy(item):
             from constructive.api.adapters.from_sympy import inequalities
 
-            texts += inequalities(item)
+            texts += inequalities(item, what, may_be_true)
         elif isinstance(item, str):
             texts.append(item)
         else:
@@ -103,6 +114,8 @@ def _text(item: Any, domain: Domain | None, deadline: Deadline = NEVER) -> str |
         if len(text) > limits.FORMULA_LENGTH:
             raise InputError(f"written out, f is longer than the limit of {limits.FORMULA_LENGTH:,} characters")
         return text
+    if isinstance(item, Approximant) or hasattr(item, "claim"):
+        raise InputError("f must be a formula, not a network or a certificate: `theory.sup_distance` compares two")
     if is_function(item) and domain is not None:
         from constructive.api.adapters.tracing import require_agreement, trace
 

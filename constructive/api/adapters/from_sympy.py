@@ -44,6 +44,8 @@ def to_formula(expression: Any, domain: Domain | None) -> Formula:
     """
     if isinstance(expression, sympy.Lambda) and domain is not None:
         expression = _applied(expression, domain)
+    if domain is not None:
+        require_assumptions(expression, domain)
     try:
         try:
             return _Reader(domain).formula(expression)
@@ -76,14 +78,29 @@ def _step(u: Any, below: Any, at_zero: Any) -> Any:
     return sympy.Piecewise((below, u < 0), (1, u > 0), (at_zero, True))
 
 
-def inequalities(relation: Any) -> list[str]:
-    """An inequality, or a conjunction of them, as texts."""
+def require_assumptions(expression: Any, domain: Domain) -> None:
+    """SymPy has simplified the expression by what its symbols assume, so that must hold on their ranges."""
+    for symbol in getattr(expression, "free_symbols", ()):
+        if symbol.is_Symbol and (name := variable_name(symbol)) in domain:
+            low, high = domain.ranges[name]
+            broken = {"integer": low < high, "nonnegative": low < 0, "nonpositive": high > 0}
+            for assumption in (key for key, is_broken in broken.items() if is_broken and symbol.assumptions0.get(key)):
+                raise InputError(
+                    f"the symbol {name} is assumed to be {assumption}, but runs from {' to '.join(domain[name])}:"
+                    " SymPy may have simplified by that, so make it with no assumption"
+                )
+
+
+def inequalities(relation: Any, what: str, may_be_true: bool) -> list[str]:
+    """An inequality, or a conjunction of them, as texts. `what` is its role, for a message."""
     if isinstance(relation, sympy.And):
-        return [text for part in relation.args for text in inequalities(part)]
-    if relation is sympy.true:
+        return [text for part in relation.args for text in inequalities(part, what, may_be_true)]
+    if relation is sympy.true and may_be_true:
         return []
+    if relation is sympy.true or relation is sympy.false:
+        raise InputError(f"SymPy has already evaluated a part of {what} to {relation}: give it as text")
     if getattr(relation, "rel_op", None) not in ("<", "<=", ">=", ">"):
-        raise InputError(f"where takes inequalities, each of which must hold, not {shortened(str(relation))}")
+        raise InputError(f"{what} takes inequalities, each of which must hold, not {shortened(str(relation))}")
     return [f"{to_formula(relation.lhs, None)} {relation.rel_op} {to_formula(relation.rhs, None)}"]
 
 
