@@ -88,8 +88,7 @@ def metric_laws(
 
 def _differ(f: Any, g: Any, domain: Ranges) -> bool:
     if any(
-        isinstance(h, str | Formula | Approximant | Certificate) or callable(h) or hasattr(h, "evalf")
-        for h in (f, g)
+        isinstance(h, str | Formula | Approximant | Certificate) or callable(h) or hasattr(h, "evalf") for h in (f, g)
     ):
         return f is not g and bool(sup_distance(f, g, domain, rtol=0.5).lower > 0)
     return not np.array_equal(f, g)
