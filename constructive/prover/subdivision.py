@@ -59,7 +59,7 @@ class Subdivision:
         """Count the pieces that are settled, and return the halves of the others, unless their cells are given up."""
         self.work += halving.work_of(pieces)
         sizes = np.abs(pieces.polynomial)
-        variation = np.ones(len(sizes) - 1) @ sizes[1:]  # A product is quicker than `sum` on so few columns.
+        variation = sizes[1:].sum(axis=0)
         bounds = pieces.upper(variation, self.goal.two_sided)
         thresholds = self.goal.thresholds_of(pieces.owner)
         settled = bounds < thresholds
