@@ -96,7 +96,6 @@ def test_sides_that_meet_never_give_the_wrong_verdict(claim, wrong):
         (True, "inequalities"),
         (lambda x: x < 1, "inequalities"),
     ],
-    ids=str,
 )
 def test_bad_input_is_refused_with_the_cause(claim, said):
     with pytest.raises(cn.InputError, match=said):
