@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 
 from constructive.errors import InputError
 from constructive.formula.parser import as_parsed, parse
@@ -14,11 +15,19 @@ _SPELLINGS = {spelling: name for name, row in ACTIVATIONS.items() for spelling i
 
 @functools.lru_cache(maxsize=64)
 def canonical(activation: str) -> str:
-    """The name in the table, however it is capitalised, or the formula in t as it was parsed."""
+    """The name in the table, however it is capitalised, or the formula in t: as typed if that is written out in full."""
+    typed = activation.strip()
     try:
-        return _SPELLINGS.get(activation.strip().lower()) or as_parsed(activation, ["t"])
+        parsed = _SPELLINGS.get(typed.lower()) or as_parsed(typed, ["t"])
     except InputError as error:
         raise InputError(f"the activation must be {', '.join(ACTIVATIONS)} or a formula in t: {error}") from None
+    is_written_out = _symbols(typed) == _symbols(parsed) and typed.count("(") >= parsed.count("(")
+    return typed if is_written_out and parsed not in ACTIVATIONS else parsed
+
+
+def _symbols(text: str) -> str:
+    """The text without spaces, parentheses and a choice of `**` or of `1.0` for `1`."""
+    return re.sub(r"[ ()]|(?<=\d)\.0*(?!\d)", "", text.replace("**", "^"))
 
 
 def activation_text(activation: str) -> str:

@@ -92,3 +92,10 @@ def test_a_network_says_what_it_is():
     network = Network(**ARRAYS)
     assert repr(network) == "<Network: 2 inputs, 2 logistic neurons, 1 output>"
     assert "0.25" in network._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"), [("(t)/sqrt(1.0+t**2)", "(t)/sqrt(1.0+t**2)"), ("tanh(2t)", "tanh(2*t)"), ("e^-t", "e^(-t)")]
+)
+def test_an_activation_keeps_its_text_if_that_is_written_out_in_full(typed, kept):
+    assert Network([[1.0]], [0.0], [1.0], 0.0, typed).activation == kept
