@@ -15,7 +15,7 @@ _SPELLINGS = {spelling: name for name, row in ACTIVATIONS.items() for spelling i
 
 @functools.lru_cache(maxsize=64)
 def canonical(activation: str) -> str:
-    """The name in the table, however it is capitalised, or the formula in t: as typed if that is written out in full."""
+    """The name in the table, in any capitals, or the formula in t: as typed if that is written out in full."""
     typed = activation.strip()
     try:
         parsed = _SPELLINGS.get(typed.lower()) or as_parsed(typed, ["t"])
