@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from constructive import prover
-from constructive.builders.samples import in_box, sequence
 from constructive.claims.defined import require_activation
 from constructive.claims.inequality import Inequality
 from constructive.claims.network import Network
@@ -124,6 +123,8 @@ def _arguments(job: Export, activation: str) -> tuple[Fraction, Fraction]:
 
 def _likely_reach(job: Export, vector: Formula) -> float:
     """A guess at a size that no entry comes near."""
+    from constructive.builders.samples import in_box, sequence  # few exports need the builders, which load slowly
+
     domain = job.claim.problem.domain
     points = in_box(domain, sequence(_SAMPLES, len(domain)))
     seen = max(np.abs(sample_vector(vector, domain.names, block)).max() for block in np.array_split(points, 32))

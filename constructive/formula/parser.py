@@ -51,7 +51,7 @@ def parse_as_written(text: str, names: Names = None) -> Formula:
 
 def as_parsed(text: str, names: Names = None) -> str:
     """The text in the printer's spelling, with every product and every reach explicit, and without its header."""
-    return _if_it_reads_back(to_text(parse_as_written(text, names)), text, lambda either: parse(either, names))
+    return _printed(text, _frozen(names))
 
 
 def declared_inputs(text: str) -> tuple[str, ...]:
@@ -105,6 +105,11 @@ def _formula(text: str, names: frozenset[str] | None) -> tuple[Formula, Formula]
     with _within_the_stack():
         written = Reader(text, names).formula()
     return written, expanded([written])[0]
+
+
+@functools.lru_cache(maxsize=256)
+def _printed(text: str, names: frozenset[str] | None) -> str:
+    return _if_it_reads_back(to_text(parse_as_written(text, names)), text, lambda either: parse(either, names))
 
 
 @functools.lru_cache(maxsize=256)
