@@ -18,6 +18,8 @@ The last three are made by `derivative` and `extend`, never by the parser. A for
 from __future__ import annotations
 
 import operator
+import struct
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -136,7 +138,15 @@ def _from_steps(steps: list[tuple[str, list[int], Any]]) -> Formula:
 
 def number(value: Fraction | int | float) -> Formula:
     """The exact value; a float means its binary value."""
-    return Formula("number", (), Fraction(value))
+    return Formula("number", (), exact_value(value))
+
+
+def exact_value(value: Fraction | int | float) -> Fraction:
+    """`Fraction(value)`, which alone would read a subnormal float as 0 in a process that flushes them."""
+    if isinstance(value, float) and abs(value) < sys.float_info.min:
+        sign, mantissa = divmod(int.from_bytes(struct.pack(">d", value)), 1 << 63)
+        return Fraction(-mantissa if sign else mantissa, 1 << 1074)
+    return Fraction(value)
 
 
 def variable(name: str) -> Formula:

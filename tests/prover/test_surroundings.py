@@ -14,11 +14,14 @@ import numpy as np
 import pytest
 
 from constructive.checker import check
+from constructive.checker.kernel.cells import cell_modeller
 from constructive.claims.claim import Approximation, errors_below, errors_of
+from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
 from constructive.formula import parse
+from constructive.formula.vectors import affine, stack
 from constructive.prover import allowance, certify, maximise, mean_square, prove, require_defined
 from constructive.prover.enclose import enclose_boxes
 from constructive.runtime.budget import Deadline
@@ -108,11 +111,13 @@ def test_the_prover_refuses_another_arithmetic_and_is_not_spoilt_by_it(mode):
         ("0", Network([[1.0]], [0.0], [0.0], 1e-310), 0.0),
         ("0", Network([[1e-310]], [0.0], [1e300], 0.0, "ramp"), 1e-11),
         ("0", RBFNetwork([[0.5]], [[1.0]], [1e-310]), 0.0),
+        ("0", DeepNetwork(affine(affine(stack(placeholders(1)), [[1e-310]], [0.0]), [[1e300]], [0.0]), 1), 1e-11),
         ("x/3", Network([[1.0]], [0.0], [0.0]), 1 / 3),
     ],
 )
 def test_the_checker_accepts_no_false_claim_in_another_arithmetic(mode, text, network, bound):
     claim = Approximation(Problem.of(text), network, (Fraction(1),), (bound,), "exact")
+    cell_modeller.cache_clear()  # or the weights would have been read in the usual arithmetic
     with contextlib.suppress(NotReached), arithmetic(mode):
         assert check(claim, (), Deadline()).status != "proved"
     assert check(claim, (), Deadline()).status == "refuted"
