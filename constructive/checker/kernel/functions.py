@@ -18,7 +18,7 @@ from mpmath.libmp import libelefun, libmpf, libmpi
 from constructive.checker.kernel.intervals import DOWN, UP, Interval, Unbounded, binary_exponent
 from constructive.checker.kernel.vectors import rounding_errors
 from constructive.formula import Formula
-from constructive.formula.tree import ARITHMETIC, fold
+from constructive.formula.tree import ARITHMETIC, exact_value, fold
 from constructive.formula.vectors import VECTOR_OPS, entry_by_entry
 from constructive.runtime.budget import NEVER, Deadline
 from constructive.runtime.multiprecision import MPMATH_LOCK, Real
@@ -251,8 +251,8 @@ def evaluate(formula: Formula, box: Mapping[str, Interval], prec: int, deadline:
     """Enclose the formula at the points of the box where it is defined. For a vector, enclose all its entries."""
 
     def dot(weights: list[float], entries: list[Interval], bias: float) -> Interval:
-        products = (entry * weight for weight, entry in zip(weights, entries, strict=True))
-        return sum(products, Interval.of(bias, prec))
+        products = (entry * exact_value(weight) for weight, entry in zip(weights, entries, strict=True))
+        return sum(products, Interval.of(exact_value(bias), prec))
 
     def inner(unit: Formula, variables: Mapping[str, Interval]) -> Interval:
         deadline.enforce()

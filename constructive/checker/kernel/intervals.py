@@ -14,7 +14,6 @@ import numpy as np
 from mpmath.libmp import libmpf, libmpi
 from numpy.typing import ArrayLike
 
-from constructive.formula.tree import exact_value
 from constructive.runtime.multiprecision import Real
 
 DOWN, UP = libmpf.round_floor, libmpf.round_ceiling
@@ -84,7 +83,7 @@ class Interval:
     @staticmethod
     @functools.lru_cache(maxsize=4096)
     def of(value: Fraction | int | float, prec: int) -> Interval:
-        top, bottom = (exact_value(value) if isinstance(value, float) else value).as_integer_ratio()
+        top, bottom = value.as_integer_ratio()
         lo = libmpf.from_rational(top, bottom, prec, DOWN)
         hi = libmpf.from_rational(top, bottom, prec, UP)
         return Interval(lo, hi, prec)
