@@ -113,3 +113,8 @@ def test_a_centre_that_rounds_up_and_a_clamp_keep_both_ends():
     centre, radius = Interval(1.0, 1 + 3 * 2.0**-52).ball()
     clamped = Interval(-1.0, 0.5).clamped(0, 1)
     assert centre - radius <= 1 and (clamped.lo, clamped.hi) == (0, 0.5)
+
+
+def test_mig_and_mag_are_the_least_and_the_largest_size():
+    x = Interval(np.array([-1.0, 2.0, -5.0]), np.array([3.0, 4.0, -2.0]))
+    assert (x.mig.tolist(), x.mag.tolist()) == ([0, 2, 2], [3, 4, 5])
