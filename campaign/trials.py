@@ -209,7 +209,7 @@ def fates(project, mutants, files_of, jobs):
     files = {module: files_of(module) for module in {mutant.module for mutant in mutants}}
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
-        for name in (PACKAGE, "tests"):
+        for name in (PACKAGE, "tests", "docs"):
             shutil.copytree(project / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(project / "pyproject.toml", root)
         every_file = sorted(set().union(*files.values()))
