@@ -8,6 +8,7 @@ Our time is wall time through `verify`; CROWN's is processor time without start-
 """
 
 import argparse
+import contextlib
 import importlib.util
 import itertools
 import json
@@ -112,12 +113,13 @@ def measure(job, racing, checking):
         error = timed(lambda: cn.verify(job.formula, path, None, domain, precision="exact", timeout=120))[1].upper
         exact, _ = timed(lambda: cn.verify(job.formula, path, 1.05 * error, domain, precision="exact"))
         peer = crown(job, path, domain, 1.05 * error) if racing else None
-        as_run, verdict = timed(lambda: cn.verify(job.formula, path, 1.2 * error, domain))
-    columns = [f"{error:.2g}", f"{exact * 1e3:,.0f} ms", f"{as_run * 1e3:,.0f} ms"]
-    try:
-        columns.append(f"{timed(lambda: verdict.certificate.check(timeout=60))[0]:.1f} s" if checking else "–")
-    except cn.NotReached:
-        columns.append(">60 s")
+        columns = [f"{error:.2g}", f"{exact * 1e3:,.0f} ms", "undecided", "–"]
+        with contextlib.suppress(cn.NotReached):
+            as_run, verdict = timed(lambda: cn.verify(job.formula, path, 1.2 * error, domain))
+            columns[2] = f"{as_run * 1e3:,.0f} ms"
+            if checking:
+                columns[3] = ">60 s"
+                columns[3] = f"{timed(lambda: verdict.certificate.check(timeout=60))[0]:.1f} s"
     if peer is None:
         return columns, None
     ratio = peer["seconds"] / exact

@@ -154,6 +154,6 @@ def _alternation(remez: Remez) -> Fraction:
     places = [remez.place(x) for x in remez.reference]
     if places != sorted(set(places)):
         return Fraction(0)
-    errors = [remez.enclose(x, remez.precision + 64).ends for x in remez.reference]
+    errors = [remez.enclose(x, remez.precision + 64) for x in remez.reference]
     sizes = (min(low if (k + first) % 2 else -high for k, (low, high) in enumerate(errors)) for first in (0, 1))
     return max(Fraction(0), *sizes)

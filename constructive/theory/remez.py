@@ -17,7 +17,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
-from constructive.api.enclosure import Enclosure, exact
+from constructive.api.enclosure import exact
 from constructive.checker.kernel import functions, intervals
 from constructive.claims.network import Array
 from constructive.claims.problem import Problem
@@ -66,8 +66,8 @@ class Remez:
             return self.first if x == self.low else self.last
         return min(max(Fraction(repr(float(x))), self.first), self.last)
 
-    def enclose(self, x: float, precision: int) -> Enclosure:
-        """Enclose f − p at `place(x)`."""
+    def enclose(self, x: float, precision: int) -> tuple[Fraction, Fraction]:
+        """The ends of an enclosure of f − p at `place(x)`."""
         self.deadline.enforce()
         at = self.place(x)
         box = {self.problem.domain.names[0]: intervals.Interval.of(at, precision)}
@@ -77,7 +77,8 @@ class Remez:
             low, high = error.integers(-2 * precision - 1100)
         except intervals.Unbounded:
             raise NotReached(f"f cannot be enclosed at {x} with {precision} bits") from None
-        return Enclosure(*(Fraction(end, 1 << 2 * precision + 1100) for end in (low, high)))
+        unit = 1 << (2 * precision + 1100)
+        return Fraction(low, unit), Fraction(high, unit)
 
     def errors(self, x: Array) -> NDArray[Any]:
         """Approximate values of f − p. It notes in `noise` how far off they may be."""
@@ -90,7 +91,7 @@ class Remez:
             self.noise = max(self.noise, Fraction(np.abs(values).max() * 2.0**-49))
             return errors
         distinct, index = np.unique(x, return_inverse=True)
-        found = [self.enclose(point, self.precision).ends for point in distinct.tolist()]
+        found = [self.enclose(point, self.precision) for point in distinct.tolist()]
         self.noise = max(self.noise, *(upper - lower for lower, upper in found))
         return np.array([lower for lower, _ in found], object)[index].reshape(x.shape)
 
