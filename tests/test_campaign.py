@@ -155,6 +155,7 @@ def excuse(toy, mutant):
 def toy(tmp_path):
     for name, text in TOY.items():
         edit(tmp_path / name, "", text)
+    (tmp_path / "docs").mkdir()
     return tmp_path
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _WINDOW = 64  # tasks under way on the caller's executor
 _WINDOW_PER_CORE = 4  # and on our own workers
+_FEEDER_SECONDS = 0.2  # for which the end of the workers waits for the thread that sent them tasks
 _IDLE = 10  # seconds for which a worker waits for the next search
 
 
@@ -145,6 +146,7 @@ class _Workers:
         return future
 
     def kill(self) -> None:
+        queue = self._executor._call_queue
         with contextlib.suppress(RuntimeError):  # loky joins its thread even if that could not be started.
             self._executor.shutdown(kill_workers=True)
         # After a start that failed halfway, loky leaves the workers that it has, and they would print a traceback.
@@ -152,6 +154,10 @@ class _Workers:
             process.terminate()
             process.join()
         self.lifeline.close()
+        # The queue's own thread must not be the last to hold its semaphores. If the process ended while that thread
+        # was giving them back, loky would warn of a leak.
+        if (feeder := getattr(queue, "_thread", None)) is not None and feeder.is_alive():
+            feeder.join(_FEEDER_SECONDS)
 
 
 class _HereUntilReady(Executor):

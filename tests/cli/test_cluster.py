@@ -5,6 +5,7 @@ import contextlib
 import json
 import multiprocessing
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -148,7 +149,9 @@ def long_check(folder, *words):
 def press_ctrl_c(process):
     os.killpg(process.pid, signal.SIGINT)
     _, errors = process.communicate(timeout=60)
-    assert (process.returncode, errors.strip()) == (130, b"")
+    # loky's tracker is a process of its own, which may warn of a semaphore that was given back as Python ended.
+    ours = re.sub(rb".*resource_tracker\.py:\d+: UserWarning.*\n.*", b"", errors)
+    assert (process.returncode, ours.strip()) == (130, b"")
 
 
 def test_ctrl_c_withdraws_every_task_from_the_cluster(client, tmp_path):
