@@ -4,6 +4,7 @@ FORMULA_LENGTH = 1_000_000  # characters
 NESTING = 200  # levels of parentheses, calls and powers
 EXPONENT = 1_000_000  # of a constant power
 DIGITS = 4_000  # of a number, its decimal exponent included
+DERIVATIVES = 64  # the order of one
 VARIABLES = 32
 OUTPUTS = 256
 NEURONS = 1_000_000

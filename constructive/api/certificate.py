@@ -139,7 +139,7 @@ class Certificate:
         return export(self, path, timeout=timeout, **options)
 
     def plot(self, *args: Any, **options: Any) -> Any:
-        """Draw the function, the network and the error: see `constructive.plot.plot`."""
+        """Draw f, the network and the error, or the margin of an inequality: see `constructive.plot.plot`."""
         from constructive.plot import plot
 
         return plot(self, *args, **options)

@@ -9,12 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 from constructive import prover
-from constructive.api.adapters import proposition_of
+from constructive.api.adapters.named import proposition_of
 from constructive.api.arguments import require_executor
 from constructive.api.certificate import Certificate
 from constructive.api.verdict import Verdict
 from constructive.claims.inequality import Outcome
-from constructive.errors import InputError, NotReached
+from constructive.errors import NotReached
 from constructive.runtime.budget import Deadline, watching
 
 
@@ -34,10 +34,8 @@ def prove(
     """
     deadline = Deadline.after(timeout)
     require_executor(executor)
-    if networks:
-        raise InputError("a claim takes formulas only, not networks by name: `verify` bounds the error of a network")
     with watching(deadline):
-        proposition = proposition_of(claim, domain, where)
+        proposition = proposition_of(claim, domain, where, networks)
     domain = proposition.problem.domain
     try:
         with watching(deadline):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from constructive.claims.approximant import Approximant
 from constructive.claims.claim import Proposition, Question
 from constructive.claims.describe import per_output, subject_facts
-from constructive.claims.inequality import Outcome, Status
+from constructive.claims.inequality import Inequality, Outcome, Status
 from constructive.claims.problem import Problem
 from constructive.formula.decimals import float_above, float_below, text_above, text_below
 from constructive.runtime.display import Facts, as_html, as_text, harmless
@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 class Verdict:
     """Whether a claim holds on the whole domain. It has no truth value: compare `status`.
 
-    `lower` and `upper` enclose the largest error of a network, or the largest *excess* of an inequality, which is its
-    smaller side less its larger one. They and `eps` are floats for one formula or comparison, and arrays for several.
+    `lower` and `upper` enclose the largest error of a network, or the worst value of an inequality's left side less its
+    right: the largest for < and <=, the least for > and >=. They and `eps` are floats for one formula or comparison,
+    and arrays for several.
     """
 
     subject: Question | Proposition
@@ -47,30 +48,25 @@ class Verdict:
 
     @property
     def lower(self) -> Any:
-        """The largest error or excess is at least this, in exact arithmetic."""
+        """The worst value is at least this, in exact arithmetic; infinite if no bound is known."""
         return self._shaped(self._enclosures[0])
 
     @property
     def upper(self) -> Any:
-        """The largest error or excess is at most this, in exact arithmetic; infinite if no bound is known."""
+        """The worst value is at most this, in exact arithmetic; infinite if no bound is known."""
         return self._shaped(self._enclosures[1])
 
     @property
     def _enclosures(self) -> tuple[Sequence[float], Sequence[float]]:
         if isinstance(self.subject, Question):
             return self.outcome.lower, self.outcome.upper
-        thresholds = [inequality.threshold for inequality in self.subject.inequalities]
-
-        def less_thresholds(scores: Sequence[float], rounded: Callable[[Fraction], float]) -> list[float]:
-            pairs = zip(scores, thresholds, strict=True)
-            return [
-                rounded(Fraction(score) - threshold) if math.isfinite(score) else score for score, threshold in pairs
-            ]
-
-        upper = less_thresholds(self.outcome.upper, float_above)
-        if self.status == "proved":  # a bound that is the threshold, rounded up, would show a positive excess
-            upper = [min(excess, 0.0) for excess in upper]
-        return less_thresholds(self.outcome.lower, float_below), upper
+        found = zip(self.subject.inequalities, self.outcome.lower, self.outcome.upper, strict=True)
+        ends = []
+        for (inequality, least, most), relation in zip(found, self.subject.relations, strict=True):
+            low, high = _excess(inequality, least, most, is_proved=self.status == "proved")
+            ends.append((low, high) if relation.startswith("<") else (0.0 - high, 0.0 - low))
+        lower, upper = zip(*ends, strict=True)
+        return lower, upper
 
     def _shaped(self, values: Sequence[Any]) -> Any:
         is_one_comparison = isinstance(self.subject, Proposition) and len(values) == 1
@@ -99,7 +95,7 @@ class Verdict:
         raise TypeError('a Verdict may be undecided, so it is neither true nor false: test .status == "proved"')
 
     def plot(self, *args: Any, **options: Any) -> Any:
-        """Draw f, the network and the error: see `constructive.plot.plot`."""
+        """Draw f, the network and the error, or the margin of an inequality: see `constructive.plot.plot`."""
         from constructive.plot import plot
 
         return plot(self, *args, **options)
@@ -119,14 +115,23 @@ class Verdict:
     def _measured(self) -> tuple[str, str]:
         pairs = zip(*self._enclosures, strict=True)
         enclosures = ", ".join(f"[{text_below(lower, 5)}, {text_above(upper, 5)}]" for lower, upper in pairs)
-        return "error" if isinstance(self.subject, Question) else "excess", enclosures
+        return "error" if isinstance(self.subject, Question) else "left - right", enclosures
 
     def __repr__(self) -> str:
         details = "".join(f"; {harmless(value)}" for _, value in self.findings()[1:-1])
-        return f"<Verdict: {self.status}; largest {' in '.join(self._measured())}{details}>"
+        worst = "largest" if isinstance(self.subject, Question) else "worst"
+        return f"<Verdict: {self.status}; {worst} {' in '.join(self._measured())}{details}>"
 
     def __str__(self) -> str:
         return as_text(self.facts())
 
     def _repr_html_(self) -> str:
         return as_html(f"Verdict: {self.status}", self.facts())
+
+
+def _excess(inequality: Inequality, lower: float, upper: float, is_proved: bool) -> tuple[float, float]:
+    """Enclose the largest value of the smaller side less the larger, given an enclosure of the largest score."""
+    low = float_below(Fraction(lower) - inequality.threshold) if math.isfinite(lower) else lower
+    high = float_above(Fraction(upper) - inequality.threshold) if math.isfinite(upper) else upper
+    # A bound that is the threshold, rounded up, would show an excess.
+    return low, min(high, 0.0) if is_proved else high

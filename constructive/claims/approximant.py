@@ -106,9 +106,13 @@ class Approximant(ABC):
         points, shape = self.points(x)
         return self.sample(points).reshape(shape)[()]
 
+    def outputs_at(self, x: Sequence[Formula]) -> tuple[Formula, ...]:
+        """Each output as an expression, given the inputs."""
+        return vectors.components(self.applied_to(x))
+
     def graph(self, names: Sequence[str]) -> tuple[Formula, ...]:
         """Each output as an expression in the named inputs, whose vector nodes give the order of evaluation."""
-        return vectors.components(self.bound_to(names).applied_to(vectors.inputs(names).args))
+        return self.bound_to(names).outputs_at(vectors.inputs(names).args)
 
     def formulas(self, names: Sequence[str]) -> list[Formula]:
         """Each output as an exact formula in the named inputs, without vector nodes."""

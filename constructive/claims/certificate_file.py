@@ -14,8 +14,15 @@ from constructive import limits
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.claim import Approximation, Claim, Proposition
 from constructive.claims.describe import limits_of
-from constructive.claims.domain import Domain
-from constructive.claims.network_file import StoredNetwork, decode_network, encode_network
+from constructive.claims.domain import Domain, network_name
+from constructive.claims.network_file import (
+    NamedNetwork,
+    StoredNetwork,
+    decode_named,
+    decode_network,
+    encode_named,
+    encode_network,
+)
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula.decimals import positive
@@ -45,6 +52,7 @@ class _File(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 class _PropositionFile(_File, kw_only=True):
     claim: str | list[str]
+    networks: dict[str, NamedNetwork] = {}
 
 
 class _ApproximationFile(_File, kw_only=True):
@@ -71,6 +79,8 @@ def encode(claim: Claim, splits: Sequence[int]) -> bytes:
         single = isinstance(problem.function, str)
         content |= {"eps": eps[0] if single else eps, "bound": bound[0] if single else bound}
         content |= {"arithmetic": claim.arithmetic, "network": encode_network(claim.network, problem.domain.names)}
+    elif problem.networks:
+        content["networks"] = {name: encode_named(network) for name, network in problem.networks.items()}
     content["grid"] = [int(split) for split in splits]
     data = _laid_out(content, b"\n") + b"\n"
     if len(data) > limits.FILE_SIZE:
@@ -103,19 +113,26 @@ def decode(data: bytes) -> tuple[Claim, tuple[int, ...]]:
     names = list(file.domain) if file.inputs is None else file.inputs
     if sorted(names) != sorted(file.domain):
         raise InputError("`inputs` must list each variable of `domain` once")
-    domain = Domain({name: file.domain[name] for name in names}, file.where)
-    claim = _proposition(file, domain) if isinstance(file, _PropositionFile) else _approximation(file, domain)
+    ranges = {name: file.domain[name] for name in names}
+    claim = _proposition(file, ranges) if isinstance(file, _PropositionFile) else _approximation(file, ranges)
     try:
         return claim, msgspec.json.decode(file.grid, type=tuple[int, ...])
     except msgspec.ValidationError:  # the grid is only a hint
         return claim, ()
 
 
-def _proposition(file: _PropositionFile, domain: Domain) -> Proposition:
-    return Proposition.of([file.claim] if isinstance(file.claim, str) else file.claim, domain)
+def _proposition(file: _PropositionFile, ranges: dict[str, tuple[str, str]]) -> Proposition:
+    networks = {network_name(name): decode_named(stored) for name, stored in file.networks.items()}
+    texts = [file.claim] if isinstance(file.claim, str) else file.claim
+    proposition = Proposition.of(texts, Domain(ranges, file.where, networks), networks)
+    # A network that counts for nothing could show a reader another claim than the one that is checked.
+    if idle := file.networks.keys() - proposition.problem.networks.keys():
+        raise InputError(f"`networks` has {min(idle)!r}, which the claim does not call by that name")
+    return proposition
 
 
-def _approximation(file: _ApproximationFile, domain: Domain) -> Approximation:
+def _approximation(file: _ApproximationFile, ranges: dict[str, tuple[str, str]]) -> Approximation:
+    domain = Domain(ranges, file.where)
     problem = Problem.of(file.function, domain)
     eps = tuple(positive(value, "eps") for value in _each(_eps(file), problem))
     network = decode_network(file.network, domain.names)

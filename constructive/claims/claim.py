@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
@@ -12,14 +12,14 @@ from typing import Protocol
 from constructive import limits
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
-from constructive.claims.domain import Domain
+from constructive.claims.domain import NONE, Domain, used
 from constructive.claims.inequality import Inequality
 from constructive.claims.problem import Problem
 from constructive.claims.rounding import as_computed
 from constructive.errors import InputError
 from constructive.formula import Formula
 from constructive.formula.decimals import text_above
-from constructive.formula.extend import extend
+from constructive.formula.named import Function, resolved
 from constructive.formula.parser import parse_comparisons
 from constructive.formula.printer import number_text
 
@@ -96,28 +96,32 @@ class Proposition:
     """Comparisons between formulas, which hold at every point of the domain in exact arithmetic.
 
     `problem` has their texts as its `function`, and the smaller and the larger side of each as its `formulas`.
+    `relations` are their signs as typed, and `sides` the same formulas as parsed, with the functions in their places.
     """
 
     problem: Problem
-    strict: tuple[bool, ...]
+    relations: tuple[str, ...]
+    sides: tuple[Formula, ...]
 
     refutation = "the claim fails at the witness"
 
     @classmethod
-    def of(cls, texts: Sequence[str], domain: Domain) -> Proposition:
-        """Read the inequalities. Each link of a chain is one comparison."""
-        comparisons = [comparison for text in texts for comparison in parse_comparisons(text, domain.names)]
+    def of(cls, texts: Sequence[str], domain: Domain, functions: Mapping[str, Function] = NONE) -> Proposition:
+        """Read the inequalities, which may call the functions by name. Each link of a chain is one comparison."""
+        comparisons = [comparison for text in texts for comparison in parse_comparisons(text, domain.names, functions)]
         if not 0 < len(comparisons) <= limits.OUTPUTS:
             raise InputError(f"give between 1 and {limits.OUTPUTS} inequalities (the limit), not {len(comparisons)}")
-        sides = [extend(side, domain.ranges) for c in comparisons for side in (c.smaller, c.larger)]
-        formulas, logs = tuple(side.formula for side in sides), tuple(log for side in sides for log in side.logs)
-        problem = Problem(tuple(map(str, comparisons)), domain, formulas, logs)
-        return cls(problem, tuple(comparison.strict for comparison in comparisons))
+        parsed = [side for c in comparisons for side in (c.smaller, c.larger)]
+        networks = {name: network for name, network in functions.items() if isinstance(network, Approximant)}
+        named = {**domain.networks, **used(networks, parsed)}
+        sides = tuple(resolved(side, functions, domain.names) for side in parsed)
+        problem = Problem(tuple(map(str, comparisons)), domain, *domain.extended(sides), named)
+        return cls(problem, tuple(comparison.relation for comparison in comparisons), sides)
 
     @functools.cached_property
     def inequalities(self) -> tuple[Inequality, ...]:
         smaller, larger = self.problem.formulas[0::2], self.problem.formulas[1::2]
-        return tuple(map(Inequality.between, smaller, larger, self.strict))
+        return tuple(map(Inequality.between, smaller, larger, ("=" not in relation for relation in self.relations)))
 
 
 Claim = Approximation | Proposition
@@ -134,7 +138,7 @@ def approximation_in(certificate: object, purpose: str) -> Approximation:
     """The claim of a certificate about a network. `purpose` completes "only such a one can be …"."""
     claim = getattr(certificate, "claim", None)
     if isinstance(claim, Proposition):
-        raise InputError(f"this certificate proves an inequality and holds no network, so it cannot be {purpose}")
+        raise InputError(f"this certificate proves an inequality, not an approximation, so it cannot be {purpose}")
     if not isinstance(claim, Approximation):
         raise InputError(f"only a Certificate can be {purpose}, not {type(certificate).__name__}")
     return claim

@@ -38,7 +38,7 @@ def listed(values: Any, text: Callable[[Any], str]) -> str:
 def limits_of(problem: Problem) -> list[dict[str, str]]:
     """Each continuous extension that f relies on: of what, where, and its value there."""
     found = []
-    for node in walk(problem.formulas):
+    for node in walk([*problem.formulas, *problem.domain.constraints]):
         if node.op == "xlogx":
             found.append({"of": brief(node), "at": f"{brief(node.args[0])} = 0", "value": "0"})
         for zero in node.value.zeros if node.op == "limit" else ():
@@ -61,6 +61,7 @@ def problem_facts(problem: Problem, label: str = "function") -> list[tuple[str, 
     return [
         *((label, " ".join(text.split())) for text in problem.texts),
         ("domain", " ".join(str(problem.domain).split())),
+        *(("network", f"{name}: {network}") for name, network in problem.networks.items()),
         *(("limit", "{of} is {value} at {at}".format(**limit)) for limit in limits_of(problem)),
     ]
 
@@ -68,7 +69,8 @@ def problem_facts(problem: Problem, label: str = "function") -> list[tuple[str, 
 def subject_facts(subject: Question | Proposition) -> list[tuple[str, str]]:
     """What a verdict is about."""
     if isinstance(subject, Proposition):
-        return problem_facts(subject.problem, "claim")
+        covers = [("covers", COVERS["exact"])] if subject.problem.networks else []
+        return [*problem_facts(subject.problem, "claim"), *covers]
     eps = [] if subject.eps is None else [("eps", listed(subject.eps, number_text))]
     return [*problem_facts(subject.problem), ("network", str(subject.network)), *eps, *coverage(subject)]
 

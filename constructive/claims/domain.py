@@ -9,7 +9,8 @@ import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from typing import Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +19,32 @@ from constructive import limits
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, sample
 from constructive.formula.decimals import as_typed
+from constructive.formula.extend import extend
+from constructive.formula.named import resolved, uses
+from constructive.formula.names import CALLABLE, OPERATORS
 from constructive.formula.parser import as_parsed, comparisons_as_parsed, is_variable_name, parse_comparisons
 from constructive.formula.sample import Array, nearest_float
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tokens import plain_name, tokens
-from constructive.formula.tree import ARITHMETIC, fold
+from constructive.formula.tree import ARITHMETIC, fold, walk
 from constructive.runtime.multiprecision import MPMATH_LOCK, fraction
+
+if TYPE_CHECKING:
+    from constructive.claims.approximant import Approximant
+
+Networks = Mapping[str, "Approximant"]
+NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+class Extended(NamedTuple):
+    formulas: tuple[Formula, ...]
+    absorbed: tuple[Formula, ...]
+
+
+def used(networks: Networks, parsed: Iterable[Formula]) -> dict[str, Approximant]:
+    """Those of the networks that the formulas call."""
+    called = {use.value.name for use in uses(parsed)} if networks else ()
+    return {name: network for name, network in networks.items() if name in called}
 
 
 class Domain(Mapping[str, tuple[str, str]]):
@@ -32,9 +53,10 @@ class Domain(Mapping[str, tuple[str, str]]):
     `ends` has them as exact constants, `low` and `high` as the nearest floats. The set is the part of
     that box where every formula of `constraints` is >= 0. Those in `strict` were typed with < or >: a proof
     covers their boundary, but a witness must make them > 0. `where` has the inequalities. All text is as parsed.
+    `networks` are those that the inequalities call by name, and `absorbed` is as for a `Problem`.
     """
 
-    def __init__(self, ranges: Mapping[str, Any], where: Iterable[str] | str = ()) -> None:
+    def __init__(self, ranges: Mapping[str, Any], where: Iterable[str] | str = (), networks: Networks = NONE) -> None:
         if not isinstance(ranges, Mapping) or not ranges:
             raise InputError(
                 f"the domain must map each variable to its range, as in {{'x': (0, 1)}}, not {reprlib.repr(ranges)}"
@@ -58,10 +80,21 @@ class Domain(Mapping[str, tuple[str, str]]):
         ends.flags.writeable = False
         self.low: Array = ends[0]
         self.high: Array = ends[1]
-        self.where = tuple(comparisons_as_parsed(text, self.names) for text in inequalities(where))
-        comparisons = [comparison for text in self.where for comparison in parse_comparisons(text, self.names)]
-        self.constraints = tuple(comparison.margin for comparison in comparisons)
-        self.strict = frozenset(comparison.margin for comparison in comparisons if comparison.strict)
+        if shared := set(networks) & {name.partition("[")[0] for name in self.names}:
+            raise InputError(f"{min(shared)} names both a network and a variable of the domain")
+        self.where = tuple(comparisons_as_parsed(text, self.names, networks) for text in inequalities(where))
+        comparisons = [c for text in self.where for c in parse_comparisons(text, self.names, networks)]
+        margins = [comparison.margin for comparison in comparisons]
+        self.networks = used(networks, margins)
+        margins = [resolved(margin, networks, self.names) for margin in margins]
+        has_diff = any(node.op == "diff" for node in walk(margins))
+        self.constraints, self.absorbed = self.extended(margins) if has_diff else Extended(tuple(margins), ())
+        self.strict = frozenset(g for g, c in zip(self.constraints, comparisons, strict=True) if c.strict)
+
+    def extended(self, formulas: Iterable[Formula]) -> Extended:
+        """The formulas as the engines take them: continued on this domain, with their derivatives carried out."""
+        extensions = [extend(formula, self.ranges) for formula in formulas]
+        return Extended(tuple(e.formula for e in extensions), tuple(node for e in extensions for node in e.absorbed))
 
     @classmethod
     def unit(cls, names: Iterable[str], where: Iterable[str] | str = (), first: Iterable[str] = ()) -> Domain:
@@ -126,6 +159,15 @@ def variable_name(typed: object) -> str:
         if len(others) == 1 and not first.qualified and is_variable_name(first.text):
             return first.text
     raise InputError(f"{name!r} cannot name a variable: use a name such as x, x1, x[0] or theta, but not e or pi")
+
+
+def network_name(typed: object) -> str:
+    """The plain spelling of a network's name. Raise InputError if a claim could not call it so."""
+    with contextlib.suppress(InputError):
+        name = variable_name(typed)
+        if "[" not in name and name.lower() not in CALLABLE and name.lower() not in OPERATORS:
+            return name
+    raise InputError(f"{str(typed)!r} cannot name a network: use a name such as V or u, but not e, pi or a function's")
 
 
 def _range(name: str, pair: Any) -> tuple[str, str]:

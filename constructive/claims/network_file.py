@@ -10,7 +10,7 @@ import numpy as np
 
 from constructive import limits
 from constructive.claims.approximant import Approximant
-from constructive.claims.deep_network import DeepNetwork, placeholders
+from constructive.claims.deep_network import DeepNetwork, placeholders, require_inputs
 from constructive.claims.inputs import real_array
 from constructive.claims.network import Network, RBFNetwork
 from constructive.errors import InputError
@@ -44,6 +44,26 @@ class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True):
     nodes: list[_Node] | None = None
 
 
+class NamedNetwork(StoredNetwork, forbid_unknown_fields=True, kw_only=True):
+    """A network that a claim calls by name. `inputs` is their number, or their names; `nodes` call them x1, x2, …."""
+
+    inputs: int | list[str]
+
+
+def encode_named(network: Approximant) -> dict[str, Any]:
+    variables = [x.value for x in placeholders(network.inputs)]
+    return {"inputs": network.names or network.inputs} | encode_network(network.named(None), variables)
+
+
+def decode_named(stored: NamedNetwork) -> Approximant:
+    count, names = (stored.inputs, None) if isinstance(stored.inputs, int) else (len(stored.inputs), stored.inputs)
+    require_inputs(count)
+    network = decode_network(stored, [x.value for x in placeholders(count)])
+    if network.inputs != count:
+        raise InputError(f"a network's weights are for {network.inputs} inputs, but its `inputs` says {count}")
+    return network.named(names)
+
+
 def encode_network(network: Approximant, names: Sequence[str]) -> dict[str, Any]:
     """The network, with its inputs in the order of these variables."""
     network = network.bound_to(names)
@@ -70,7 +90,7 @@ def decode_network(stored: StoredNetwork, names: Sequence[str]) -> Approximant:
     def matrix(rows: Any) -> Any:
         return rows or np.empty((0, len(names)))
 
-    fields: dict[str, Any] = {key: value for key, value in msgspec.structs.asdict(stored).items() if value is not None}
+    fields = {key: value for key in StoredNetwork.__struct_fields__ if (value := getattr(stored, key)) is not None}
     if fields.keys() == {"nodes"}:
         return _deep_network(fields["nodes"], names)
     outer = fields.pop("coefficients", None), fields.pop("offset", None)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from constructive import limits
-from constructive.claims.domain import Domain, inequalities
+from constructive.claims.domain import NONE, Domain, Networks, inequalities, used
 from constructive.errors import InputError
 from constructive.formula import Formula, parse
-from constructive.formula.extend import extend
+from constructive.formula.named import resolved
 from constructive.formula.parser import as_parsed, declared_inputs, parse_inequality
 from constructive.formula.sample import Array
 
@@ -21,14 +21,16 @@ from constructive.formula.sample import Array
 class Problem:
     """`function` is the text as it was parsed, and `formulas` its continuous extension, one for each output.
 
-    `logs` are the logarithms that the extension absorbed, whose arguments must still be >= 0.
+    `absorbed` are the logarithms and derivatives that the extension took away, whose conditions must still hold.
+    `networks` are those that the text or the domain calls by name.
     That f is defined on the domain is not yet known: see `constructive.claims.defined`.
     """
 
     function: str | tuple[str, ...]
     domain: Domain
     formulas: tuple[Formula, ...]
-    logs: tuple[Formula, ...] = ()
+    absorbed: tuple[Formula, ...] = ()
+    networks: Networks = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(
@@ -36,33 +38,33 @@ class Problem:
         function: str | Formula | Sequence[str | Formula],
         domain: Mapping[str, Any] | None = None,
         where: Iterable[str] | str = (),
+        networks: Networks = NONE,
     ) -> Problem:
-        """Read the formulas. Without a domain, each of their variables runs over [0, 1], a header's first."""
+        """Read the formulas. Without a domain, each of their variables runs over [0, 1], a header's first.
+
+        The texts can call `networks` only if the domain is given, as a `Domain`.
+        """
         given = [function] if isinstance(function, str | Formula) else list(function)
         if not 0 < len(given) <= limits.OUTPUTS:
             raise InputError(f"give between 1 and {limits.OUTPUTS} formulas (the limit), not {len(given)}")
         where = inequalities(where)
         headers = [declared_inputs(f) for f in given if isinstance(f, str)]
         if domain is None:
-            used = [parse(f) if isinstance(f, str) else f for f in given]
-            used += [g for text in where for g in parse_inequality(text)]
+            parsed = [parse(f) if isinstance(f, str) else f for f in given]
+            parsed += [g for text in where for g in parse_inequality(text)]
             first = [name for header in sorted(headers, key=len, reverse=True) for name in header]
-            domain = Domain.unit({name for f in used for name in f.variables}, where, first)
+            domain = Domain.unit({name for f in parsed for name in f.variables}, where, first)
         elif not isinstance(domain, Domain) or where:
             domain = Domain(domain, [*getattr(domain, "where", ()), *where])
-        formulas = [parse(f, domain.names) if isinstance(f, str) else f for f in given]
+        formulas = [parse(f, domain.names, networks) if isinstance(f, str) else f for f in given]
         if unknown := set().union(*headers, *(f.variables for f in formulas)) - set(domain):
             raise InputError(f"{min(unknown)} has no range in the domain, which has {', '.join(domain)}")
         for header in headers:
             require_same_order(header, domain)
-        texts = tuple(as_parsed(f, domain.names) if isinstance(f, str) else str(f) for f in given)
-        extensions = [extend(f, domain.ranges) for f in formulas]
-        return cls(
-            texts[0] if isinstance(function, str | Formula) else texts,
-            domain,
-            tuple(e.formula for e in extensions),
-            tuple(log for e in extensions for log in e.logs),
-        )
+        texts = tuple(as_parsed(f, domain.names, networks) if isinstance(f, str) else str(f) for f in given)
+        named = {**domain.networks, **used(networks, formulas)}
+        text = texts[0] if isinstance(function, str | Formula) else texts
+        return cls(text, domain, *domain.extended(resolved(f, networks, domain.names) for f in formulas), named)
 
     @property
     def texts(self) -> tuple[str, ...]:

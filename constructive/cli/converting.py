@@ -27,7 +27,7 @@ def export(
 ) -> None:
     """Write a certificate's network as C, ONNX, PyTorch, LaTeX or Coq."""
     with reporting(as_json) as report:
-        require_outputs(report, output, source=file)
+        require_outputs(report, output, sources=[file])
         certificate = cn.load(file)
         with progress("exporting"):
             claim = certificate.export(output, name=name, precision=precision, timeout=timeout)
@@ -42,6 +42,6 @@ def plot(
 ) -> None:
     """Draw a certificate's function, network and error."""
     with reporting(as_json) as report:
-        require_outputs(report, output, source=file)
+        require_outputs(report, output, sources=[file])
         draw(cn.load(file), output)
         report.add([("picture", output)], picture=output)

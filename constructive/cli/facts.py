@@ -16,9 +16,9 @@ def problem_fields(problem: Problem) -> dict[str, Any]:
     from constructive.claims.describe import limits_of
 
     domain = problem.domain
-    return {"function": problem.function, "domain": dict(domain), "where": domain.where} | {
-        "limits": limits_of(problem)
-    }
+    fields = {"function": problem.function, "domain": dict(domain), "where": domain.where, "limits": limits_of(problem)}
+    networks = {name: str(network) for name, network in problem.networks.items()}
+    return fields | {"networks": networks} if networks else fields
 
 
 def subject_fields(subject: Question | Claim) -> dict[str, Any]:

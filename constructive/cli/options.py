@@ -30,6 +30,10 @@ Where = Annotated[
     list[str] | None,
     Option("--where", metavar="INEQUALITY", help='Cuts the domain, as in "x^2 + y^2 <= 1". May be repeated.'),
 ]
+Networks = Annotated[
+    list[str] | None,
+    Option("--network", metavar="V=FILE", help="Call a certificate, .onnx or .npz file V. May be repeated."),
+]
 Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", help="The time for the whole command.")]
 Output = Annotated[
     str | None,
@@ -50,6 +54,18 @@ def one_or_all(texts: list[str]) -> str | list[str]:
 def time_left(deadline: Deadline) -> float:
     """The timeout for a call of the library, which takes only a positive one."""
     return max(deadline.left, 1e-9)
+
+
+def networks_of(pairs: list[str] | None) -> dict[str, str]:
+    networks: dict[str, str] = {}
+    for pair in pairs or ():
+        name, _, path = pair.partition("=")
+        if not (name.strip() and path):
+            raise InputError(f"--network takes a name and a file, as in V=model.onnx, not {pair!r}")
+        if name.strip() in networks:
+            raise InputError(f"--network gives {name.strip()} twice")
+        networks[name.strip()] = path
+    return networks
 
 
 def domain_of(ranges: list[str] | None) -> dict[str, tuple[str, str]] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import constructive as cn
@@ -16,9 +17,9 @@ from constructive.runtime.budget import Deadline
 from constructive.runtime.extras import require
 
 
-def require_outputs(report: Report, *paths: str | None, source: str | None = None) -> None:
+def require_outputs(report: Report, *paths: str | None, sources: Iterable[str] = ()) -> None:
     """Refuse now a path that cannot be written. If one is standard output, move the report out of its way."""
-    taken = set() if source is None else {os.path.realpath(source)}
+    taken = set(map(os.path.realpath, sources))
     for path in paths:
         if path is None:
             continue
@@ -59,10 +60,10 @@ def deliver(report: Report, certificate: cn.Certificate, path: str, deadline: De
     return certificate
 
 
-def draw(certificate: cn.Certificate, path: str) -> None:
+def draw(subject: cn.Certificate | cn.Verdict, path: str) -> None:
     from constructive.plot import save
 
-    save(certificate, path)
+    save(subject, path)
 
 
 def keep_spare(report: Report, certificate: cn.Certificate, path: str) -> str | None:

@@ -13,6 +13,7 @@ from constructive.cli.options import (
     AsJson,
     CertificateFile,
     Formulas,
+    Networks,
     Output,
     Ranges,
     Scheduler,
@@ -20,13 +21,14 @@ from constructive.cli.options import (
     Where,
     cluster,
     domain_of,
+    networks_of,
     one_or_all,
     time_left,
 )
-from constructive.cli.outputs import deliver, require_outputs, require_result_name
+from constructive.cli.outputs import deliver, draw, require_outputs, require_result_name
 from constructive.errors import InputError
 from constructive.runtime.budget import Deadline, watching
-from constructive.runtime.files import EXPORTS, MODELS, PICTURES, require_certificate_name, suffix_of
+from constructive.runtime.files import EXPORTS, MODELS, suffix_of
 
 
 def check(
@@ -65,7 +67,7 @@ def verify(
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
         imported = suffix_of(network) in MODELS
-        require_outputs(report, output, source=network if imported else None)
+        require_outputs(report, output, sources=[network] if imported else [])
         require_result_name(output)
         with cluster(scheduler) as executor, progress("proving"):
             verdict = cn.verify(
@@ -85,22 +87,30 @@ def prove(
     claims: Annotated[list[str], Argument(metavar="CLAIM...", help='Such as "x*y*(1 - x - y) <= 0.04".')],
     ranges: Ranges = None,
     where: Where = None,
+    networks: Networks = None,
     timeout: Timeout = 60,
     output: Output = None,
+    picture: Annotated[str | None, Option("--plot", metavar="FILE", help="Draw the verdict, whatever it is.")] = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Prove or refute inequalities on a whole domain."""
     with reporting(as_json) as report:
-        deadline = Deadline.after(timeout)
-        require_outputs(report, output)
-        if output is not None:
-            if suffix_of(output) in EXPORTS + PICTURES:
-                raise InputError(f"cannot write {output}: an inequality has no network to export or draw. Use .json")
-            require_certificate_name(output)
+        deadline, files = Deadline.after(timeout), networks_of(networks)
+        require_outputs(report, output, picture, sources=files.values())
+        if output is not None and suffix_of(output) in EXPORTS:
+            raise InputError(f"cannot write {output}: an inequality has no network to export. Use .json")
+        require_result_name(output)
+        if picture is not None:
+            cn.plot.require_format(picture)
         with cluster(scheduler) as executor, progress("proving"):
-            verdict = cn.prove(claims, domain_of(ranges), where=where, timeout=time_left(deadline), executor=executor)
+            verdict = cn.prove(
+                claims, domain_of(ranges), where=where, networks=files, timeout=time_left(deadline), executor=executor
+            )
         _conclude(report, verdict, output, deadline)
+        if picture is not None:
+            draw(verdict, picture)
+            report.add([("drawn", picture)], plot=picture)
 
 
 def _conclude(report: Report, verdict: cn.Verdict, output: str | None, deadline: Deadline) -> None:

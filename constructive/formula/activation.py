@@ -6,9 +6,12 @@ import functools
 import re
 
 from constructive.errors import InputError
-from constructive.formula.parser import as_parsed, parse
+from constructive.formula.parser import as_parsed, parse, refuse_derivatives
 from constructive.formula.table import ACTIVATIONS
 from constructive.formula.tree import Formula
+
+# A name of the table, or a formula in t: as text, or as a graph if it is the derivative of another activation.
+Activation = str | Formula
 
 _SPELLINGS = {spelling: name for name, row in ACTIVATIONS.items() for spelling in (name, *row.spellings)}
 
@@ -21,6 +24,8 @@ def canonical(activation: str) -> str:
         parsed = _SPELLINGS.get(typed.lower()) or as_parsed(typed, ["t"])
     except InputError as error:
         raise InputError(f"the activation must be {', '.join(ACTIVATIONS)} or a formula in t: {error}") from None
+    if parsed not in ACTIVATIONS:
+        refuse_derivatives(parse(parsed, ["t"]), "an activation")
     is_written_out = _symbols(typed) == _symbols(parsed) and typed.count("(") >= parsed.count("(")
     return typed if is_written_out and parsed not in ACTIVATIONS else parsed
 
@@ -37,6 +42,6 @@ def activation_text(activation: str) -> str:
 
 
 @functools.lru_cache(maxsize=64)
-def activation_formula(activation: str) -> Formula:
-    """The formula that `activation_text` denotes."""
-    return parse(activation_text(activation), ["t"])
+def activation_formula(activation: Activation) -> Formula:
+    """The activation as a formula in t."""
+    return activation if isinstance(activation, Formula) else parse(activation_text(activation), ["t"])

@@ -1,16 +1,31 @@
-"""Exact partial derivatives."""
+"""Exact partial derivatives, of scalars and of vectors (proofs/derivatives.md)."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable
+
+import numpy as np
 
 from constructive.errors import NotReached
-from constructive.formula.table import PRIMITIVES
-from constructive.formula.tree import ONE, ZERO, Formula, apply, fold
+from constructive.formula import vectors
+from constructive.formula.activation import Activation, activation_formula
+from constructive.formula.table import PRIMITIVES, SOFTPLUS, sign_of
+from constructive.formula.tree import ONE, ZERO, Formula, apply, fold, number, rebuild, walk
+from constructive.formula.vectors import VECTOR_OPS, entrywise, length, stack
+
+_MOST_SIDES = 3  # tuned: the kinks of an activation whose slope is written side by side
 
 
 class NoDerivative(NotReached):
-    """The formula holds a quotient that is continued through 0/0."""
+    """The derivative has no formula that the engines could enclose."""
+
+
+def has_jumps(formulas: Iterable[Formula]) -> bool:
+    """Whether the formulas hold the slope of a kink, and so may not be continuous."""
+    nodes = walk(formulas)
+    activations = {activation_formula(node.value) for node in nodes if node.op == "activation"}
+    return any(node.op == "sign" for node in [*nodes, *walk(activations)])
 
 
 def _times(a: Formula, b: Formula) -> Formula:
@@ -23,37 +38,119 @@ def _plus(a: Formula, b: Formula) -> Formula:
 
 @functools.lru_cache(maxsize=1024)
 def derivative(formula: Formula, name: str) -> Formula:
-    """The partial derivative by `name`.
+    """The partial derivative by `name`. A vector that is constant along it gives the scalar 0.
 
     On a segment where the formula is defined and the result has a finite enclosure, the formula is the
-    integral of the result; at a kink, `sign` stands for every slope between the two sides.
+    integral of the result; at a kink, `sign` stands for either side.
     """
 
     def rule(node: Formula, *slopes: Formula) -> Formula:
+        if node.op == "variable":
+            return ONE if node.value == name else ZERO
         if name not in node.variables:
             return ZERO
-        if node.op == "variable":
-            return ONE
-        if node.op == "limit":
-            raise NoDerivative("the derivative of a quotient through its point of 0/0 is not available")
-        u, du = node.args[0], slopes[0]
-        if node.op == "power":
-            lowered = u if node.value == 2 else u ** (node.value - 1)
-            return _times(node.value * lowered, du) if node.value else ZERO
-        if node.op == "neg":
-            return _times(-ONE, du)
-        if node.op in PRIMITIVES:
-            return _times(PRIMITIVES[node.op].derivative(u, node), du)
-        v, dv = node.args[1], slopes[1]
-        if node.op in ("add", "sub"):
-            return _plus(du, dv if node.op == "add" else -dv)
-        if node.op == "mul":
-            return _plus(_times(du, v), _times(u, dv))
-        if node.op == "div":
-            return _plus(du, -_times(node, dv)) / v
-        if node.op == "pow":
-            return node * _plus(_times(dv, apply("log", u)), _times(du, v / u))
-        side = apply("sign", u - v if node.op == "max" else v - u)
-        return _plus(_times(du, (1 + side) / 2), _times(dv, (1 - side) / 2))
+        return _of_vector(node, *slopes) if node.op in VECTOR_OPS else _of_scalar(node, *slopes)
 
     return fold([formula], rule)[0]
+
+
+def _of_scalar(node: Formula, *slopes: Formula) -> Formula:
+    u, du = node.args[0], slopes[0]
+    if node.op == "limit":
+        return _times(Formula("limit", node.args, node.value.differentiated()), du)
+    if node.op == "power":
+        lowered = u if node.value == 2 else u ** (node.value - 1)
+        return _times(node.value * lowered, du) if node.value else ZERO
+    if node.op == "neg":
+        return _times(-ONE, du)
+    if node.op in PRIMITIVES:
+        return _times(PRIMITIVES[node.op].derivative(u, node), du)
+    v, dv = node.args[1], slopes[1]
+    if node.op in ("add", "sub"):
+        return _plus(du, dv if node.op == "add" else -dv)
+    if node.op == "mul":
+        return _plus(_times(du, v), _times(u, dv))
+    if node.op == "div":
+        return _plus(du, -_times(node, dv)) / v
+    if node.op == "pow":
+        return node * _plus(_times(dv, apply("log", u)), _times(du, v / u))
+    above, below = (1 + sign_of(u - v)) / 2, (1 - sign_of(u - v)) / 2
+    weight_of_u, weight_of_v = (above, below) if node.op == "max" else (below, above)
+    return _plus(_times(du, weight_of_u), _times(dv, weight_of_v))
+
+
+def _of_vector(node: Formula, *slopes: Formula) -> Formula:
+    """Derivatives go forward beside the values, so each node adds only a few of its own size."""
+    if all(slope is ZERO for slope in slopes) or not length(node):
+        return ZERO
+    v, dv = node.args[0], slopes[0]
+    if node.op == "stack":
+        return stack(_filled(0, arg) if slope is ZERO else slope for arg, slope in zip(node.args, slopes, strict=True))
+    if node.op == "component":
+        return Formula("component", (dv,), node.value)
+    if node.op == "affine":
+        return vectors.affine(dv, node.value.weights, np.zeros(length(node)))
+    if node.op == "activation":
+        return entrywise("mul", _slopes(node), dv)
+    if node.op == "gaussians":
+        return entrywise("mul", node, _of_exponents(node, dv))
+    if node.op != "entrywise":
+        raise NoDerivative(f"{node.op} has no derivative")
+    w, dw = node.args[1], slopes[1]
+    if node.value != "mul":
+        return dv if dw is ZERO else entrywise(node.value, _filled(0, v) if dv is ZERO else dv, dw)
+    if v is w:
+        return entrywise("mul", entrywise("add", v, v), dv)
+    return _sum([entrywise("mul", a, b) for a, b in ((dv, w), (v, dw)) if ZERO not in (a, b)])
+
+
+def _filled(value: int, like: Formula) -> Formula:
+    """The vector of that length which has this value throughout."""
+    return stack([number(value)] * length(like))
+
+
+def _sum(terms: list[Formula]) -> Formula:
+    return functools.reduce(functools.partial(entrywise, "add"), terms)
+
+
+def _slopes(units: Formula) -> Formula:
+    """σ′ of each argument. For the two commonest activations it comes from σ itself, which is cheaper."""
+    ones = _filled(1, units)
+    if units.value == "tanh":
+        return entrywise("sub", ones, entrywise("mul", units, units))
+    if units.value == "logistic":
+        return entrywise("mul", units, entrywise("sub", ones, units))
+    is_softplus = activation_formula(units.value) is activation_formula(SOFTPLUS)
+    return vectors.activated(units.args[0], "logistic" if is_softplus else slope_of(units.value))
+
+
+@functools.lru_cache(maxsize=64)
+def slope_of(activation: Activation) -> Formula:
+    """σ′, as a formula in t in which each `sign` is used once, so that its enclosure holds just the two sides."""
+    return _side_by_side(derivative(activation_formula(activation), "t"))
+
+
+def _side_by_side(formula: Formula) -> Formula:
+    """For s = ±1, F(s) = (F(1) + F(−1))/2 + s·(F(1) − F(−1))/2."""
+    signs = [node for node in walk([formula]) if node.op == "sign"]
+    if not 0 < len(signs) <= _MOST_SIDES:
+        return formula
+
+    def on_side(side: Formula) -> Formula:
+        (fixed,) = fold([formula], lambda node, *args: side if node is signs[0] else rebuild(node, *args))
+        return _side_by_side(fixed)
+
+    above, below = on_side(ONE), on_side(-ONE)
+    return (above + below) / 2 + signs[0] * ((above - below) / 2)
+
+
+def _of_exponents(units: Formula, dv: Formula) -> Formula:
+    """The derivative of each Gaussian's exponent, which is Σⱼ (centreⱼ − vⱼ)·dvⱼ/widthⱼ²."""
+    v, (centres, widths) = units.args[0], units.value.arrays
+    terms = []
+    for j, unit_vector in enumerate(np.eye(length(v))):
+        picks = np.tile(unit_vector, (len(centres), 1))
+        curvatures = stack(1 / number(width) ** 2 for width in widths[:, j].tolist())
+        rates = entrywise("mul", vectors.affine(dv, picks, np.zeros(len(centres))), curvatures)
+        terms.append(entrywise("mul", vectors.affine(v, -picks, centres[:, j]), rates))
+    return _sum(terms)

@@ -14,16 +14,18 @@ from fractions import Fraction
 import numpy as np
 
 from constructive import limits
-from constructive.formula.derivative import NoDerivative, derivative
+from constructive.errors import InputError
+from constructive.formula.activation import activation_formula
+from constructive.formula.derivative import NoDerivative, derivative, has_jumps
 from constructive.formula.exact import Singular, expand
+from constructive.formula.printer import brief
+from constructive.formula.quotient import HIGHEST_ORDER, MOST_NODES, Quotient, Whole, Zero, common_zero
 from constructive.formula.sample import sample
 from constructive.formula.tree import ARITHMETIC, ONE, ZERO, Formula, apply, fold, number, rebuild, variable, walk
 
 # The order of a zero is found by differentiating, which can double a formula each time. A quotient is differentiated
 # whole up to a low order. Beyond it each factor is, apart from its exponent, which may then be of any size.
 _LOW_ORDER = 8
-_HIGHEST_ORDER = 128  # its factorial must be a float
-_MOST_NODES = 20_000  # of a derivative
 _MOST_FACTORS = 64  # of a product that is searched
 _LOGARITHMS = {"log": ONE, "log2": apply("log", 2), "log10": apply("log", 10)}
 
@@ -31,64 +33,50 @@ Factors = list[tuple[Formula, int]]  # a product of integer powers
 
 
 @dataclass(frozen=True)
-class Zero:
-    """At `at`, both parts of a quotient and their derivatives below `order` are exactly 0.
-
-    `numerator` and `denominator` are the derivatives of that order; `guards` asks that they do not jump at `at`.
-    """
-
-    at: Fraction
-    order: int
-    numerator: Formula
-    denominator: Formula
-
-
-@dataclass(frozen=True)
-class Whole:
-    """A quotient whose zeros were divided out factor by factor. Each formula of `limits` is for its point."""
-
-    quotient: Formula
-    limits: tuple[tuple[Fraction, Formula], ...]
-
-
-@dataclass(frozen=True)
-class Quotient:
-    """numerator/denominator, two formulas in one variable, with its limit as the value at each of `zeros`.
-
-    If it only stands for one factor of the quotient that was typed, `part_of` has that. No proof reads it.
-    """
-
-    numerator: Formula
-    denominator: Formula
-    variable: str
-    zeros: tuple[Zero, ...]
-    part_of: Whole | None = None
-
-
-@dataclass(frozen=True)
 class Extension:
-    """A formula that equals the original where that is defined, provided each of `logs` has an argument >= 0."""
+    """A formula that equals the original where that is defined.
+
+    `absorbed` are the logarithms and `diff` nodes that it no longer has, whose conditions are still to be proved.
+    """
 
     formula: Formula
-    logs: tuple[Formula, ...]
+    absorbed: tuple[Formula, ...]
 
 
 def extend(formula: Formula, ranges: Mapping[str, tuple[Fraction, Fraction]]) -> Extension:
-    """Continue u·log u through u = 0, and quotients in one variable through rational points of their range."""
-    logs: list[Formula] = []
+    """Continue u·log u through u = 0, and quotients in one variable through rational points of their range.
+
+    Each `diff` is carried out on its continued operand.
+    """
+    absorbed: list[Formula] = []
 
     def rule(node: Formula, *args: Formula) -> Formula:
         node = rebuild(node, *args)
+        if node.op == "diff":
+            _refuse_kinked_layers(node)
+            absorbed.append(node)
+            return derivative(args[0], args[1].value)
         if node.op == "pow" and args[0].variables & args[1].variables:
-            exponent = _through_log(_factors(args[1] * apply("log", args[0])), logs)
+            exponent = _through_log(_factors(args[1] * apply("log", args[0])), absorbed)
             return node if exponent is None else apply("exp", exponent)
         if node.op in ("mul", "div") and node.variables:
             factors = _factors(node)
-            if extended := _through_log(factors, logs) or _through_zero(factors, ranges):
+            if extended := _through_log(factors, absorbed) or _through_zero(factors, ranges):
                 return extended
         return _over_one_denominator(node, ranges) or node
 
-    return Extension(fold([formula], rule)[0], tuple(logs))
+    return Extension(fold([formula], rule)[0], tuple(absorbed))
+
+
+def _refuse_kinked_layers(diff: Formula) -> None:
+    """Some unit of a layer nearly always has its kink inside the domain, so no search for a place is made."""
+    operand, x = diff.args
+    for node in walk([operand]):
+        if node.op == "activation" and x.value in node.variables and has_jumps([activation_formula(node.value)]):
+            raise InputError(
+                f"a second derivative by {brief(x)} does not exist across the kinks of this network's activation,"
+                " where its slope jumps. Use a first derivative, or a smooth activation such as tanh"
+            )
 
 
 def _factors(formula: Formula) -> Factors:
@@ -178,7 +166,7 @@ def _through_zero(factors: Factors, ranges: Mapping[str, tuple[Fraction, Fractio
         if not top.variables or not bottom.variables:
             continue
         candidates = {at for node, power in own if power < 0 for at in _guess_zeros(node, name, *ranges[name])}
-        zeros = [zero for at in sorted(candidates) if (zero := _common_zero(top, bottom, name, at, _LOW_ORDER))]
+        zeros = [zero for at in sorted(candidates) if (zero := common_zero(top, bottom, name, at, _LOW_ORDER))]
         others = [(node, power) for node, power in factors if node.variables != {name}]
         found = {zero.at for zero in zeros}
         if missed := {at for at in candidates - found if _cancels(own, name, at)}:
@@ -208,7 +196,7 @@ def _with_zeros_divided_out(factors: Factors, name: str, points: list[Fraction])
     for node, power in factors:
         orders = {at: order for at in points if (order := _order(node, name, at))}
         divisor = _product((distances[at], order) for at, order in orders.items())
-        zeros = [zero for at, order in orders.items() if (zero := _common_zero(node, divisor, name, at, order))]
+        zeros = [zero for at, order in orders.items() if (zero := common_zero(node, divisor, name, at, order))]
         if zeros and len(zeros) == len(orders):
             node = _limit(node, divisor, name, zeros)
             for at, order in orders.items():
@@ -238,11 +226,11 @@ def _form_at(factor: Formula, at: Fraction) -> Formula:
 @functools.lru_cache(maxsize=1024)
 def _order(formula: Formula, name: str, at: Fraction) -> int:
     """The order of the first derivative that is not exactly 0 at the point, or of the last that exists; else 0."""
-    for order in range(_HIGHEST_ORDER + 1):
+    for order in range(HIGHEST_ORDER + 1):
         try:
             if expand(formula, {name: number(at)}):
                 return order
-            if formula is ZERO or len(walk([formula])) > _MOST_NODES:
+            if formula is ZERO or len(walk([formula])) > MOST_NODES:
                 break
             formula = derivative(formula, name)
         except Singular:
@@ -313,18 +301,3 @@ def _guess_zeros(formula: Formula, name: str, low: Fraction, high: Fraction) -> 
         found |= {Fraction(guess).limit_denominator(10**k) for k in range(7)} | {Fraction(f"{guess:.12g}")}
         found |= {low, high} if i in (0, len(x) - 1) else set()
     return frozenset(at for at in found if low <= at <= high)
-
-
-def _common_zero(top: Formula, bottom: Formula, name: str, at: Fraction, highest_order: int) -> Zero | None:
-    point = {name: number(at)}
-    try:
-        for order in range(highest_order + 1):
-            below, above = expand(bottom, point), expand(top, point)
-            if below:
-                return Zero(at, order, top, bottom) if order else None
-            if above or len(walk([top, bottom])) > _MOST_NODES:
-                return None
-            top, bottom = derivative(top, name), derivative(bottom, name)
-    except (Singular, NoDerivative):
-        pass
-    return None

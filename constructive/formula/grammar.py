@@ -7,6 +7,7 @@ sum         = product {("+" | "-") product}
 product     = factor {["*" | "/"] factor}             `products` says where the * may be left out
 factor      = {"+" | "-" | "√"} atom ["^" factor | superscript]
 atom        = number | name | [function ["^" integer] | "√"] ("(" sum {"," sum} ")" | "|" sum "|")
+            | network ["(" sum {"," sum} ")"] ["[" integer "]"]
 
 The result is the graph as written: no arithmetic is carried out, and shorthand stays a `call`.
 """
@@ -20,10 +21,11 @@ from typing import NamedTuple
 
 from constructive import limits
 from constructive.errors import InputError
+from constructive.formula.calls import derivative_as_written, use_as_written
 from constructive.formula.names import CALLABLE, CONSTANTS, arity, call_as_written
 from constructive.formula.printer import number_text
 from constructive.formula.products import Factor, require_one_reading
-from constructive.formula.scope import Scope
+from constructive.formula.scope import Scope, Vocabulary
 from constructive.formula.table import FUNCTIONS
 from constructive.formula.tokens import CLOSING, STARTS_AN_ATOM, Token, error_at, tokens
 from constructive.formula.tree import E, Formula, number, variable, walk
@@ -51,16 +53,16 @@ class Chain(NamedTuple):
 
 
 class Reader:
-    """Reads one text, once. `names`, if given, are the only variables that it may use.
+    """Reads one text, once.
 
     A level of nesting takes four of Python's frames (sum, product, factor, atom). With a fifth, the deepest
     formula within the limit would not fit on Python's stack.
     """
 
-    def __init__(self, text: str, names: frozenset[str] | None, parameters: frozenset[str] = frozenset()) -> None:
+    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
         self.text = text
         self.tokens = list(tokens(text))
-        self.scope = Scope(text, self.tokens, names, parameters)
+        self.scope = Scope(text, self.tokens, vocabulary)
         self.position = self.depth = 0
         self.in_bars = self.after_bars = False
         if self.next.kind == "end":
@@ -103,7 +105,7 @@ class Reader:
         self.position = match.end()
         function, *inputs = (token for token in start[: self.position] if token.kind == "name")
         body = {token.text for token in self.tokens[self.position :] if token.kind == "name"}
-        if function.text in (FUNCTIONS if inputs else body):
+        if function.text in (FUNCTIONS if inputs else body) or self.scope.is_network(function):
             raise self.error(self.previous, _EQUATION)
         names: list[str] = []
         for token in inputs:
@@ -314,13 +316,15 @@ class Reader:
         before, comma, after = self.tokens[self.position - 1 : self.position + 2]
         self.take()
         tight = before.end == comma.column and comma.end == after.column
-        if tight and before.text.isdigit() and after.text.isdigit():
+        if tight and before.text.isdigit() and after.text.isdigit() and function.text.lower() in CALLABLE:
             wanted = arity(function.text.lower())
             further = self.tokens[self.position + 1].kind == "," or self.tokens[self.position - 3].kind == ","
             if wanted == 1 or (further and wanted is None):
                 raise self.error(comma, f"{_COMMA}, or put a space after the comma")
 
     def is_function(self, token: Token) -> bool:
+        if self.scope.is_network(token) or self.scope.is_operator(token):
+            return self.next.kind == "("
         is_variable = token.text in self.scope.declared and self.next.kind not in ("(", "[")
         return token.text.lower() in CALLABLE and not is_variable
 
@@ -337,6 +341,10 @@ class Reader:
         return self.literal(token)
 
     def call(self, token: Token, args: list[Formula]) -> Formula:
+        if self.scope.is_network(token):
+            return self.network(token, args)
+        if self.scope.is_operator(token):
+            return derivative_as_written(token, args, self.scope)
         name = token.text.lower()
         if CALLABLE[name] == "log" and len(args) == 2:
             raise self.error(token, "log with two arguments is ambiguous: write log(x)/log(base)")
@@ -348,7 +356,14 @@ class Reader:
             raise self.error(self.next, f"this power is ambiguous: write {name}(|x|^a) or {name}(|x|)^a")
         return call_as_written(name, *args)
 
+    def network(self, token: Token, args: list[Formula]) -> Formula:
+        use, taken = use_as_written(token, args, self.tokens[self.position : self.position + 3], self.scope)
+        self.position += taken
+        return use
+
     def name(self, token: Token) -> Formula:
+        if self.scope.is_network(token):
+            return self.network(token, [])
         if token.text in CONSTANTS or (token.qualified and token.text == "E"):
             return CONSTANTS.get(token.text, E)
         self.scope.admit(token, is_before_bracket=self.next.kind in ("(", "["))

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 
 from constructive.formula.table import FUNCTIONS, PRIMITIVES, SHORTHAND
-from constructive.formula.tree import PI, E, Formula, apply, fold
+from constructive.formula.tree import PI, E, Formula, apply, fold, rebuild
 
 CONSTANTS = dict.fromkeys(("pi", "π", "Pi", "PI", "M_PI"), PI) | dict.fromkeys(("e", "M_E"), E)
 
@@ -14,6 +14,9 @@ CONSTANTS = dict.fromkeys(("pi", "π", "Pi", "PI", "M_PI"), PI) | dict.fromkeys(
 CALLABLE = {name: name for name in (*FUNCTIONS, *SHORTHAND, "min", "max")}
 CALLABLE |= {spelling: name for name, row in (PRIMITIVES | SHORTHAND).items() for spelling in row.spellings}
 CALLABLE |= {"minimum": "min", "fmin": "min", "maximum": "max", "fmax": "max"}
+
+# Calls that take a variable as an argument. Each of these names is a variable unless a parenthesis follows it.
+OPERATORS = {"diff": "diff", "derivative": "diff"}
 
 # Why a function that people may expect is missing.
 ABSENT = dict.fromkeys(
@@ -47,12 +50,22 @@ def call_as_written(function: str, *args: Formula) -> Formula:
     return Formula("call", args, name) if name in SHORTHAND or len(args) > 2 else Formula(name, args)
 
 
+def differentiated(u: Formula, *along: Formula) -> Formula:
+    """diff(u, x, 2, y) as a `diff` node for each single derivative."""
+    for before, arg in zip((u, *along), along, strict=False):
+        for x in [before] * int(arg.value - 1) if arg.op == "number" else [arg]:
+            u = Formula("diff", (u, x))
+    return u
+
+
 def expanded(written: Sequence[Formula]) -> list[Formula]:
     """Formulas as written, with their shorthand spelled out and their rational arithmetic done."""
 
     def rule(node: Formula, *args: Formula) -> Formula:
         if node.op == "call":
-            return call(node.value, *args)
+            return differentiated(*args) if node.value == "diff" else call(node.value, *args)
+        if node.op == "named":
+            return rebuild(node, *args)
         return apply(node.op, *args) if args else node
 
     return fold(written, rule)

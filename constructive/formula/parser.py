@@ -12,7 +12,8 @@ from constructive.errors import InputError
 from constructive.formula.grammar import Chain, Reader
 from constructive.formula.names import expanded
 from constructive.formula.printer import to_text
-from constructive.formula.tree import Formula, variable
+from constructive.formula.scope import Vocabulary
+from constructive.formula.tree import Formula, variable, walk
 
 Names = Collection[str] | None  # the only variables that a text may use, or None for any
 
@@ -31,44 +32,49 @@ class Comparison:
         """The formula that is >= 0, or > 0 if `strict`, exactly where the comparison holds."""
         return self.larger - self.smaller
 
+    @property
+    def relation(self) -> str:
+        """The sign, as typed."""
+        return self._written.signs[0] if self._written else "<" if self.strict else "<="
+
     def __str__(self) -> str:
-        return _chain_text(self._written or Chain([self.smaller, self.larger], ["<" if self.strict else "<="]))
+        return _chain_text(self._written or Chain([self.smaller, self.larger], [self.relation]))
 
 
-def parse(text: str, names: Names = None) -> Formula:
-    """The formula that the text denotes, in the operations that the engines know."""
-    return _formula(text, _frozen(names))[1]
+def parse(text: str, names: Names = None, networks: Collection[str] = ()) -> Formula:
+    """The formula that the text denotes, in the operations that the engines know, and `named` and `diff`."""
+    return _formula(text, _vocabulary(names, networks))[1]
 
 
-def parse_as_written(text: str, names: Names = None) -> Formula:
+def parse_as_written(text: str, names: Names = None, networks: Collection[str] = ()) -> Formula:
     """The formula for showing: its size is that of the text.
 
     Arithmetic on numbers is not carried out, every power is a `pow`, and no number is negative. Shorthand,
     and min or max of three or more, is `Formula("call", args, name)`. `names.expanded` makes it what `parse` gives.
     """
-    return _formula(text, _frozen(names))[0]
+    return _formula(text, _vocabulary(names, networks))[0]
 
 
-def as_parsed(text: str, names: Names = None) -> str:
+def as_parsed(text: str, names: Names = None, networks: Collection[str] = ()) -> str:
     """The text in the printer's spelling, with every product and every reach explicit, and without its header."""
-    return _printed(text, _frozen(names))
+    return _printed(text, _vocabulary(names, networks))
 
 
 def declared_inputs(text: str) -> tuple[str, ...]:
     """The names in a header such as `f(y, x) =`, in their order. Empty if the text has no such header."""
-    return Reader(text, None).header() if "=" in text or "＝" in text else ()
+    return Reader(text, Vocabulary()).header() if "=" in text or "＝" in text else ()
 
 
 def variables_beside(text: str, parameters: Collection[str]) -> frozenset[str]:
     """The other variables of a template. Its parameters are known to be variables, whatever they are called."""
     with _within_the_stack():
-        return Reader(text, None, frozenset(parameters)).formula().variables - set(parameters)
+        return Reader(text, Vocabulary(parameters=frozenset(parameters))).formula().variables - set(parameters)
 
 
-def parse_comparisons(text: str, names: Names = None) -> list[Comparison]:
+def parse_comparisons(text: str, names: Names = None, networks: Collection[str] = ()) -> list[Comparison]:
     """The comparisons, all of which must hold, in a text such as `1 <= x^2 + y^2 < 4 and x > 0`."""
     found = []
-    for chain in _chains(text, _frozen(names)):
+    for chain in _chains(text, _vocabulary(names, networks)):
         values = pairwise(expanded(chain.sides))
         for sign, sides, (left, right) in zip(chain.signs, pairwise(chain.sides), values, strict=True):
             smaller, larger = (left, right) if sign.startswith("<") else (right, left)
@@ -76,15 +82,15 @@ def parse_comparisons(text: str, names: Names = None) -> list[Comparison]:
     return found
 
 
-def parse_inequality(text: str, names: Names = None) -> list[Formula]:
+def parse_inequality(text: str, names: Names = None, networks: Collection[str] = ()) -> list[Formula]:
     """The margin of each comparison in the text."""
-    return [comparison.margin for comparison in parse_comparisons(text, names)]
+    return [comparison.margin for comparison in parse_comparisons(text, names, networks)]
 
 
-def comparisons_as_parsed(text: str, names: Names = None) -> str:
+def comparisons_as_parsed(text: str, names: Names = None, networks: Collection[str] = ()) -> str:
     """What `as_parsed` is for a formula."""
-    printed = " and ".join(map(_chain_text, _chains(text, _frozen(names))))
-    return _if_it_reads_back(printed, text, lambda either: parse_comparisons(either, names))
+    printed = " and ".join(map(_chain_text, _chains(text, _vocabulary(names, networks))))
+    return _if_it_reads_back(printed, text, lambda either: parse_comparisons(either, names, networks))
 
 
 def is_variable_name(name: str) -> bool:
@@ -95,27 +101,35 @@ def is_variable_name(name: str) -> bool:
         return False
 
 
-def _frozen(names: Names) -> frozenset[str] | None:
-    return None if names is None else frozenset(names)
+def refuse_derivatives(formula: Formula, role: str) -> Formula:
+    """The parsed formula, unless it holds a `diff`. Only a formula that is given a domain can have one."""
+    if any(node.op == "diff" for node in walk([formula])):
+        raise InputError(f"{role} cannot hold diff: write out the derivative")
+    return formula
+
+
+def _vocabulary(names: Names, networks: Collection[str]) -> Vocabulary:
+    return Vocabulary(None if names is None else frozenset(names), frozenset(networks))
 
 
 @functools.lru_cache(maxsize=256)
-def _formula(text: str, names: frozenset[str] | None) -> tuple[Formula, Formula]:
+def _formula(text: str, vocabulary: Vocabulary) -> tuple[Formula, Formula]:
     """The formula as written, and expanded."""
     with _within_the_stack():
-        written = Reader(text, names).formula()
+        written = Reader(text, vocabulary).formula()
     return written, expanded([written])[0]
 
 
 @functools.lru_cache(maxsize=256)
-def _printed(text: str, names: frozenset[str] | None) -> str:
-    return _if_it_reads_back(to_text(parse_as_written(text, names)), text, lambda either: parse(either, names))
+def _printed(text: str, vocabulary: Vocabulary) -> str:
+    written, _ = _formula(text, vocabulary)
+    return _if_it_reads_back(to_text(written), text, lambda either: _formula(either, vocabulary)[1])
 
 
 @functools.lru_cache(maxsize=256)
-def _chains(text: str, names: frozenset[str] | None) -> list[Chain]:
+def _chains(text: str, vocabulary: Vocabulary) -> list[Chain]:
     with _within_the_stack():
-        return Reader(text, names).comparisons()
+        return Reader(text, vocabulary).comparisons()
 
 
 @contextlib.contextmanager

@@ -58,11 +58,20 @@ def _layout(node: Formula) -> tuple[int, list[Piece]]:
     if node.op in ("power", "pow"):
         exponent = node.args[1] if node.op == "pow" else number(node.value)
         return _POWER, [(node.args[0], _ATOM), "^", (exponent, _ATOM)]
+    if node.op == "named":
+        index = "" if node.value.output is None else f"[{node.value.output}]"
+        return _ATOM, [node.value.name, *(_arguments(node) if node.args else ()), index]
+    if node.op == "component":  # only a message prints the graph of a network
+        return _ATOM, ["<a network's output>"]
+    return _ATOM, [node.value if node.op == "call" else node.op, *_arguments(node)]
+
+
+def _arguments(node: Formula) -> list[Piece]:
     first, *others = node.args
-    pieces: list[Piece] = [node.value if node.op == "call" else node.op, "(", (first, _SUM)]
+    pieces: list[Piece] = ["(", (first, _SUM)]
     for other in others:
         pieces += [", ", (other, _SUM)]
-    return _ATOM, [*pieces, ")"]
+    return [*pieces, ")"]
 
 
 def to_text(formula: Formula, most: int | None = None) -> str:

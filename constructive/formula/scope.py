@@ -6,9 +6,10 @@ import difflib
 import functools
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from constructive.errors import InputError
-from constructive.formula.names import ABSENT, CALLABLE
+from constructive.formula.names import ABSENT, CALLABLE, OPERATORS
 from constructive.formula.tokens import STARTS_AN_ATOM, Token, error_at, unstyled
 
 _USUAL = frozenset("xyz")  # variables wherever they stand
@@ -25,15 +26,21 @@ _TAKEN_ELSEWHERE = {
 }
 
 
-class Scope:
-    """The variables of one text. `names`, if given, are the only ones that it may use beside the `parameters`."""
+class Vocabulary(NamedTuple):
+    """The names that a text may use beside those of functions and constants. With no `names`, any is a variable."""
 
-    def __init__(
-        self, text: str, tokens: Sequence[Token], names: frozenset[str] | None, parameters: frozenset[str]
-    ) -> None:
+    names: frozenset[str] | None = None
+    networks: frozenset[str] = frozenset()
+    parameters: frozenset[str] = frozenset()
+
+
+class Scope:
+    """The names of one text. `names`, if given, are the only variables that it may use beside the `parameters`."""
+
+    def __init__(self, text: str, tokens: Sequence[Token], vocabulary: Vocabulary) -> None:
         self.text, self.tokens = text, tokens
-        self.names, self.parameters = names, parameters
-        self.declared = parameters.union(names or ())
+        self.names, self.networks, self.parameters = vocabulary
+        self.declared = self.parameters.union(self.names or ())
         self.source = "has no range in the domain, which has"
         self.used: dict[str, Token] = {}
 
@@ -65,7 +72,7 @@ class Scope:
                 known = ", ".join(sorted(self.names))
                 reason = f"{name} {self.source} {known}" if known else f"{name} is no constant"
                 product = _as_product(name, self.names)
-                raise self.error(token, reason + (f": did you mean {product}?" if product else ""))
+                raise self.error(token, reason + (f": did you mean {product}?" if product else self.of_networks))
         self.used.setdefault(name, token)
 
     def unknown_function(self, name: str) -> str:
@@ -82,7 +89,19 @@ class Scope:
             hint = f"did you mean {near[0]}?"
         else:
             hint = f"the functions are {', '.join(sorted(set(CALLABLE.values())))}"
-        return f"unknown function {name}: {hint}"
+        return f"unknown function {name}: {hint}{self.of_networks}"
+
+    @property
+    def of_networks(self) -> str:
+        """What a message about an unknown name adds."""
+        return f". No network has that name: they are {', '.join(sorted(self.networks))}" if self.networks else ""
+
+    def is_network(self, token: Token) -> bool:
+        return not token.qualified and token.text.partition("[")[0] in self.networks
+
+    def is_operator(self, token: Token) -> bool:
+        """Whether the name is that of `diff` or its like, if a parenthesis follows."""
+        return token.text.lower() in OPERATORS and token.text not in self.declared
 
     def has_a_value(self, name: str) -> bool:
         """Whether the name is a variable, or is somewhere not followed by what could be its argument."""

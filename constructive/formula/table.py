@@ -58,7 +58,7 @@ class Slopes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Activation:
+class NamedActivation:
     """A name for a formula in t.
 
     `slopes` holds on the whole line, and is for an activation that has a kernel of its own, so accurate, in
@@ -74,6 +74,23 @@ class Activation:
 # The error model of an activation with no kernel: so many unit roundoffs times the larger of this and its size.
 FORMULA_ULPS = 32
 LEAST_FORMULA_SIZE = 2.0
+
+
+def sign_of(u: Formula) -> Formula:
+    """sign(u), without the rational factors of u, so that a kink has one side however it is written."""
+    negative = False
+    while True:
+        first, last = (u.args[0], u.args[-1]) if u.args else (u, u)
+        if u.op == "neg" or (u.op == "sub" and first is ZERO):
+            negative, u = not negative, last
+        elif u.op == "sub" and last is ZERO:
+            u = first
+        elif u.op in ("mul", "div") and last.op == "number" and last.value:
+            negative, u = negative != (last.value < 0), first
+        elif u.op == "mul" and first.op == "number" and first.value:
+            negative, u = negative != (first.value < 0), last
+        else:
+            return -apply("sign", u) if negative else apply("sign", u)
 
 
 def _of_a_logarithm(u: Formula) -> list[Condition]:
@@ -100,7 +117,7 @@ def _erf(u: Any) -> Any:
 _PRIMITIVES = (
     Primitive(
         "abs",
-        derivative=lambda u, f: apply("sign", u),
+        derivative=lambda u, f: sign_of(u),
         sample=np.abs,
         spellings=("fabs", "absolute"),
         in_sympy=lambda sympy, u: sympy.Abs(u),
@@ -242,13 +259,16 @@ _SHORTHAND = (
 )
 
 _ACTIVATIONS = (
-    Activation("logistic", "1/(1 + exp(-t))", Slopes(size=1, slope=0.25, ulps=6), spellings=("sigmoid",)),
-    Activation("tanh", "tanh(t)", Slopes(size=1, slope=1, ulps=16)),
-    Activation("atan", "atan(t)", Slopes(size=1.571, slope=1, ulps=16)),
-    Activation("erf", "erf(t)", Slopes(size=1, slope=1.129, ulps=16)),
-    Activation("ramp", "min(1, max(0, t))", Slopes(size=1, slope=1, ulps=0)),
-    Activation("relu", "max(0, t)", Slopes(size=math.inf, slope=1, ulps=0)),
+    NamedActivation("logistic", "1/(1 + exp(-t))", Slopes(size=1, slope=0.25, ulps=6), spellings=("sigmoid",)),
+    NamedActivation("tanh", "tanh(t)", Slopes(size=1, slope=1, ulps=16)),
+    NamedActivation("atan", "atan(t)", Slopes(size=1.571, slope=1, ulps=16)),
+    NamedActivation("erf", "erf(t)", Slopes(size=1, slope=1.129, ulps=16)),
+    NamedActivation("ramp", "min(1, max(0, t))", Slopes(size=1, slope=1, ulps=0)),
+    NamedActivation("relu", "max(0, t)", Slopes(size=math.inf, slope=1, ulps=0)),
 )
+
+# A smooth activation that is written with kinks so that it cannot overflow. Its derivative is the logistic function.
+SOFTPLUS = "max(0, t) + log1p(exp(-abs(t)))"
 
 PRIMITIVES = {row.name: row for row in _PRIMITIVES}
 SHORTHAND = {row.name: row for row in _SHORTHAND}

@@ -43,6 +43,7 @@ _HINTS = {
     "∞": "a formula must be finite",
     "°": "angles are in radians: write 30° as 30*pi/180",
 }
+_HINTS |= dict.fromkeys("'′″∂∇", "this sign has no meaning here: write a derivative as diff(u, x) or diff(u, x, 2)")
 
 
 class Token(NamedTuple):

@@ -7,12 +7,17 @@
 | power | u | Fraction a | u^a; u >= 0 unless a is an integer; u != 0 if a < 0; u^0 = 1 |
 | pow | u, v | | u^v for u > 0, and 0 for u = 0 and v > 0 |
 | a name in `table.FUNCTIONS` | u | | |
-| sign | u | | the derivative of abs: anything in [-1, 1] at u = 0 |
+| sign | u | | the derivative of abs: either of ±1 at u = 0, the same one wherever the node is used |
 | xlogx | u | | u log|u|, and 0 at u = 0 |
 | limit | a variable | Quotient | a quotient, continued through its points of 0/0 |
 
-The last three are made by `derivative` and `extend`, never by the parser. A formula as written
-(`parser.parse_as_written`) also has `call`, whose value names a shorthand; no engine sees one.
+The last three are made by `derivative` and `extend`, never by the parser. No engine sees the next three:
+
+| op | args | value | meaning | replaced by |
+|---|---|---|---|---|
+| call | any | a name | shorthand, in `parser.parse_as_written` alone | `names.expanded` |
+| named | any | Use | an output of a network that is called by name | `named.resolved` |
+| diff | u, a variable | | the partial derivative | `extend.extend` |
 """
 
 from __future__ import annotations
@@ -39,6 +44,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "mul": operator.mul,
     "div": operator.truediv,
 }
+KINKS = ("abs", "min", "max", "sign")  # the operations that are smooth on each side of a *switch* = 0
 # Rational arithmetic is carried out at once while its result is this short: such a number prints,
 # as a decimal or a ratio, within limits.DIGITS.
 _FOLDED_BITS = limits.DIGITS // 2
@@ -185,8 +191,8 @@ def _power(base: Formula, exponent: Fraction) -> Formula:
     return Formula("power", (base,), exponent)
 
 
-def walk(roots: Iterable[Formula]) -> list[Formula]:
-    """Every distinct subexpression once, each after its arguments."""
+def walk(roots: Iterable[Formula], *, into_constants: bool = True) -> list[Formula]:
+    """Every distinct subexpression once, each after its arguments; but for the parts of constants, if so asked."""
     done: dict[Formula, None] = {}
     todo = [(root, False) for root in roots][::-1]
     while todo:
@@ -197,18 +203,26 @@ def walk(roots: Iterable[Formula]) -> list[Formula]:
         elif node not in done:
             tick()
             todo.append((node, True))
-            todo.extend([(a, False) for a in node.args[::-1]])
+            if into_constants or node.variables:
+                todo.extend([(a, False) for a in node.args[::-1]])
     return list(done)
 
 
-def fold(roots: Sequence[Formula], rule: Callable[..., T]) -> list[T]:
-    """Evaluate from the leaves up by `rule(node, *values of its arguments)`, dropping values once used."""
-    nodes = walk(roots)
-    last_user: dict[Formula, Formula | None] = {a: node for node in nodes for a in node.args}
+def fold(roots: Sequence[Formula], rule: Callable[..., T], constant: Callable[[Formula], T] | None = None) -> list[T]:
+    """Evaluate from the leaves up by `rule(node, *values of its arguments)`, dropping values once used.
+
+    `constant`, if given, evaluates each largest part that has no variable.
+    """
+    nodes = walk(roots, into_constants=constant is None)
+    whole = {node for node in nodes if not node.variables} if constant else ()
+    last_user: dict[Formula, Formula | None] = {a: node for node in nodes if node not in whole for a in node.args}
     last_user.update(dict.fromkeys(roots))
     values: dict[Formula, T] = {}
     for node in nodes:
         tick()
+        if constant and node in whole:
+            values[node] = constant(node)
+            continue
         values[node] = rule(node, *[values[a] for a in node.args])
         for a in node.args:
             if last_user[a] is node:
@@ -229,6 +243,8 @@ def substitute(formula: Formula, replacements: dict[str, Formula]) -> Formula:
     """Put formulas in the place of variables."""
 
     def rule(node: Formula, *args: Formula) -> Formula:
+        if node.op == "diff" and args != node.args:
+            raise InputError("a formula that holds diff cannot be given other arguments: write out the derivative")
         return replacements.get(node.value, node) if node.op == "variable" else rebuild(node, *args)
 
     return fold([formula], rule)[0]

@@ -4,7 +4,7 @@
 |---|---|---|---|
 | stack | scalars and vectors | | the vector that has all their entries |
 | affine | a vector v | Affine | weights·v + biases |
-| activation | a vector v | a name, or a formula in t | σ of each entry |
+| activation | a vector v | an `Activation` | σ of each entry |
 | gaussians | a vector v | Gaussians | entry i is exp(−½ Σⱼ ((vⱼ − centresᵢⱼ)/widthsᵢⱼ)²) |
 | entrywise | vectors v, w | add, sub or mul | that operation on each pair of entries |
 | computed | v, and its argument if v is affine | Rounding | any vector so near to v: see `Rounding` |
@@ -22,7 +22,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from constructive.formula.activation import activation_formula
+from constructive.formula.activation import Activation, activation_formula
 from constructive.formula.tree import (
     ARITHMETIC,
     ZERO,
@@ -123,7 +123,7 @@ def affine(vector: Formula, weights: ArrayLike, biases: ArrayLike) -> Formula:
     return Formula("affine", (vector,), Affine(weights, biases))
 
 
-def activated(vector: Formula, activation: str) -> Formula:
+def activated(vector: Formula, activation: Activation) -> Formula:
     return Formula("activation", (vector,), activation)
 
 

@@ -17,7 +17,7 @@ from constructive.formula.vectors import length, split_layer
 from constructive.prover.cells import Cells
 from constructive.prover.conditions import Condition, constraints_of
 from constructive.prover.enclose.basis import Basis, basis
-from constructive.prover.enclose.formulas import Modeller, Value, kinks_of
+from constructive.prover.enclose.formulas import Value, kinks_of
 from constructive.prover.enclose.graphs import GraphModeller
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import ROUNDING, TaylorModel
@@ -134,7 +134,8 @@ class CellModeller:
             for j, name in enumerate(self.domain.names)
         }
         modeller = GraphModeller(terms, variables, dict(zip(self.kinks, cells.sides.T, strict=True)))
-        rests = modeller(*self.rests, deadline=deadline)
+        values = modeller(*self.rests, *self.domain.constraints, deadline=deadline)
+        rests, margins = values[: self.outputs], values[self.outputs :]
 
         # Add up the layer, the offset and the rest. Each sum errs by at most U times the size of its result.
         coefficients, by_axis = self._layer_model(cells, centre, radius, deadline)
@@ -147,8 +148,6 @@ class CellModeller:
         by_axis[ROUNDING] += U * np.abs(coefficients).sum(axis=0) + FLOOR
         by_axis *= PAD
 
-        # The domain's inequalities have a modeller of their own, so that they rest on no assumed side of a kink.
-        margins = Modeller(terms, variables)(*self.domain.constraints) if self.domain.constraints else []
         conditions = [Condition(g.model, g.range(), np.ones(len(cells), np.int8)) for g in margins]
         conditions += [Condition(*modeller.kinks[node], modeller.sides[node]) for node in self.kinks]
         empty = np.zeros(len(cells), bool)

@@ -108,7 +108,7 @@ class Search:
     ) -> list[Cells]:
         """Each open cell is either finished with the bound that it has, or halved, or split at a kink."""
         gains = splits.gains(self.modeller, cells, models, peaks, goal)
-        kinks = splits.split_kinks(models)
+        kinks = splits.split_kinks(self.modeller, models)
         stuck = is_open & gains.stuck
         halved = is_open & ~stuck & (kinks < 0)
         at_kink = is_open & ~stuck & ~halved

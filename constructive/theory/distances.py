@@ -94,4 +94,4 @@ def _difference(f: Any, g: Any, ranges: Ranges, deadline: Deadline) -> tuple[Pro
         return as_problem(g, domain, deadline), first
     a, b = as_problem(f, domain, deadline), as_problem(g, domain, deadline)
     text = f"({a.texts[0]}) - ({b.texts[0]})"
-    return Problem(text, domain, (a.formulas[0] - b.formulas[0],), a.logs + b.logs), None
+    return Problem(text, domain, (a.formulas[0] - b.formulas[0],), a.absorbed + b.absorbed), None

@@ -52,16 +52,21 @@ def test_a_false_inequality_has_a_witness_and_fails_its_check(claim, tmp_path):
         assert relations.subs({s: point[sympy.Symbol(s.name)] for s in relations.free_symbols}) is sympy.false
 
 
-def test_the_verdict_encloses_the_largest_excess():
-    for claim in ("x*y*(1 - x - y) <= 0.04", "0.04 >= x*y*(1 - x - y)", "x*y < 0.04 + x*y*(x + y)"):
+def test_the_verdict_encloses_the_worst_value_of_left_less_right():
+    room = Fraction(4, 100) - Fraction(1, 27)
+    for claim in ("x*y*(1 - x - y) <= 0.04", "x*y < 0.04 + x*y*(x + y)"):
         verdict = cn.prove(claim)
-        assert verdict.lower <= Fraction(1, 27) - Fraction(4, 100) <= verdict.upper < 0
+        assert verdict.lower <= -room <= verdict.upper < 0
+    verdict = cn.prove("0.04 >= x*y*(1 - x - y)")
+    assert 0 < verdict.lower <= room <= verdict.upper
+    refuted = cn.prove("x >= 0.25")
+    assert refuted.lower <= -0.25 <= refuted.upper < 0
     assert cn.prove("-1 < x < 2").upper.shape == (2,)
 
 
 def test_the_claim_is_shown_as_parsed():
     verdict = cn.prove("2x y <= 3", where="x<y")
-    assert "claim   2*x*y <= 3" in str(verdict) and "x < y" in str(verdict)
+    assert "  2*x*y <= 3\n" in str(verdict) and "x < y" in str(verdict)
     assert verdict.certificate.inequalities == ["2*x*y <= 3"]
     assert "2*x*y <= 3" in repr(verdict.certificate)
 
@@ -104,9 +109,9 @@ def test_bad_input_is_refused_with_the_cause(claim, said):
 
 def test_what_needs_a_network_says_that_there_is_none(tmp_path):
     certificate = cn.prove("x < 2").certificate
-    uses = [certificate.plot, lambda: certificate(0.5), lambda: certificate.export(tmp_path / "a.c")]
+    uses = [lambda: certificate(0.5), lambda: certificate.export(tmp_path / "a.c")]
     for use in [*uses, lambda: cn.verify("x", certificate, 1), lambda: cn.sup_norm(certificate)]:
-        with pytest.raises(cn.InputError, match="no network"):
+        with pytest.raises(cn.InputError, match="not an approximation"):
             use()
 
 

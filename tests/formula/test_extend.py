@@ -48,7 +48,7 @@ def test_a_jump_or_a_pole_is_not_continued(text):
 
 
 def test_an_absorbed_logarithm_is_remembered():
-    assert extend(parse("x*log(x)"), RANGES).logs == (parse("log(x)"),)
+    assert extend(parse("x*log(x)"), RANGES).absorbed == (parse("log(x)"),)
 
 
 @pytest.mark.parametrize(

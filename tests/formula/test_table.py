@@ -102,7 +102,7 @@ def test_the_rows_in_the_manual_are_all_that_a_function_and_an_activation_take(t
     shutil.copytree(Path(constructive.__file__).parent, tmp_path / "constructive")
     table = tmp_path / "constructive" / "formula" / "table.py"
     source, page = table.read_text(encoding="utf-8"), PAGE.read_text(encoding="utf-8")
-    for kind, opening in (("Shorthand", "_SHORTHAND = (\n"), ("Activation", "_ACTIVATIONS = (\n")):
+    for kind, opening in (("Shorthand", "_SHORTHAND = (\n"), ("NamedActivation", "_ACTIVATIONS = (\n")):
         (row,) = re.findall(rf"^{kind}\(.*\n", page, re.MULTILINE)
         source = source.replace(opening, opening + row)
     table.write_text(source, encoding="utf-8")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,56 +12,53 @@ import numpy as np
 from constructive import limits
 from constructive.api.adapters.signatures import default_domain, is_function, is_sympy
 from constructive.claims.approximant import Approximant
-from constructive.claims.claim import Proposition
-from constructive.claims.domain import Domain
+from constructive.claims.domain import NONE, Domain, Networks
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula import Formula
 from constructive.formula.decimals import as_typed
-from constructive.formula.parser import parse_comparisons
 from constructive.formula.printer import to_text
 from constructive.runtime.budget import NEVER, Deadline
 
-__all__ = ["domain_of", "outputs_of", "problem_of", "proposition_of"]
+__all__ = ["domain_of", "inequalities_of", "listed", "outputs_of", "problem_of"]
 
 
-def problem_of(f: Any, domain: Mapping[Any, Any] | None = None, where: Any = (), deadline: Deadline = NEVER) -> Problem:
-    """Everything becomes text and is parsed, so that what is proved is what a certificate says."""
+def problem_of(
+    f: Any,
+    domain: Mapping[Any, Any] | None = None,
+    where: Any = (),
+    deadline: Deadline = NEVER,
+    networks: Networks | None = None,
+) -> Problem:
+    """Everything becomes text and is parsed, so that what is proved is what a certificate says.
+
+    With None for `networks`, neither f nor the domain may call any.
+    """
     given = outputs_of(f)
-    domain = domain_of(given, domain, where)
-    results = [_text(item, domain, deadline) for item in given]
-    if not _is_several(f):
-        return Problem.of(results[0], domain)
-    return Problem.of([text for r in results for text in ([r] if isinstance(r, str) else r)], domain)
-
-
-def proposition_of(claim: Any, domain: Mapping[Any, Any] | None = None, where: Any = ()) -> Proposition:
-    """Inequalities as text or from SymPy. Without a domain, each of their variables runs over [0, 1]."""
-    claim = _listed(claim)
-    texts = _inequalities(claim, "the claim", may_be_true=False)
-    sides = (
-        [side for text in texts for c in parse_comparisons(text) for side in (c.smaller, c.larger)]
-        if domain is None
-        else []
-    )
-    domain = domain_of(sides, domain, where)
-    for relation in filter(is_sympy, claim):
-        from constructive.api.adapters.from_sympy import require_assumptions
-
-        require_assumptions(relation, domain)
-    return Proposition.of(texts, domain)
+    domain = domain_of(given, domain, where, networks=networks or NONE)
+    if networks is None and domain.networks:
+        raise InputError(f"this domain calls the network {min(domain.networks)}, which only `prove` and the norms take")
+    results = [_text(item, domain, deadline, networks or NONE) for item in given]
+    texts = [text for r in results for text in ([r] if isinstance(r, str) else r)] if _is_several(f) else results[0]
+    return Problem.of(texts, domain, networks=networks or NONE)
 
 
 def domain_of(
-    functions: Iterable[Any], domain: Mapping[Any, Any] | None, where: Any = (), *, compared: bool = False
+    functions: Iterable[Any],
+    domain: Mapping[Any, Any] | None,
+    where: Any = (),
+    *,
+    compared: bool = False,
+    networks: Networks = NONE,
 ) -> Domain:
     """The given domain with these further inequalities, or the functions' `signatures.default_domain`."""
-    inequalities = _inequalities(where)
+    inequalities = inequalities_of(where, networks)
     if domain is None:
-        return default_domain(functions, inequalities, compared=compared)
-    if isinstance(domain, Domain) and not inequalities:
+        return default_domain(functions, inequalities, networks, compared=compared)
+    if isinstance(domain, Domain) and not (inequalities or networks):
         return domain
-    return Domain(_ranges(domain), [*getattr(domain, "where", ()), *inequalities])
+    networks = {**getattr(domain, "networks", NONE), **networks}
+    return Domain(_ranges(domain), [*getattr(domain, "where", ()), *inequalities], networks)
 
 
 def outputs_of(f: Any) -> list[Any]:
@@ -73,18 +70,19 @@ def _is_several(f: Any) -> bool:
     return isinstance(f, list | tuple | np.ndarray) or getattr(f, "is_Matrix", False)
 
 
-def _listed(given: Any) -> list[Any]:
+def listed(given: Any) -> list[Any]:
     is_single = isinstance(given, str) or not isinstance(given, Iterable)
     return [] if given is None else [given] if is_single else list(given)
 
 
-def _inequalities(where: Any, what: str = "where", may_be_true: bool = True) -> list[str]:
+def inequalities_of(where: Any, networks: Collection[str], what: str = "where") -> list[str]:
+    """One inequality or several, as texts. `what` is their role: only `where` may be one that is simply true."""
     texts = []
-    for item in _listed(where):
+    for item in listed(where):
         if is_sympy(item):
             from constructive.api.adapters.from_sympy import inequalities
 
-            texts += inequalities(item, what, may_be_true)
+            texts += inequalities(item, networks, what, may_be_true=what == "where")
         elif isinstance(item, str):
             texts.append(item)
         else:
@@ -105,7 +103,9 @@ def _ranges(domain: Any) -> Any:
     return ranges
 
 
-def _text(item: Any, domain: Domain | None, deadline: Deadline = NEVER) -> str | list[str]:
+def _text(
+    item: Any, domain: Domain | None, deadline: Deadline = NEVER, networks: Collection[str] = ()
+) -> str | list[str]:
     """A list if the item is a function that returns several values."""
     if isinstance(item, str):
         return item
@@ -128,7 +128,7 @@ def _text(item: Any, domain: Domain | None, deadline: Deadline = NEVER) -> str |
     if is_sympy(item):
         from constructive.api.adapters.from_sympy import to_formula
 
-        return _text(to_formula(item, domain), domain)
+        return _text(to_formula(item, domain, networks), domain)
     if isinstance(item, numbers.Real):
         return as_typed(item, "f")
     raise InputError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from typing import Any
 
@@ -20,6 +20,7 @@ from constructive.claims.inputs import input_order
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, variable
 from constructive.formula.decimals import as_typed
+from constructive.formula.named import Use
 from constructive.formula.names import CALLABLE, call
 from constructive.formula.tree import ONE, PI, E, apply
 from constructive.runtime.display import shortened
@@ -37,10 +38,11 @@ _REWRITTEN: dict[Any, Callable[..., Formula]] = {
 _JUNCTIONS = {sympy.And: "and", sympy.Or: "or", sympy.Not: "nor"}
 
 
-def to_formula(expression: Any, domain: Domain | None) -> Formula:
+def to_formula(expression: Any, domain: Domain | None, networks: Collection[str] = ()) -> Formula:
     """A Float means the shortest decimal that gives it, or its value if it is shorter than a float64.
 
     A Piecewise must be continuous on the domain, whose variables go to a Lambda as they do to a Python function.
+    An undefined Function is the network of its name.
     """
     if isinstance(expression, sympy.Lambda) and domain is not None:
         expression = _applied(expression, domain)
@@ -48,7 +50,7 @@ def to_formula(expression: Any, domain: Domain | None) -> Formula:
         require_assumptions(expression, domain)
     try:
         try:
-            return _Reader(domain).formula(expression)
+            return _Reader(domain, networks).formula(expression)
         except InputError:
             if not expression.has(sympy.Piecewise, sympy.sign, sympy.Heaviside):
                 raise
@@ -57,7 +59,7 @@ def to_formula(expression: Any, domain: Domain | None) -> Formula:
         expression = expression.replace(sympy.Heaviside, lambda u, at_zero: _step(u, 0, at_zero))
         if math.prod(len(part.args) for part in expression.atoms(sympy.Piecewise)) <= MOST_PIECES:
             expression = sympy.piecewise_fold(expression)
-        return _Reader(domain).formula(expression)
+        return _Reader(domain, networks).formula(expression)
     except RecursionError:
         raise InputError("the SymPy expression is nested too deeply") from None
 
@@ -91,27 +93,29 @@ def require_assumptions(expression: Any, domain: Domain) -> None:
                 )
 
 
-def inequalities(relation: Any, what: str, may_be_true: bool) -> list[str]:
+def inequalities(relation: Any, networks: Collection[str], what: str, may_be_true: bool) -> list[str]:
     """An inequality, or a conjunction of them, as texts. `what` is its role, for a message."""
     if isinstance(relation, sympy.And):
-        return [text for part in relation.args for text in inequalities(part, what, may_be_true)]
+        return [text for part in relation.args for text in inequalities(part, networks, what, may_be_true)]
     if relation is sympy.true and may_be_true:
         return []
     if relation is sympy.true or relation is sympy.false:
         raise InputError(f"SymPy has already evaluated a part of {what} to {relation}: give it as text")
     if getattr(relation, "rel_op", None) not in ("<", "<=", ">=", ">"):
         raise InputError(f"{what} takes inequalities, each of which must hold, not {shortened(str(relation))}")
-    return [f"{to_formula(relation.lhs, None)} {relation.rel_op} {to_formula(relation.rhs, None)}"]
+    return [f"{to_formula(relation.lhs, None, networks)} {relation.rel_op} {to_formula(relation.rhs, None, networks)}"]
 
 
 class _Reader:
-    def __init__(self, domain: Domain | None) -> None:
-        self.domain = domain
+    def __init__(self, domain: Domain | None, networks: Collection[str]) -> None:
+        self.domain, self.networks = domain, networks
         self.formula = functools.cache(self.read)
 
     def read(self, node: Any) -> Formula:
         if node.is_Symbol:
             name = variable_name(node)
+            if name.partition("[")[0] in self.networks:
+                raise InputError(f"SymPy takes the symbol {name} for a constant: make it Function({name!r})(x, …)")
             if self.domain is not None and name not in self.domain:
                 raise InputError(f"{name} has no range in the domain, which has {', '.join(self.domain)}")
             return variable(name)
@@ -125,11 +129,23 @@ class _Reader:
             return self.sum(node.args)
         if node.is_Mul or node.is_Pow:
             return self.product(sympy.Mul.make_args(node))
+        if isinstance(node, sympy.Derivative):
+            return self.derivative(node)
+        if isinstance(node, AppliedUndef) and node.args and node.name in self.networks:
+            return Formula("named", tuple(map(self.formula, node.args)), Use(node.name, None))
         if isinstance(node, sympy.Poly | sympy.Lambda):
             return self.formula(node.expr)
         if isinstance(node, sympy.Piecewise) and self.domain is not None:
             return piecewise([(self.formula(e), self.condition(c)) for e, c in node.args], self.domain)
         return self.function(node)
+
+    def derivative(self, node: Any) -> Formula:
+        along = []
+        for x, order in node.variable_count:
+            if not (x.is_Symbol and order.is_Integer):
+                raise InputError(f"a Derivative needs a variable and a whole order, not {x} and {order}")
+            along += [self.formula(x), self.formula(order)] if order > 1 else [self.formula(x)]
+        return Formula("call", (self.formula(node.expr), *along), "diff")
 
     def sum(self, terms: tuple[Any, ...]) -> Formula:
         total = self.formula(terms[0])

@@ -21,7 +21,7 @@ _PICKLES = (".pt", ".pth", ".pkl", ".joblib")  # which `read_model` refuses, wit
 def as_network(given: Any, domain: Any = None, precision: Arithmetic | None = None) -> Approximant | Certificate:
     """A network or a certificate as it is, and a model or a file as what it holds.
 
-    A domain says how many inputs a PyTorch module has.
+    A domain, or their number in its place, says how many inputs a PyTorch module has.
     """
     if isinstance(given, Approximant | Certificate):
         return given
@@ -29,7 +29,8 @@ def as_network(given: Any, domain: Any = None, precision: Arithmetic | None = No
         return load(given)
     from constructive.exchange import read_model
 
-    return read_model(given, len(domain) if isinstance(domain, Mapping) else None, precision)
+    inputs = len(domain) if isinstance(domain, Mapping) else domain
+    return read_model(given, inputs if isinstance(inputs, int) else None, precision)
 
 
 def as_operand(given: Any, domain: Any = None) -> Any:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from constructive.claims.approximant import Approximant
-from constructive.claims.domain import Domain, variable_name
+from constructive.claims.domain import NONE, Domain, Networks, variable_name
 from constructive.errors import InputError
 from constructive.formula import Formula, parse
 from constructive.formula.parser import declared_inputs, parse_inequality
@@ -56,7 +56,9 @@ def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
         return []
 
 
-def default_domain(given: Iterable[Any], inequalities: Sequence[str], *, compared: bool = False) -> Domain:
+def default_domain(
+    given: Iterable[Any], inequalities: Sequence[str], networks: Networks = NONE, *, compared: bool = False
+) -> Domain:
     """[0, 1] for each variable, in the declared order if there is one, and else in natural order.
 
     One function, or the formulas between them, must have all the variables: a parameter's name never adds one.
@@ -64,7 +66,7 @@ def default_domain(given: Iterable[Any], inequalities: Sequence[str], *, compare
     """
     signatures = [_signature(item) for item in given]
     written = {name for s in signatures if s.kind == "formula" for name in s.names}
-    written |= {name for text in inequalities for g in parse_inequality(text) for name in g.variables}
+    written |= {name for text in inequalities for g in parse_inequality(text, None, networks) for name in g.variables}
     declared = [s for s in signatures if s.kind in ("header", "function", "network")]
     # A network goes first, so that what is proved of it takes its points in the same order.
     declared.sort(key=lambda s: (-len(s.names), s.kind != "network"))
@@ -86,7 +88,7 @@ def default_domain(given: Iterable[Any], inequalities: Sequence[str], *, compare
             f"the inputs are called {shown}, which may or may not be the same variables:"
             " use the same names throughout, or give a domain"
         )
-    return Domain(dict.fromkeys(names, (0, 1)), inequalities)
+    return Domain(dict.fromkeys(names, (0, 1)), inequalities, networks)
 
 
 def _signature(item: Any) -> _Signature:

@@ -11,10 +11,12 @@ from constructive.claims.claim import Proposition
 from constructive.formula import Formula
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import ARITHMETIC, fold
+from constructive.formula.vectors import written_out
 
 _RULES: dict[str, Callable[..., Any]] = ARITHMETIC | {
     "pi": lambda: sympy.pi,
     "pow": sympy.Pow,
+    "diff": sympy.Derivative,
     # To evaluate these SymPy compares the arguments, which is very slow and seldom succeeds.
     "min": lambda u, v: sympy.Min(u, v, evaluate=False),
     "max": lambda u, v: sympy.Max(u, v, evaluate=False),
@@ -48,6 +50,6 @@ def to_sympy(formulas: Sequence[Formula], symbols: Sequence[Any] = ()) -> list[A
 
 def conjunction(proposition: Proposition) -> Any:
     """The comparisons as SymPy relations, joined by And."""
-    sides = to_sympy(proposition.problem.formulas, proposition.problem.domain.names)
-    kinds = [sympy.Lt if strict else sympy.Le for strict in proposition.strict]
+    sides = to_sympy(written_out(proposition.sides), proposition.problem.domain.names)
+    kinds = [sympy.Le if "=" in relation else sympy.Lt for relation in proposition.relations]
     return sympy.And(*(kind(a, b, evaluate=False) for kind, a, b in zip(kinds, sides[0::2], sides[1::2], strict=True)))

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from constructive.checker.kernel.functions import atan, exp
 from constructive.checker.kernel.intervals import Interval
 from constructive.checker.kernel.models import Space
+from constructive.formula.activation import Activation
 
 PI_SQUARED_BELOW = Fraction(986, 100)
 LOG2_E_BELOW = Fraction(144, 100)
@@ -34,7 +35,7 @@ class Series(NamedTuple):
     error: int
 
 
-def named_series(activation: str, z: Argument, line: Space, negligible: int, useless: int) -> Series | None:
+def named_series(activation: Activation, z: Argument, line: Space, negligible: int, useless: int) -> Series | None:
     """The series of an activation that has a short way to one. The two thresholds only choose among true series."""
     if activation == "logistic":
         return logistic(z, line, negligible, useless)

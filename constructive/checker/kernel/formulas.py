@@ -6,6 +6,7 @@ Both hold at the points of the cell where the formula is defined and the assumed
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -16,15 +17,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from constructive.checker.kernel.activations import Argument, Series, named_series
-from constructive.checker.kernel.functions import FUNCTIONS, enclose_operation, evaluate, log
+from constructive.checker.kernel.functions import FUNCTIONS, enclose_operation, evaluate, evaluate_entries, log
 from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
 from constructive.checker.kernel.models import Space, TaylorModel
 from constructive.checker.kernel.series import taylor
 from constructive.checker.kernel.vectors import VectorModel, rounding_errors, stacked
 from constructive.formula import Formula, variable
-from constructive.formula.activation import activation_formula
+from constructive.formula.activation import Activation, activation_formula
 from constructive.formula.tree import ARITHMETIC, PI, apply, fold
-from constructive.formula.vectors import VECTOR_OPS, length
+from constructive.formula.vectors import VECTOR_OPS, is_vector, length
 from constructive.runtime.budget import Deadline
 
 _LARGEST_LOG2 = 1 << 16  # a larger number would fill the memory as an integer
@@ -58,9 +59,9 @@ class Value(NamedTuple):
 
 
 def switch(kink: Formula) -> Formula:
-    """abs(u), min(u, v) and max(u, v) equal u where this is >= 0. Where it is <= 0, they equal −u or v."""
+    """abs(u), min(u, v) and max(u, v) equal u where this is >= 0, and −u or v where it is <= 0. sign(u) is ±1."""
     u, v = kink.args[0], kink.args[-1]
-    return {"abs": u, "max": u - v, "min": v - u}[kink.op]
+    return {"abs": u, "sign": u, "max": u - v, "min": v - u}[kink.op]
 
 
 @dataclass
@@ -79,12 +80,13 @@ class Modeller:
     work: int = 0
     symbols_in_use: int = 0  # by the models of vectors
     hidden: frozenset[Formula] = frozenset()  # the affine maps at which remainders become symbols
+    vectors: dict[Formula, VectorModel] = field(default_factory=dict)  # kept for the next formula on the same cell
     error_by_axis: dict[int, float] = field(default_factory=dict)  # a hint: the logarithm of what each would shrink
 
     def __call__(self, formula: Formula) -> Value:
         """Enclose the formula, or raise Unbounded."""
         try:
-            return fold([formula], self._node)[0]
+            return fold([formula], self._node, self._of_constant)[0]
         except Unbounded as fault:
             # Plain intervals can pass through an overflow, as in exp(−exp(u)).
             with contextlib.suppress(Unbounded):
@@ -100,18 +102,28 @@ class Modeller:
     def _inner(self, formula: Formula, variables: Mapping[str, Value], space: Space | None = None) -> Value:
         """Enclose a formula in variables of its own. Nothing is assumed of its kinks."""
         inner = Modeller(space or self.space, variables, self.deadline)
-        (value,) = fold([formula], inner._node)
+        (value,) = fold([formula], inner._node, inner._of_constant)
         self.work += inner.work
         return value
 
+    def _of_constant(self, node: Formula) -> Any:
+        return _constant_value(node, self.space)
+
     def _node(self, node: Formula, *args: Any) -> Any:
+        """The value of a node that has variables, from those of its arguments."""
         if node.op == "variable":
             return self.variables[node.value]
         self.deadline.enforce()
+        if node.op == "component":
+            return self._entry(args[0], node.value)
         if node.op in VECTOR_OPS:
-            return self._vector(node, *args)
+            if node not in self.vectors:
+                self.vectors[node] = self._vector(node, *args)
+            return self.vectors[node]
+        if node.op == "sign":
+            return self._sign(node, *args)
         model = None
-        is_constant = not node.variables or (len(args) == 1 and args[0].model.terms.keys() <= {0})
+        is_constant = len(args) == 1 and args[0].model.terms.keys() <= {0}
         if not is_constant:
             with contextlib.suppress(Unbounded):
                 model = self._model(node, *args)
@@ -131,17 +143,15 @@ class Modeller:
             model = replace(flat, split_axis=_steepest_axis(args) if model is None else model.split_axis)
         return Value(model, span)
 
-    def _vector(self, node: Formula, *args: Any) -> VectorModel | Value:
+    def _vector(self, node: Formula, *args: Any) -> VectorModel:
         if not length(node):  # the hidden layer of a network without neurons
-            return VectorModel.constant(self.space, np.zeros(0, object), 0)
+            return VectorModel.empty(self.space)
         if node.op == "stack":
             return stacked([VectorModel.of_scalar(a.model) if isinstance(a, Value) else a for a in args])
         v = args[0]
         self.work += 100 + v.terms.size + v.symbols.size
         if node.op == "entrywise":
             return ARITHMETIC[node.value](*args)
-        if node.op == "component":
-            return self._entry(v, node.value)
         if node.op == "computed":
             return v.widened(*rounding_errors(node, args[-1].mag, args[-1].scale))
         if node.op == "affine":
@@ -161,7 +171,7 @@ class Modeller:
         model = vector.scalar(index, max(self.error_by_axis, key=self.error_by_axis.__getitem__, default=None))
         return Value(model, model.range())
 
-    def _activated(self, activation: str, vector: VectorModel) -> VectorModel:
+    def _activated(self, activation: Activation, vector: VectorModel) -> VectorModel:
         """Each entry's series, by Horner's rule on its τ."""
         if vector.log2_mag > _LARGEST_LOG2:
             raise Unbounded(self._entry(vector, int(vector.mag.argmax())).model.steepest_axis())
@@ -192,7 +202,7 @@ class Modeller:
         if axis is not None and log2_error > self.error_by_axis.get(axis, -math.inf):
             self.error_by_axis[axis] = log2_error
 
-    def series(self, activation: str, z: Argument, line: Space, negligible: int, useless: int) -> Series:
+    def series(self, activation: Activation, z: Argument, line: Space, negligible: int, useless: int) -> Series:
         """The series of any activation. If it has no short way to one, it comes from the model of its formula."""
         if series := named_series(activation, z, line, negligible, useless):
             return series
@@ -232,8 +242,6 @@ class Modeller:
             return -self._larger(node, -u, -v)
         if op == "limit":
             return self._continued_quotient(node.value, u)
-        if op == "sign":
-            raise Unbounded  # its plain interval serves
         if op == "power" and node.value.denominator == 1:
             base = u.model if node.value >= 0 else self._quotient(self._constant(1), u)
             return self._whole_power(base, abs(node.value.numerator))
@@ -265,6 +273,14 @@ class Modeller:
         factor = (high / (high - low)).clamped(0, 1).lowest()  # λ
         excess = (-low * factor) | (high * (1 - factor)) | Interval.of(0, span.prec)
         return v.model + (gap * self._constant(factor) + self._constant(excess, gap.steepest_axis()))
+
+    def _sign(self, kink: Formula, u: Value) -> Value:
+        """Where u may be 0, that is either of ±1, unless a side is assumed."""
+        side = self.sides.get(kink) or u.range.sign
+        if not side:
+            self.open_kinks.append(kink)
+        span = Interval.scaled(side or -1, side or 1, 0, self.space.prec)
+        return Value(self._constant(span, u.model.steepest_axis()), span)
 
     def _compose(self, op: str, exponent: Fraction, u: Value) -> TaylorModel:
         """Taylor's formula, about the point of u's range that is nearest to its constant term."""
@@ -311,6 +327,15 @@ class Modeller:
         remainder = TaylorModel(self.space, {}, model.remainder, model.scale, x.model.steepest_axis())
         mean = self._polynomial(series, x.model - self._constant(p)) + remainder
         return Value(mean, span.within(mean.range()))
+
+
+@functools.lru_cache(maxsize=4096)
+def _constant_value(node: Formula, space: Space) -> Value | VectorModel:
+    if not is_vector(node):
+        span = evaluate(node, {}, space.prec)
+        return Value(TaylorModel.constant(space, span), span)
+    entries = [TaylorModel.constant(space, entry) for entry in evaluate_entries(node, {}, space.prec)]
+    return stacked(list(map(VectorModel.of_scalar, entries))) if entries else VectorModel.empty(space)
 
 
 def _comes_near_zero(x: Interval) -> bool:

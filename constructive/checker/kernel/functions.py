@@ -249,6 +249,13 @@ def _continued_quotient(quotient: Any, x: Interval) -> Interval:
 
 def evaluate(formula: Formula, box: Mapping[str, Interval], prec: int, deadline: Deadline = NEVER) -> Interval:
     """Enclose the formula at the points of the box where it is defined. For a vector, enclose all its entries."""
+    return hull(evaluate_entries(formula, box, prec, deadline))
+
+
+def evaluate_entries(
+    formula: Formula, box: Mapping[str, Interval], prec: int, deadline: Deadline = NEVER
+) -> list[Interval]:
+    """`evaluate` for each entry of a vector, or for a scalar alone."""
 
     def dot(weights: list[float], entries: list[Interval], bias: float) -> Interval:
         products = (entry * exact_value(weight) for weight, entry in zip(weights, entries, strict=True))
@@ -270,7 +277,7 @@ def evaluate(formula: Formula, box: Mapping[str, Interval], prec: int, deadline:
         return enclose_operation(node, args, prec)
 
     (value,) = fold([formula], rule)
-    return hull(value) if isinstance(value, list) else value
+    return value if isinstance(value, list) else [value]
 
 
 def integer_bounds(entries: Sequence[Interval], prec: int) -> tuple[Any, int]:

@@ -49,6 +49,10 @@ class VectorModel:
         return VectorModel(space, values[None], _zeros(0, len(values)), 0 * values, scale)
 
     @staticmethod
+    def empty(space: Space) -> VectorModel:
+        return VectorModel.constant(space, np.zeros(0, object), 0)
+
+    @staticmethod
     def of_scalar(model: TaylorModel) -> VectorModel:
         keys = keys_up_to(model.space.axes, model.space.degree_of(max(model.terms, default=0)))
         terms = np.array([[model.terms.get(key, 0)] for key in keys], object)

@@ -15,8 +15,9 @@ from constructive.checker.kernel.proof import Halve, Restart
 from constructive.claims.domain import Domain
 from constructive.errors import NotReached
 from constructive.formula import Formula
-from constructive.formula.activation import activation_formula
-from constructive.formula.tree import walk
+from constructive.formula.activation import Activation, activation_formula
+from constructive.formula.derivative import has_jumps
+from constructive.formula.tree import KINKS, walk
 
 _DEGREES = {2: 10, 3: 8, 4: 7, 5: 6, 6: 6, 7: 5, 8: 5, 9: 4, 10: 4, 11: 3, 12: 3}  # by the number of variables
 _SMOOTH_DEGREES = {1: 7, 2: 5, 3: 4, 4: 4, 5: 3, 6: 3}
@@ -42,15 +43,21 @@ def plan_for(cell: Cell, expression: CellModeller, bits: int, log2_scale: int) -
     axes = len(cell.depths)
     degree = min(HIGHEST_DEGREE, 7 + bits // 4) if axes == 1 else _DEGREES.get(axes, 2)
     if activations := _deep_activations(expression.rest):  # a deep network needs small cells whatever the degree
-        is_kinked = any(node.op in ("abs", "min", "max") for node in walk(map(activation_formula, activations)))
+        is_kinked = any(node.op in KINKS for node in walk(map(activation_formula, activations)))
         degree = (_KINKED_DEGREES if is_kinked else _SMOOTH_DEGREES).get(axes, 2)
-    most_kinks = 0 if axes == 1 else _MOST_KINKS  # in one variable, halving closes in on a kink
+    # In one variable, halving closes in on a kink, though not on a jump.
+    most_kinks = 0 if axes == 1 and not _has_jumps(expression.rest) else _MOST_KINKS
     return Plan(degree, precision(bits, cell), log2_scale - fineness(cell), log2_scale + 1, most_kinks)
 
 
 @functools.lru_cache(maxsize=4)
-def _deep_activations(rest: Formula) -> frozenset[str]:
+def _deep_activations(rest: Formula) -> frozenset[Activation]:
     return frozenset(node.value for node in walk([rest]) if node.op == "activation")
+
+
+@functools.lru_cache(maxsize=4)
+def _has_jumps(rest: Formula) -> bool:
+    return has_jumps([rest])
 
 
 def share(cell: Cell) -> float:

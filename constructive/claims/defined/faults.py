@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from constructive.claims.defined.boxes import Box, Boxes, Point, centre, is_zero, landmarks
-from constructive.claims.defined.guards import Guard
+from constructive.claims.defined.guards import AT_A_KINK, Guard
 from constructive.claims.domain import Domain, approximate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number
@@ -103,6 +103,9 @@ def refusal(
     named = {name: value for name, value in point.items() if name in guard.subject.variables}
     at = f" {'at' if exactly else 'near'} {place(named)}" if named else ""
     fault = f"{brief(guard.node)} is undefined{at}: {guard.failure}"
+    if guard.failure == AT_A_KINK:
+        kink = f"the kink where {brief(guard.subject)} = 0"
+        return InputError(f"a second derivative does not exist{at}, across {kink}. Choose a domain that avoids it")
     if guard.kind == "nonnegative" or not named or not named.keys() <= domain.keys():
         return InputError(fault + (". Choose a domain that avoids it" if named else ""))
     if _seems_to_have_a_limit(formulas, point, domain):

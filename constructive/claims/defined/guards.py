@@ -13,6 +13,8 @@ from constructive.formula.tree import number, substitute, walk
 
 Kind = Literal["nonnegative", "nonzero", "finite"]
 
+AT_A_KINK = "the slope jumps at this kink, so there is no second derivative"
+
 
 @dataclass(frozen=True)
 class Guard:
@@ -45,6 +47,14 @@ def guards(formulas: Iterable[Formula], whole_box: bool = False) -> Iterator[Gua
                 yield Guard(kind, part, node, failure, whole_box)
 
 
+def guards_of_absorbed(absorbed: Iterable[Formula], whole_box: bool = False) -> Iterator[Guard]:
+    """An absorbed logarithm keeps all its conditions but the last: its argument may be zero."""
+    for node in absorbed:
+        for guard in guards([node], whole_box):
+            if not (guard.node is node and guard.kind == "nonzero" and node.op != "diff"):
+                yield guard
+
+
 def _no_jumps(limit: Formula) -> Iterator[Guard]:
     """The limit exists if the derivatives that it is made of are continuous at its point."""
     for zero in limit.value.zeros:
@@ -62,6 +72,10 @@ def _conditions(node: Formula) -> Iterator[tuple[Kind, Formula, str]]:
         yield "nonnegative", u, "a fractional power of a negative number (cbrt takes one)"
     if op in PRIMITIVES:
         yield from PRIMITIVES[op].conditions(u)
+    if op == "diff":
+        for part in walk([u]):
+            if part.op == "sign" and node.args[1].value in part.variables:
+                yield "nonzero", part.args[0], AT_A_KINK
     if op in ("pow", "limit"):
         yield "finite", node, "division by zero" if op == "limit" else "zero to a power that is not positive"
 

@@ -11,13 +11,13 @@ from typing import Any
 
 from constructive.claims.defined.boxes import Box, Boxes, Enclose, centre, landmarks
 from constructive.claims.defined.faults import Faults
-from constructive.claims.defined.guards import Guard, guards
+from constructive.claims.defined.guards import Guard, guards, guards_of_absorbed
 from constructive.claims.defined.signs import is_nonnegative
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
-from constructive.formula.activation import activation_formula
+from constructive.formula.activation import Activation, activation_formula
 from constructive.formula.printer import brief
 from constructive.formula.table import WITH_KERNEL
 from constructive.formula.tree import walk
@@ -40,14 +40,14 @@ def require_defined(problem: Problem, enclose: Enclose, deadline: Deadline) -> N
         _establish(guard, boxes, problem.formulas)
     for name, (low, high) in boxes.whole.items():
         _require_order(name, low, high, boxes)
-    for guard in guards(domain.constraints, whole_box=True):
+    for guard in [*guards_of_absorbed(domain.absorbed, whole_box=True), *guards(domain.constraints, whole_box=True)]:
         _establish(guard, boxes, problem.formulas)
+    require_activations([*domain.absorbed, *domain.constraints], domain, enclose, deadline)
     if domain.constraints:
         _require_a_point(boxes)
-    # An absorbed logarithm keeps all its conditions but the last: its argument may be zero.
-    absorbed = [g for log in problem.logs for g in guards([log]) if g.node is not log or g.kind != "nonzero"]
-    for guard in dict.fromkeys([*absorbed, *guards(problem.formulas)]):
+    for guard in dict.fromkeys([*guards_of_absorbed(problem.absorbed), *guards(problem.formulas)]):
         _establish(guard, boxes, problem.formulas)
+    require_activations(problem.absorbed, domain, enclose, deadline)
 
 
 def require_activations(formulas: Sequence[Formula], domain: Domain, enclose: Enclose, deadline: Deadline) -> None:
@@ -60,17 +60,19 @@ def require_activations(formulas: Sequence[Formula], domain: Domain, enclose: En
             require_activation(node.value, _float_below(low), _float_above(high), enclose, deadline)
 
 
-def require_activation(activation: str, low: Fraction, high: Fraction, enclose: Enclose, deadline: Deadline) -> None:
+def require_activation(
+    activation: Activation, low: Fraction, high: Fraction, enclose: Enclose, deadline: Deadline
+) -> None:
     """Return only if the activation is defined from `low` to `high`."""
     if _is_partial(activation):
         try:
-            problem = Problem(activation, Domain({"t": (low, high)}), (activation_formula(activation),))
+            problem = Problem("σ", Domain({"t": (low, high)}), (activation_formula(activation),))
             require_defined(problem, enclose, deadline)
         except InputError as error:
             raise InputError(f"in the activation, {error}") from None
 
 
-def _is_partial(activation: str) -> bool:
+def _is_partial(activation: Activation) -> bool:
     """Whether it may be undefined somewhere. Those that have a kernel are defined everywhere."""
     return activation not in WITH_KERNEL and any(guards([activation_formula(activation)]))
 

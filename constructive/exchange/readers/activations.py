@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.formula.printer import number_text
+from constructive.formula.table import SOFTPLUS as SOFTPLUS
 
-SOFTPLUS = "max(0, t) + log1p(exp(-abs(t)))"
 SILU = "t*(1 + tanh(t/2))/2"
 SOFTSIGN = "t/(1 + abs(t))"
 HARD_SIGMOID = "max(0, min(1, t/6 + 1/2))"

@@ -6,7 +6,7 @@ import functools
 
 import numpy as np
 
-from constructive.formula.activation import activation_formula
+from constructive.formula.activation import Activation, activation_formula
 from constructive.formula.rescaling import rescalings
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.formulas import Modeller, Value
@@ -17,7 +17,7 @@ from constructive.prover.enclose.ranges import function_of
 from constructive.prover.enclose.rounding import Array
 
 
-def fit_activation(activation: str, centre: Array, radius: Array, degree: int) -> Interpolant:
+def fit_activation(activation: Activation, centre: Array, radius: Array, degree: int) -> Interpolant:
     """The activation's polynomial on each ball. It holds wherever the activation is defined there."""
     if function := function_of(activation):
         return interpolate(function, centre, radius, degree)

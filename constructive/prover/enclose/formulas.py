@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from constructive.formula import Formula
-from constructive.formula.extend import Quotient, Zero
-from constructive.formula.tree import ARITHMETIC, fold, walk
+from constructive.formula.quotient import Quotient, Zero
+from constructive.formula.tree import ARITHMETIC, KINKS, fold, walk
 from constructive.prover.enclose import functions
 from constructive.prover.enclose.basis import Basis, basis
 from constructive.prover.enclose.functions import TABLE, Function
@@ -21,7 +21,7 @@ from constructive.prover.enclose.interpolant import interpolate
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import TaylorModel, shares
 from constructive.prover.enclose.ranges import constant, operate
-from constructive.prover.enclose.rounding import FLOOR, Array, U, above, integer_power
+from constructive.prover.enclose.rounding import FLOOR, Array, U, above, down, integer_power, up
 from constructive.runtime.budget import NEVER, Deadline
 
 _MULTIPLIED_OUT = 16  # the highest integer power that is a chain of products
@@ -40,7 +40,7 @@ class Value(NamedTuple):
 
 
 class Kink(NamedTuple):
-    """An abs, min or max is smooth on each side of `switch` = 0; `bounds` encloses the switch on each cell."""
+    """An abs, min, max or sign is smooth on each side of `switch` = 0; `bounds` encloses the switch on each cell."""
 
     switch: TaylorModel
     bounds: Interval
@@ -60,7 +60,7 @@ def _feeding_a_function(formulas: tuple[Formula, ...]) -> frozenset[Formula]:
 
 
 def kinks_of(formulas: Sequence[Formula]) -> list[Formula]:
-    return [node for node in walk(formulas) if node.variables and node.op in ("abs", "min", "max")]
+    return [node for node in walk(formulas) if node.variables and node.op in KINKS]
 
 
 def compose(function: Function, argument: Value) -> Value:
@@ -106,14 +106,17 @@ class Modeller:
             deadline.enforce()
             return self._node(node, *args)
 
-        return fold(formulas, rule)
+        return fold(formulas, rule, self._constant)
+
+    def _constant(self, node: Formula) -> Any:
+        return Value(_constant_model(self.terms, node), constant(node))
 
     def _node(self, node: Formula, *args: Value) -> Value:
-        """The value of one node, from those of its arguments."""
-        if not node.variables:
-            return Value(_constant_model(self.terms, node), constant(node))
+        """The value of a node that has variables, from those of its arguments."""
         if node.op == "variable":
             return self.variables[node.value]
+        if node.op == "sign":
+            return self._sign(node, *args)
         if not _is_polynomial(node):
             return self._function(node, *args)
         bounds = operate(node, *(a.bounds for a in args if a.bounds)) if node in self._needs_bounds else None
@@ -138,7 +141,7 @@ class Modeller:
             model = self._limit(node.value, u)
         elif op == "abs":
             model = self._larger(node, u, _negated(u))
-        elif v is None:  # It is a sign, or a power with the exponent 0.
+        elif v is None:  # It is a power with the exponent 0.
             model = TaylorModel.constant(self.terms, bounds)
         elif op == "div":
             model = u.model * compose(_RECIPROCAL, v).model
@@ -167,6 +170,16 @@ class Modeller:
         excess = TaylorModel.padded(self.terms.constant, half_excess[None], by_axis, 0.0)
         mixture = a.model.scaled(theta) + b.model.scaled(1 - theta) + excess
         return one_side.where(is_a | is_b, mixture)
+
+    def _sign(self, node: Formula, u: Value) -> Value:
+        """Where u is 0 it has either sign, so the kink's bounds are widened: touching 0 must count as crossing it."""
+        gap, side = u.range(), self.sides.get(node, 0)
+        self.kinks[node] = Kink(u.model, Interval(down(gap.lo), up(gap.hi)))
+        either = operate(node, gap)
+        bounds = Interval(np.where(side, side, either.lo), np.where(side, side, either.hi))
+        centre, radius = bounds.ball()
+        model = TaylorModel.padded(self.terms.constant, centre[None], radius * shares(u.model.axis_weights()), 0.0)
+        return Value(model, bounds)
 
     def _limit(self, quotient: Quotient, x: Value) -> TaylorModel:
         """The plain quotient's model, or on each cell a sharper one from a point of 0/0 that is nearest to a cell."""

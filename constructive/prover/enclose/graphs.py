@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from constructive.formula import Formula
+from constructive.formula.activation import Activation
 from constructive.formula.tree import ARITHMETIC
-from constructive.formula.vectors import Affine, Gaussians, hidden_layers, is_vector
+from constructive.formula.vectors import Affine, Gaussians, hidden_layers, is_vector, length
 from constructive.prover.enclose.activations import fit_activation
 from constructive.prover.enclose.basis import Basis
 from constructive.prover.enclose.formulas import Modeller, Value
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import AXES
-from constructive.prover.enclose.ranges import activation_image, rounding_error
+from constructive.prover.enclose.ranges import activation_image, constant, rounding_error
 from constructive.prover.enclose.rounding import Array
 from constructive.prover.enclose.vectors import VectorModel, stacked
 from constructive.runtime.budget import NEVER, Deadline
@@ -47,8 +48,14 @@ class GraphModeller(Modeller):
         self._hidden_layers = _hidden_layers(formulas)
         return super().__call__(*formulas, deadline=deadline)
 
+    def _constant(self, node: Formula) -> Any:
+        if not is_vector(node):
+            return super()._constant(node)
+        centre, radius = (np.broadcast_to(part, (self._cells, length(node))) for part in constant(node).ball())
+        return VectorModel.padded(self.terms.constant, centre[None], np.zeros_like(radius), radius)
+
     def _node(self, node: Formula, *args: Any) -> Any:
-        if node.op == "component" and node.variables:
+        if node.op == "component":
             return self._component(args[0], node.value)
         if not is_vector(node):
             return super()._node(node, *args)
@@ -84,7 +91,7 @@ class GraphModeller(Modeller):
         units = Modeller(self.terms, entries)(*layer.formulas)
         return stacked([self._as_vector(unit) for unit in units])
 
-    def _activation(self, activation: str, z: VectorModel) -> VectorModel:
+    def _activation(self, activation: Activation, z: VectorModel) -> VectorModel:
         if activation == "relu":
             image, own_errors = z.rectified()
         else:

@@ -10,8 +10,8 @@ import numpy as np
 
 from constructive.claims.defined import Box
 from constructive.formula import Formula
-from constructive.formula.activation import activation_formula
-from constructive.formula.extend import Quotient
+from constructive.formula.activation import Activation, activation_formula
+from constructive.formula.quotient import Quotient
 from constructive.formula.rescaling import rescalings
 from constructive.formula.sample import side_by_side
 from constructive.formula.tree import ARITHMETIC, fold
@@ -59,14 +59,14 @@ def _limit(quotient: Quotient, x: Interval) -> Interval:
     return result
 
 
-def function_of(activation: str) -> functions.Function | None:
+def function_of(activation: Activation) -> functions.Function | None:
     """The entry of the table that is this activation, if there is one."""
     sigma = activation_formula(activation)
     is_one_function = len(sigma.args) == 1 and sigma.args[0].op == "variable"
-    return functions.TABLE.get(sigma.op if is_one_function else activation)
+    return functions.TABLE.get(sigma.op if is_one_function else str(activation))
 
 
-def activation_image(activation: str, arguments: Interval) -> Interval:
+def activation_image(activation: Activation, arguments: Interval) -> Interval:
     if function := function_of(activation):
         return function.range(arguments)
     image = ranges(activation_formula(activation), {"t": arguments})

@@ -65,7 +65,7 @@ def _constraint_gains(models: Models) -> Array | float:
     return total
 
 
-def split_kinks(models: Models) -> Indices:
+def split_kinks(modeller: CellModeller, models: Models) -> Indices:
     """For each cell, the kink whose two sides are best taken apart, or −1 if halving the cell is better."""
     count = len(models.empty)
     best, deepest, crossings = np.full(count, -1), np.zeros(count), np.zeros(count, int)
@@ -73,6 +73,8 @@ def split_kinks(models: Models) -> Indices:
         return best
     for index, (switch, bounds, side) in enumerate(models.kinks):
         depth = np.minimum(-bounds.lo, bounds.hi)  # It is positive if the kink may cross the cell.
+        if modeller.kinks[index].op == "sign":  # A jump is as large on a cell that it only touches.
+            depth = np.where(depth > 0, bounds.hi - bounds.lo, depth)
         crossings += depth > 0
         is_better = (side == 0) & (depth > deepest) & (switch.remainder < depth / 4)
         best = np.where(is_better, index, best)

@@ -1,0 +1,98 @@
+"""Claims and formulas that call networks by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from constructive.api.adapters import domain_of, inequalities_of, listed
+from constructive.api.adapters.operands import as_network
+from constructive.api.adapters.signatures import is_sympy
+from constructive.api.certificate import Certificate
+from constructive.claims.approximant import Approximant
+from constructive.claims.claim import Proposition
+from constructive.claims.domain import Domain, Networks, network_name
+from constructive.errors import InputError
+from constructive.formula import Formula, parse
+from constructive.formula.named import uses
+from constructive.formula.parser import parse_comparisons
+
+
+def proposition_of(
+    claim: Any, domain: Mapping[Any, Any] | None = None, where: Any = (), given: Any = None
+) -> Proposition:
+    """Inequalities as text or from SymPy. Without a domain, each of their variables runs over [0, 1]."""
+    claim, models = listed(claim), _models(given, domain)
+    texts = inequalities_of(claim, models, "the claim")
+    names = _variables(domain)
+    sides = [side for text in texts for c in parse_comparisons(text, names, models) for side in (c.smaller, c.larger)]
+    domain, networks = _setting(sides, sides, domain, where, models)
+    for relation in filter(is_sympy, claim):
+        from constructive.api.adapters.from_sympy import require_assumptions
+
+        require_assumptions(relation, domain)
+    return Proposition.of(texts, domain, networks)
+
+
+def setting_of(f: Any, domain: Mapping[Any, Any] | None, where: Any, given: Any) -> tuple[Domain, Networks]:
+    """The domain of one function, and the networks that it or `where` calls."""
+    models, parsed = _models(given, domain), []
+    if isinstance(f, str):
+        parsed = [parse(f, _variables(domain), models)]
+    elif is_sympy(f):
+        from constructive.api.adapters.from_sympy import to_formula
+
+        parsed = [to_formula(f, None, models)] if f.atoms(_undefined_functions()) else []
+    return _setting(parsed or [f], parsed, domain, where, models)
+
+
+def _undefined_functions() -> Any:
+    from sympy.core.function import AppliedUndef
+
+    return AppliedUndef
+
+
+def _variables(domain: Mapping[Any, Any] | None) -> tuple[str, ...] | None:
+    return None if domain is None else domain_of([], domain).names
+
+
+def _models(given: Any, domain: Mapping[Any, Any] | None) -> dict[str, Any]:
+    """The models as they were given, by name, and the networks that the domain already calls."""
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"networks must map names to networks, as in {{'V': model}}, not a {type(given).__name__}")
+    models = {network_name(name): model for name, model in (given or {}).items()}
+    if len(models) < len(given or {}):
+        raise InputError("networks has a name twice")
+    return {**getattr(domain, "networks", {}), **models}
+
+
+def _setting(
+    functions: Sequence[Any], parsed: Sequence[Formula], domain: Any, where: Any, models: Mapping[str, Any]
+) -> tuple[Domain, Networks]:
+    """Read the models that are called, and no others. Those that stand alone take part in a default domain."""
+    where, names = inequalities_of(where, models), _variables(domain)
+    called = uses([*parsed, *(c.margin for text in where for c in parse_comparisons(text, names, models))])
+    networks = {}
+    for name, model in models.items():
+        if own := [use for use in called if use.value.name == name]:
+            networks[name] = _read(name, model, _inputs(own, names))
+        elif domain is None:  # Any other spelling would have been taken for a variable.
+            raise InputError(f"the network {name} is never called: is its name misspelt? If not, give a domain")
+    for name, network in getattr(domain, "networks", {}).items():
+        if networks.setdefault(name, network) != network or networks[name].names != network.names:
+            raise InputError(f"the domain already calls another network {name}: give this one another name")
+    alone = [networks[name] for name in dict.fromkeys(use.value.name for use in called if not use.args)]
+    return domain_of([*functions, *alone], domain, where, compared=bool(alone), networks=networks), networks
+
+
+def _inputs(called: Iterable[Formula], variables: Sequence[str] | None) -> int | None:
+    """How many inputs the first call has, if that is known."""
+    return next((len(use.args) or len(variables or ()) for use in called if use.args or variables), None)
+
+
+def _read(name: str, model: Any, inputs: int | None) -> Approximant:
+    try:
+        network = as_network(model, inputs)
+        return network.network if isinstance(network, Certificate) else network
+    except InputError as error:
+        raise InputError(f"the network {name}: {error}") from None

@@ -1,0 +1,52 @@
+"""The calls that are not those of a function in the table: `diff`, and a network by its name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from constructive import limits
+from constructive.formula.named import Use, uses
+from constructive.formula.printer import brief
+from constructive.formula.scope import Scope
+from constructive.formula.tokens import Token
+from constructive.formula.tree import Formula
+
+_DIFF = "write diff(u, x), diff(u, x, 2) or diff(u, x, y)"
+_FROM_ONE = re.compile(r"\[\s*[\[,]")  # V[[1]] and V[, 1], in languages that count from 1
+
+
+def derivative_as_written(token: Token, args: Sequence[Formula], scope: Scope) -> Formula:
+    """diff(u, x, …), where each variable may be followed by the order of the derivative along it."""
+    if len(args) < 2:
+        raise scope.error(token, f"diff needs the variable to differentiate by: {_DIFF}")
+    order = 0
+    for before, arg in zip([None, *args[1:]], args[1:], strict=False):
+        is_whole = arg.op == "number" and arg.value.denominator == 1 and arg.value > 0
+        if is_whole and before is not None and before.op == "variable":
+            order += arg.value - 1
+        elif arg.op == "variable":
+            order += 1
+        else:
+            raise scope.error(token, f"{brief(arg)} is no variable, nor a whole order from 1 after one: {_DIFF}")
+    if order > limits.DERIVATIVES:
+        raise scope.error(token, f"the order of this derivative is above the limit of {limits.DERIVATIVES}")
+    return Formula("call", tuple(args), "diff")
+
+
+def use_as_written(token: Token, args: Sequence[Formula], after: Sequence[Token], scope: Scope) -> tuple[Formula, int]:
+    """A network's name with its arguments, if it has any, and how many of the tokens `after` them are its index."""
+    name, _, index = token.text.removesuffix("]").partition("[")
+    if _FROM_ONE.search(scope.plain_text, token.column, token.end):
+        raise scope.error(token, f"this index may count from 1: write {name}[0] for the first output")
+    kinds, taken = [following.kind for following in after], 0
+    if kinds[0] == "[":
+        if index or kinds[1:3] != ["number", "]"] or not re.fullmatch("[0-9]{1,9}", after[1].text):
+            raise scope.error(after[0], f"expected the number of one output, as in {name}[0], or else * for a product")
+        index, taken = after[1].text, 3
+    if not args and (kinds[:2] == ["raised", "("] or kinds[:3] == ["^", "number", "("]):
+        raise scope.error(after[0], f"this power is ambiguous: write {name}(…)^2, or {name}^2*(…) for a product")
+    if len(args) == 1 and any(use.value.name == name and not use.args for use in uses(args)):
+        ways = f"{name}*({brief(args[0])}) for a product, or give the inner {name} its arguments too"
+        raise scope.error(token, f"this is ambiguous: write {ways}")
+    return Formula("named", tuple(args), Use(name, int(index) if index else None)), taken
