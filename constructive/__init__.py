@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from constructive.api.building import approximate
     from constructive.api.certificate import Certificate, load
-    from constructive.api.enclosure import Enclosure
-    from constructive.api.norms import inf_norm, rms_norm, sup_norm
+    from constructive.api.enclosure import Enclosure, Extremum
+    from constructive.api.norms import inf_norm, maximum, minimum, rms_norm, sup_norm
     from constructive.api.proving import prove
     from constructive.api.verdict import Verdict
     from constructive.api.verification import verify
@@ -25,6 +25,7 @@ __all__ = [
     "Certificate",
     "Domain",
     "Enclosure",
+    "Extremum",
     "InputError",
     "Network",
     "NotReached",
@@ -34,6 +35,8 @@ __all__ = [
     "best_polynomial",
     "inf_norm",
     "load",
+    "maximum",
+    "minimum",
     "prove",
     "rms_norm",
     "sup_norm",
@@ -47,12 +50,12 @@ _HOMES = {
     "api.verification": ("verify",),
     "api.certificate": ("Certificate", "load"),
     "claims.domain": ("Domain",),
-    "api.enclosure": ("Enclosure",),
+    "api.enclosure": ("Enclosure", "Extremum"),
     "errors": ("InputError", "NotReached"),
     "exchange": (),
     "learn": ("RBFClassifier", "RBFRegressor"),
     "claims.network": ("Network", "RBFNetwork"),
-    "api.norms": ("inf_norm", "rms_norm", "sup_norm"),
+    "api.norms": ("inf_norm", "maximum", "minimum", "rms_norm", "sup_norm"),
     "plot": (),
     "theory": ("best_polynomial",),
     "api.verdict": ("Verdict",),

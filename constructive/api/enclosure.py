@@ -161,6 +161,23 @@ class Enclosure:
         return f"<Enclosure {self}>"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Extremum(Enclosure):
+    """A largest or least value, and `point`, by variable, at which the function comes within the enclosure."""
+
+    point: dict[str, float] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (*self._exact, self.point)
+
+    def __repr__(self) -> str:
+        return f"<Extremum {self} at {self.place}>"
+
+    @property
+    def place(self) -> str:
+        return ", ".join(f"{name} = {x!r}" for name, x in self.point.items())
+
+
 def exact(value: Any) -> Fraction:
     """The exact value of a Python, NumPy or mpmath number. Raise NotReached if it is not finite."""
     return _fraction(_stored(value))
@@ -210,5 +227,6 @@ def _rounded(end: Fraction | tuple[int, int], rounding: Any) -> Any:
     return mpmath.ldexp(rounding(end / Fraction(2) ** exponent), exponent)
 
 
-def _restored(low: Any, high: Any) -> Enclosure:
-    return Enclosure(_number(low), _number(high))
+def _restored(low: Any, high: Any, point: dict[str, float] | None = None) -> Enclosure:
+    ends = _number(low), _number(high)
+    return Enclosure(*ends) if point is None else Extremum(*ends, point)

@@ -1,4 +1,4 @@
-"""Enclosures of sup |f|, inf |f| and the root mean square: float64 first, then the checker's precision."""
+"""Enclosures of norms, and of the largest and least value: float64 first, then the checker's precision."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import contextlib
 import functools
 import math
 import numbers
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -16,21 +16,23 @@ import numpy as np
 
 from constructive import prover
 from constructive.api.adapters import problem_of
+from constructive.api.adapters.named import setting_of
 from constructive.api.adapters.operands import as_operand, common_domain, network_of
 from constructive.api.certificate import Certificate
-from constructive.api.enclosure import Enclosure
+from constructive.api.enclosure import Enclosure, Extremum
 from constructive.checker.kernel.functions import enclose_boxes, sqrt
 from constructive.checker.kernel.intervals import Interval
-from constructive.checker.norms import maximise, mean
+from constructive.checker.norms import Supremum, maximise, mean
 from constructive.claims.approximant import Approximant
 from constructive.claims.claim import errors_of, require_fit
 from constructive.claims.defined import require_activations, require_defined
-from constructive.claims.domain import Domain, approximate
+from constructive.claims.domain import NONE, Domain, approximate
 from constructive.claims.network import Array
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import Formula, number, variable
 from constructive.formula.decimals import float_below
+from constructive.formula.derivative import has_jumps
 from constructive.formula.exact import Singular, expand
 from constructive.formula.tree import apply
 from constructive.prover import enclose
@@ -38,10 +40,12 @@ from constructive.runtime.budget import Deadline, time_limit
 
 Kind = Literal["sup", "inf", "rms"]
 Ranges = Mapping[Any, Any] | None
+Models = Mapping[str, Any] | None
 
 _FLOAT64_SHARE = 0.75  # of the time
 _FLOAT64_RTOL = 2.0**-50  # below this, float64 is not tried
 _ROUGH = 2.0**-26
+_NEARLY_ZERO = 1e-12  # of the size of f
 
 
 def sup_norm(
@@ -49,6 +53,7 @@ def sup_norm(
     domain: Ranges = None,
     *,
     where: Iterable[str] | str = (),
+    networks: Models = None,
     rtol: float = 1e-6,
     atol: float = 0,
     timeout: float | None = 60,
@@ -56,9 +61,10 @@ def sup_norm(
     """Enclose the largest value of |f| on the domain, to a width of max(rtol·upper, atol); or raise NotReached.
 
     f may also be a network, or a certificate, which stands for its network and brings its domain.
+    `networks` names those that f and `where` call, as for `prove`.
     """
     with time_limit(timeout) as deadline:
-        return enclose_norm("sup", *_subject(f, domain, where, deadline), rtol, atol, deadline)
+        return enclose_norm("sup", *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
 
 
 def inf_norm(
@@ -66,30 +72,78 @@ def inf_norm(
     domain: Ranges = None,
     *,
     where: Iterable[str] | str = (),
+    networks: Models = None,
     rtol: float = 1e-6,
     atol: float = 0,
     timeout: float | None = 60,
 ) -> Enclosure:
     """As `sup_norm`, for the least value of |f|. It is exactly 0 if f is proved to change sign on a box."""
     with time_limit(timeout) as deadline:
-        return enclose_norm("inf", *_subject(f, domain, where, deadline), rtol, atol, deadline)
+        return enclose_norm("inf", *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
 
 
 def rms_norm(
-    f: Any, domain: Ranges = None, *, rtol: float = 1e-6, atol: float = 0, timeout: float | None = 60
+    f: Any,
+    domain: Ranges = None,
+    *,
+    networks: Models = None,
+    rtol: float = 1e-6,
+    atol: float = 0,
+    timeout: float | None = 60,
 ) -> Enclosure:
     """As `sup_norm`, for the root of the mean of f² over a box."""
     with time_limit(timeout) as deadline:
-        return enclose_norm("rms", *_subject(f, domain, (), deadline), rtol, atol, deadline)
+        return enclose_norm("rms", *_subject(f, domain, (), networks, deadline), rtol, atol, deadline)
 
 
-def _subject(f: Any, domain: Ranges, where: Any, deadline: Deadline) -> tuple[Problem, Approximant | None]:
+def maximum(
+    f: Any,
+    domain: Ranges = None,
+    *,
+    where: Iterable[str] | str = (),
+    networks: Models = None,
+    rtol: float = 1e-6,
+    atol: float | None = None,
+    timeout: float | None = 60,
+) -> Extremum:
+    """As `sup_norm`, for the largest value of f itself, and with the `point` where it lies.
+
+    By default atol is the size of f times 1e-12, or times rtol² if that is less, so that
+    a value of 0 is enclosed too.
+    """
+    with time_limit(timeout) as deadline:
+        return _extremum(1, *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
+
+
+def minimum(
+    f: Any,
+    domain: Ranges = None,
+    *,
+    where: Iterable[str] | str = (),
+    networks: Models = None,
+    rtol: float = 1e-6,
+    atol: float | None = None,
+    timeout: float | None = 60,
+) -> Extremum:
+    """As `maximum`, for the least value of f."""
+    with time_limit(timeout) as deadline:
+        return _extremum(-1, *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
+
+
+def _subject(
+    f: Any, domain: Ranges, where: Any, models: Models, deadline: Deadline
+) -> tuple[Problem, Approximant | None]:
     """f as `enclose_norm` takes it. The norm of a network is its distance from 0."""
     f = as_operand(f, domain)
+    if isinstance(f, Certificate) and domain is None:
+        domain = f.domain
+    networks = NONE
+    if models is not None or getattr(domain, "networks", None):
+        (domain, networks), where = setting_of(f, domain, where, models), ()
     if not isinstance(f, Approximant | Certificate):
-        return problem_of(f, domain, where, deadline), None
+        return problem_of(f, domain, where, deadline, networks), None
     common = common_domain([f], domain, where)
-    return problem_of("0", common), network_of(f, common)
+    return problem_of("0", common, networks=networks), network_of(f, common)
 
 
 def require_tolerances(rtol: Any, atol: Any) -> tuple[float, float]:
@@ -106,21 +160,43 @@ def enclose_norm(
     kind: Kind, problem: Problem, network: Approximant | None, rtol: float, atol: float, deadline: Deadline
 ) -> Enclosure:
     """Enclose a norm of G − f, or of f if there is no network, to a width of max(rtol·upper, atol)."""
-    rtol, atol = require_tolerances(rtol, atol)
-    if len(problem.formulas) > 1:
-        raise InputError(f"a norm takes one formula, not {len(problem.formulas)}")
     if kind == "rms" and problem.domain.constraints:
         raise InputError("a root mean square is taken over a box, with no inequalities")
+    with _enclosing(f"{kind} norm", problem, network, rtol, atol, deadline) as norm:
+        return {"sup": norm.sup, "inf": norm.inf, "rms": norm.rms}[kind]()
+
+
+def _extremum(
+    sign: int, problem: Problem, network: Approximant | None, rtol: float, atol: float | None, deadline: Deadline
+) -> Extremum:
+    """The largest value of sign·f, times the sign."""
+    what = "maximum" if sign > 0 else "minimum"
+    with _enclosing(what, problem, network, rtol, 1 if atol is None else atol, deadline) as norm:
+        if atol is None:
+            norm = replace(norm, atol=min(_NEARLY_ZERO, norm.rtol**2 or 1) * norm.typical_size)
+        lower, upper, point = norm.supremum(norm.difference if sign > 0 else -norm.difference, two_sided=False)
+    ends = (lower, upper) if sign > 0 else (mpmath.fneg(upper, exact=True), mpmath.fneg(lower, exact=True))
+    return Extremum(*ends, dict(zip(problem.domain, point, strict=True)))
+
+
+@contextlib.contextmanager
+def _enclosing(
+    what: str, problem: Problem, network: Approximant | None, rtol: float, atol: float, deadline: Deadline
+) -> Iterator[_Norm]:
+    """Test the arguments, show that f is defined, and add advice if the time runs out."""
+    rtol, atol = require_tolerances(rtol, atol)
+    if len(problem.formulas) > 1:
+        raise InputError(f"a {what} takes one formula, not {len(problem.formulas)}")
     if network is not None:
         require_fit(problem, network)
     # The margin pays for the rounding of the tolerances and of the ends.
     norm = _Norm(problem, network, min(rtol, 0.5) * 0.99, atol * 0.99, deadline)
     try:
         norm.require_defined()
-        return {"sup": norm.sup, "inf": norm.inf, "rms": norm.rms}[kind]()
+        yield norm
     except OutOfTime:
         advice = "loosen rtol" + ("" if atol else ", or give atol if the value may be zero")
-        raise OutOfTime(f"the time ran out before the {kind} norm was enclosed: allow more, {advice}") from None
+        raise OutOfTime(f"the time ran out before the {what} was enclosed: allow more, {advice}") from None
 
 
 @dataclass(frozen=True)
@@ -149,6 +225,13 @@ class _Norm:
             return domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((256, len(domain)))
 
     @property
+    def typical_size(self) -> float:
+        """The median of |f| at some points of the domain, or else 1."""
+        sizes = np.abs(self.domain.sample(self.difference, self.points[self.domain.seems_to_hold(self.points)]))
+        sizes = sizes[(sizes > 1e-290) & (sizes < math.inf)]
+        return float(np.median(sizes)) if sizes.size else 1.0
+
+    @property
     def float64_may_do(self) -> bool:
         """A guess that saves time: whether rounding stays well within the tolerance at some points."""
         domain = self.domain
@@ -168,22 +251,27 @@ class _Norm:
             require_defined(self.problem, precisely, self.deadline)
         require_activations([self.difference], self.domain, precisely, self.deadline)
 
-    def sup(self) -> Enclosure:
+    def supremum(self, expression: Formula, two_sided: bool) -> Supremum:
         if self.float64_may_do:
             with contextlib.suppress(NotReached):
                 found = prover.maximise(
-                    self.domain, [self.difference], self.rtol, self.atol, self.soon(), two_sided=True
-                ).outcome
-                if found.status == "proved":
-                    return Enclosure(found.lower[0], found.upper[0])
-        return Enclosure(*maximise(self.domain, self.difference, self.rtol, self.atol, self.deadline, two_sided=True))
+                    self.domain, [expression], self.rtol, self.atol, self.soon(), two_sided=two_sided
+                )
+                if found.outcome.status == "proved":
+                    point = tuple(found.suspects[:1].ravel().tolist())
+                    return Supremum(found.outcome.lower[0], found.outcome.upper[0], point)
+        return maximise(self.domain, expression, self.rtol, self.atol, self.deadline, two_sided=two_sided)
+
+    def sup(self) -> Enclosure:
+        lower, upper, _ = self.supremum(self.difference, two_sided=True)
+        return Enclosure(lower, upper)
 
     def inf(self) -> Enclosure:
-        """inf |f| is minus the supremum of −|f|; on a box, of −f if f is positive somewhere, but at least 0."""
+        """inf |f| is −sup −|f|. If f is continuous on a box and positive somewhere, it is max(0, −sup −f)."""
         points, side = self.points, 0
         values = self.domain.sample(self.difference, points)
         values = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
-        if not self.domain.constraints:
+        if not (self.domain.constraints or has_jumps([self.difference])):
             signs = {self.sign_at(points[i].tolist()) for i in (values.argmin(), values.argmax())}
             if signs >= {-1, 1}:
                 return Enclosure(0, 0)
@@ -199,7 +287,7 @@ class _Norm:
                     return Enclosure(0, 0)
                 if proof.outcome.status == "proved" and high - low <= max(self.rtol * high, self.atol):
                     return Enclosure(low, high)
-        ends = maximise(self.domain, lowered, self.rtol, self.atol, self.deadline, two_sided=False)
+        *ends, _ = maximise(self.domain, lowered, self.rtol, self.atol, self.deadline, two_sided=False)
         return Enclosure(*(mpmath.fneg(min(end, 0), exact=True) for end in ends[::-1]))
 
     def sign_at(self, point: list[float]) -> int:
@@ -213,7 +301,7 @@ class _Norm:
     def vanishes_near(self, point: list[float]) -> bool:
         """Whether f is exactly 0 at a point of the domain near this one, made of simple rationals and ends."""
         domain = self.domain
-        for most in () if self.network else (1, 10, 1000, 10**6):
+        for most in () if self.network or has_jumps([self.difference, *domain.constraints]) else (1, 10, 1000, 10**6):
             at, conditions = {}, list(domain.constraints)
             for name, x, (start, stop) in zip(domain, map(Fraction, point), domain.ends, strict=True):
                 choices = (start, stop, number(x.limit_denominator(most)))

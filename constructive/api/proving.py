@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from constructive import prover
 from constructive.api.adapters.named import proposition_of
 from constructive.api.arguments import require_executor
 from constructive.api.certificate import Certificate
 from constructive.api.verdict import Verdict
+from constructive.claims.claim import Proposition
+from constructive.claims.domain import Domain
 from constructive.claims.inequality import Outcome
 from constructive.errors import NotReached
 from constructive.runtime.budget import Deadline, watching
+
+_TIE_SECONDS = 3  # for the checker, where float64 cannot tell the two sides apart
 
 
 def prove(
@@ -30,7 +37,8 @@ def prove(
     """Prove or refute an inequality, or a list of them, at every point of the domain, in exact arithmetic.
 
     An inequality is text such as "0 < x*y*(1 - x - y) + 1 <= 1.04", or a SymPy relation. `domain` and `where` are as
-    for `approximate`. Raise NotReached if the time runs out before the claim has been read.
+    for `approximate`. `networks` maps names to networks, models or files, which the claim and `where` can call as V,
+    V(x, 0) or V[1]. Raise NotReached if the time runs out before the claim has been read.
     """
     deadline = Deadline.after(timeout)
     require_executor(executor)
@@ -40,12 +48,38 @@ def prove(
     try:
         with watching(deadline):
             prover.require_defined(proposition.problem, deadline)
-            attempt = prover.prove(domain, proposition.inequalities, deadline, executor=executor)
+            attempt = prover.prove(domain, proposition.inequalities, deadline, executor=executor, stops_at_a_tie=True)
     except NotReached as error:
         return Verdict(proposition, Outcome.unknown(proposition.inequalities, str(error)))
+    # If the two sides seem to meet, more bits or an exact argument may yet tell.
+    may_be_tied = attempt.outcome.status == "undecided" and not deadline.passed
+    if may_be_tied and (settled := _settled_exactly(proposition, attempt.outcome, deadline.within(_TIE_SECONDS))):
+        return Verdict(proposition, settled, functools.partial(Certificate, proposition))
+    return Verdict(proposition, _explained(attempt, domain), functools.partial(Certificate, proposition, attempt.grid))
+
+
+def _settled_exactly(proposition: Proposition, known: Outcome, deadline: Deadline) -> Outcome | None:
+    """The checker's verdict, if it has one, with the better of both enclosures."""
+    from constructive.checker import check
+
+    with contextlib.suppress(NotReached), watching(deadline):
+        found = check(proposition, (), deadline)
+        if found.status != "undecided":
+            lower, upper = map(max, found.lower, known.lower), map(min, found.upper, known.upper)
+            return replace(found, lower=tuple(lower), upper=tuple(upper))
+    return None
+
+
+def _explained(attempt: prover.Attempt, domain: Domain) -> Outcome:
+    """An undecided outcome with the place at which the claim is tightest, and what to do about it."""
     outcome = attempt.outcome
-    if outcome.status == "undecided" and len(attempt.suspects) and not deadline.passed:
-        place = ", ".join(f"{name} = {x:.6g}" for name, x in zip(domain, attempt.suspects[0], strict=True))
-        advice = "If the two sides meet there, leave them some room, or cut that place out with `where`"
-        outcome = replace(outcome, reason=f"{outcome.reason} near {place}. {advice}")
-    return Verdict(proposition, outcome, functools.partial(Certificate, proposition, attempt.grid))
+    if outcome.status != "undecided" or not len(attempt.suspects):
+        return outcome
+    sides = domain.high - domain.low
+    # Digits that the search cannot vouch for are left out, so that a tie at 0 is reported there.
+    point = np.where(np.abs(attempt.suspects[0]) < 1e-6 * sides, 0.0, attempt.suspects[0]).tolist()
+    place = ", ".join(f"{name} = {x:g}" for name, x in zip(domain, point, strict=True))
+    distances = [f"({name} {'+-'[x > 0]} {abs(x):g})" if x else name for name, x in zip(domain, point, strict=True)]
+    ball = f"{' + '.join(f'{distance}^2' for distance in distances)} >= {(sides.max() / 100) ** 2:.1g}"
+    advice = f'If its sides meet there, leave them some room, or exclude that place, as with where="{ball}"'
+    return replace(outcome, reason=f"{outcome.reason}; the claim is tightest near {place}. {advice}")

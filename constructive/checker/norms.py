@@ -13,7 +13,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import mpmath
 
@@ -68,12 +68,20 @@ def _first_bits(rtol: float, atol: float) -> int:
     return 8 - math.frexp(rtol or min(atol, 1))[1]
 
 
+class Supremum(NamedTuple):
+    """mpmath numbers around a supremum, and the floats nearest to a point at which `lower` is reached."""
+
+    lower: Any
+    upper: Any
+    point: tuple[float, ...]
+
+
 def maximise(
     domain: Domain, expression: Formula, rtol: float, atol: float, deadline: Deadline, *, two_sided: bool
-) -> tuple[Any, Any]:
-    """mpmath numbers around the supremum of an expression that is defined, or of its size if `two_sided`.
+) -> Supremum:
+    """Enclose the supremum of an expression that is defined, or of its size if `two_sided`.
 
-    They differ by at most atol, or rtol times the size of either; or NotReached is raised.
+    The ends differ by at most atol, or rtol times the size of either; or NotReached is raised.
     """
     search = _Maximum(domain, expression, rtol, atol, deadline, two_sided)
     order = itertools.count()
@@ -90,7 +98,7 @@ def maximise(
             heapq.heappush(todo, (-math.inf if top is None else _number((-top).lo), -next(order), part))
     if not search.has_value:
         raise NotReached("no point of the domain was found")
-    return _number(search.best.lo), _number(search.enough.hi)
+    return Supremum(_number(search.best.lo), _number(search.enough.hi), search.best_point)
 
 
 class _Maximum:
@@ -106,6 +114,7 @@ class _Maximum:
         self.rtol, self.atol, self.wanted_bits = min(rtol, 0.5), atol, _first_bits(rtol, atol)
         self.cells = _Cells(domain, expression, self.wanted_bits, deadline)
         self.has_value = False
+        self.best_point: tuple[float, ...] = ()
         self.best = self.enough = self.room = Interval.of(0, 64)
         for s in (Fraction(-4, 11), Fraction(9, 13), Fraction(-1), Fraction(1)):
             self.visit(Cell.whole(domain), [s] * len(domain))
@@ -128,6 +137,8 @@ class _Maximum:
             if value is None or not value.finite:
                 continue
             score = abs(value) if self.two_sided else value
+            if not self.has_value or (score - self.best).sign > 0:
+                self.best_point = tuple(map(float, point))
             self.best = (score.maximum(self.best) if self.has_value else score).lowest()
             self.room = (abs(self.best) * Fraction(self.rtol)).maximum(Interval.of(self.atol, 64)).lowest() / 2
             enough = (self.best + self.room).lowest()
@@ -168,15 +179,9 @@ class _Maximum:
 
     def breaks_a_strict_inequality(self, cell: Cell) -> bool:
         """Whether g <= 0 on the whole box, for a g > 0 of the domain. No enclosure shows that where g touches 0."""
-        box = {}
-        for name, (low, high), index, depth in zip(
-            self.domain, self.domain.ends, cell.indices, cell.depths, strict=True
-        ):
-            first, last = (low + (high - low) * Fraction(k, 1 << depth) for k in (index, index + 1))
-            box[name] = first, last
         enclose = functools.partial(enclose_boxes, deadline=self.deadline)
         strict = self.domain.strict.intersection(cell.constraints)
-        return any(is_nonnegative(-g, box, enclose, self.deadline) for g in strict)
+        return any(is_nonnegative(-g, cell.box(self.domain), enclose, self.deadline) for g in strict)
 
 
 def mean(domain: Domain, expression: Formula, rtol: float, atol: Fraction, deadline: Deadline) -> tuple[Any, Any]:

@@ -10,48 +10,56 @@ from typer import Argument, Option
 import constructive as cn
 from constructive.cli.console import progress, reporting
 from constructive.cli.facts import problem_fields
-from constructive.cli.options import AsJson, Ranges, Timeout, Where, domain_of, time_left
+from constructive.cli.options import AsJson, Networks, Ranges, Timeout, Where, domain_of, networks_of, time_left
 from constructive.errors import InputError
 from constructive.runtime.budget import Deadline, watching
 from constructive.runtime.multiprecision import MPMATH_LOCK
 
+_KINDS = {"sup": "sup_norm", "inf": "inf_norm", "rms": "rms_norm", "max": "maximum", "min": "minimum"}
+
 
 def norm(
     formula: Annotated[str, Argument(metavar="FORMULA")],
-    kind: Annotated[str, Option(metavar="K", help="sup of |f|, inf of |f|, or rms.")] = "sup",
+    kind: Annotated[str, Option(metavar="K", help="sup or inf of |f|, rms, or max or min of f.")] = "sup",
     ranges: Ranges = None,
     where: Where = None,
+    networks: Networks = None,
     rtol: Annotated[float, Option(metavar="R", help="The enclosure's relative width.")] = 1e-6,
-    atol: Annotated[float, Option(metavar="A", help="Or its width, for a norm that may be 0.")] = 0,
+    atol: Annotated[float | None, Option(metavar="A", help="Or its width, for a norm that may be 0.")] = None,
     timeout: Timeout = 60,
     as_json: AsJson = False,
 ) -> None:
-    """Enclose a norm of a formula, at any precision."""
+    """Enclose a norm of a formula, or its largest or least value, at any precision."""
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
-        if kind not in ("sup", "inf", "rms"):
-            raise InputError(f"--kind must be sup, inf or rms, not {kind}")
+        if kind not in _KINDS:
+            raise InputError(f"--kind must be sup, inf, rms, max or min, not {kind}")
         from msgspec import Raw  # a JSON number with all its digits
 
         from constructive.api.adapters import problem_of
+        from constructive.api.adapters.named import setting_of
         from constructive.claims.describe import problem_facts
         from constructive.formula.decimals import text_above, text_below
 
         with watching(deadline):
-            problem = problem_of(formula.strip(), domain_of(ranges), where)
+            domain, named = setting_of(formula.strip(), domain_of(ranges), where, networks_of(networks))
+            problem = problem_of(formula.strip(), domain, networks=named)
+        tolerances = {"rtol": rtol} if atol is None else {"rtol": rtol, "atol": atol}
         with progress("enclosing"):
-            enclose = getattr(cn, f"{kind}_norm")
-            found = enclose(problem.function, problem.domain, rtol=rtol, atol=atol, timeout=time_left(deadline))
-        digits = _digits(found.lower, found.upper, rtol, atol)
+            enclose = getattr(cn, _KINDS[kind])
+            found = enclose(problem.function, domain, networks=named, timeout=time_left(deadline), **tolerances)
+        digits = _digits(max(abs(found.lower), abs(found.upper)), found.upper - found.lower, rtol, atol or 0)
         lower, upper = text_below(found.lower, digits), text_above(found.upper, digits)
         report.add(problem_facts(problem), status="proved", kind=kind, **problem_fields(problem))
-        report.add([(f"{kind} norm", f"[{lower}, {upper}]")], lower=Raw(lower), upper=Raw(upper))
+        report.add([(_KINDS[kind].replace("_", " "), f"[{lower}, {upper}]")], lower=Raw(lower), upper=Raw(upper))
+        if isinstance(found, cn.Extremum):
+            report.add([("at", found.place)], point=found.point)
 
 
-def _digits(lower: Any, upper: Any, rtol: float, atol: float) -> int:
+def _digits(size: Any, width: Any, rtol: float, atol: float) -> int:
     """So many that rounding outward hardly widens the enclosure."""
     import mpmath
 
-    width = max(rtol * upper, atol, upper - lower)
+    width = max(rtol * size, atol, width)
     with MPMATH_LOCK:
-        return max(4, math.ceil(mpmath.log10(upper / width)) + 4) if upper > 0 and width > 0 else 17
+        return max(4, math.ceil(mpmath.log10(size / width)) + 4) if size > 0 and width > 0 else 17

@@ -8,7 +8,7 @@ import re
 from constructive.errors import InputError
 from constructive.formula.parser import as_parsed, parse, refuse_derivatives
 from constructive.formula.table import ACTIVATIONS
-from constructive.formula.tree import Formula
+from constructive.formula.tree import KINKS, Formula, walk
 
 # A name of the table, or a formula in t: as text, or as a graph if it is the derivative of another activation.
 Activation = str | Formula
@@ -45,3 +45,9 @@ def activation_text(activation: str) -> str:
 def activation_formula(activation: Activation) -> Formula:
     """The activation as a formula in t."""
     return activation if isinstance(activation, Formula) else parse(activation_text(activation), ["t"])
+
+
+@functools.lru_cache(maxsize=64)
+def is_smooth(activation: Activation) -> bool:
+    """Whether its formula has no kink."""
+    return not any(node.op in KINKS for node in walk([activation_formula(activation)]))

@@ -24,11 +24,13 @@ class NoDerivative(NotReached):
 def has_jumps(formulas: Iterable[Formula]) -> bool:
     """Whether the formulas hold the slope of a kink, and so may not be continuous."""
     nodes = walk(formulas)
-    activations = {activation_formula(node.value) for node in nodes if node.op == "activation"}
-    return any(node.op == "sign" for node in [*nodes, *walk(activations)])
+    inner = [activation_formula(node.value) for node in nodes if node.op == "activation"]
+    inner += [node.value.numerator / node.value.denominator for node in nodes if node.op == "limit"]
+    return any(node.op == "sign" for node in nodes) or (bool(inner) and has_jumps(inner))
 
 
-def _times(a: Formula, b: Formula) -> Formula:
+def times(a: Formula, b: Formula) -> Formula:
+    """The product, for factors that are known to be defined."""
     return ZERO if ZERO in (a, b) else a if b is ONE else b if a is ONE else a * b
 
 
@@ -57,26 +59,26 @@ def derivative(formula: Formula, name: str) -> Formula:
 def _of_scalar(node: Formula, *slopes: Formula) -> Formula:
     u, du = node.args[0], slopes[0]
     if node.op == "limit":
-        return _times(Formula("limit", node.args, node.value.differentiated()), du)
+        return times(Formula("limit", node.args, node.value.differentiated()), du)
     if node.op == "power":
         lowered = u if node.value == 2 else u ** (node.value - 1)
-        return _times(node.value * lowered, du) if node.value else ZERO
+        return times(node.value * lowered, du) if node.value else ZERO
     if node.op == "neg":
-        return _times(-ONE, du)
+        return times(-ONE, du)
     if node.op in PRIMITIVES:
-        return _times(PRIMITIVES[node.op].derivative(u, node), du)
+        return times(PRIMITIVES[node.op].derivative(u, node), du)
     v, dv = node.args[1], slopes[1]
     if node.op in ("add", "sub"):
         return _plus(du, dv if node.op == "add" else -dv)
     if node.op == "mul":
-        return _plus(_times(du, v), _times(u, dv))
+        return _plus(times(du, v), times(u, dv))
     if node.op == "div":
-        return _plus(du, -_times(node, dv)) / v
+        return _plus(du, -times(node, dv)) / v
     if node.op == "pow":
-        return node * _plus(_times(dv, apply("log", u)), _times(du, v / u))
+        return node * _plus(times(dv, apply("log", u)), times(du, v / u))
     above, below = (1 + sign_of(u - v)) / 2, (1 - sign_of(u - v)) / 2
     weight_of_u, weight_of_v = (above, below) if node.op == "max" else (below, above)
-    return _plus(_times(du, weight_of_u), _times(dv, weight_of_v))
+    return _plus(times(du, weight_of_u), times(dv, weight_of_v))
 
 
 def _of_vector(node: Formula, *slopes: Formula) -> Formula:

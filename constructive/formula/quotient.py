@@ -6,7 +6,7 @@ import functools
 from dataclasses import dataclass
 from fractions import Fraction
 
-from constructive.formula.derivative import NoDerivative, derivative
+from constructive.formula.derivative import NoDerivative, derivative, times
 from constructive.formula.exact import Singular, expand
 from constructive.formula.printer import brief, number_text
 from constructive.formula.tree import Formula, number, walk
@@ -61,7 +61,7 @@ def _differentiated(quotient: Quotient) -> Quotient:
     power = Fraction(1)
     if base.op == "power" and base.value.denominator == 1 and base.value > 0:
         base, power = base.args[0], base.value
-    top = derivative(top, name) * base - power * top * derivative(base, name)
+    top = times(derivative(top, name), base) - times(times(number(power), top), derivative(base, name))
     bottom = base ** (power + 1)
     zeros = []
     for old in quotient.zeros:

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from constructive.claims.claim import Proposition
 from constructive.errors import InputError
 from constructive.plot.curves import Slice
 from constructive.plot.maps import Plane
+from constructive.plot.margins import Margins, reproved
 from constructive.plot.scene import Scene, scene_of
 from constructive.plot.style import VERBATIM, brief, shown_figure
 from constructive.runtime.budget import Deadline
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-PANELS = ("values", "neurons", "error", "cells", "slice")
+PANELS = ("values", "neurons", "error", "cells", "slice", "margin")
 
 # Of what is drawn when the caller does not choose.
 _MOST_OUTPUTS = 4
@@ -49,6 +51,7 @@ def plot(
     `ax` has one Axes for each panel, or is a single Axes, which gets the error; without it a figure is made.
     `panels` chooses among "values", "neurons" and "error", and in two variables also "cells" and "slice".
     `outputs` chooses outputs by index, and `variables` asks for slices along these, through the worst point.
+    An inequality has only "margin" panels, and `outputs` chooses among its comparisons.
 
     Curves and colours are samples. Only what the picture calls proved is proved: a certificate's claim is proved
     again for it, within `timeout` seconds.
@@ -74,17 +77,23 @@ def draw(
     if axes is not None and not all(isinstance(item, Axes) for item in axes):
         raise InputError("ax must be a Matplotlib Axes, or a list of them; to write a file, use save")
     with np.errstate(all="ignore"):
-        scene = scene_of(subject, Deadline.after(timeout), with_cells=not {"values", "neurons"}.issuperset(kinds))
-        shown = _outputs(scene, outputs)
-        rows, remark = _rows(scene, shown, variables)
+        deadline = Deadline.after(timeout)
+        if margins := _margins_of(subject, deadline):
+            rows, heading = _of_margins(margins, outputs, variables)
+        else:
+            scene = scene_of(subject, deadline, with_cells=not {"values", "neurons"}.issuperset(kinds))
+            shown = _outputs(scene, outputs)
+            rows, remark = _rows(scene, shown, variables)
+            heading = _heading(scene, shown, remark)
         rows = [kept for row in rows if (kept := [panel for panel in row if panel.kind in kinds])]
         chosen = list(itertools.chain(*rows))
         if not chosen:
-            raise InputError(f"{' and '.join(kinds)} cannot be drawn here: slices have only values and error")
+            offered = "an inequality has only a margin" if margins else "slices have only values and error"
+            raise InputError(f"{' and '.join(kinds)} cannot be drawn here: {offered}")
         if axes is None:
-            axes = _laid_out(rows, _heading(scene, shown, remark), new_figure)
+            axes = _laid_out(rows, heading, new_figure)
         elif len(axes) == 1 and panels is None:
-            chosen = [next(panel for panel in chosen if panel.kind == "error")]
+            chosen = [next(panel for panel in chosen if panel.kind in ("error", "margin"))]
         if len(axes) != len(chosen):
             names = ", ".join(panel.kind for panel in chosen)
             raise InputError(f"the picture needs {len(chosen)} axes ({names}), not {len(axes)}")
@@ -101,6 +110,37 @@ def _chosen(given: Any, allowed: Sequence[Any], what: str) -> list[Any]:
     if not items or not all(np.isscalar(item) and item in allowed for item in items):
         raise InputError(f"{what} must be among {brief(', '.join(map(str, allowed)), 200)}, not {given!r}")
     return [allowed[allowed.index(item)] for item in items]
+
+
+def _margins_of(subject: Any, deadline: Deadline) -> Margins | None:
+    """None unless the subject is a certificate or a verdict about inequalities."""
+    if isinstance(getattr(subject, "claim", None), Proposition):
+        return Margins(subject.claim, reproved(subject.claim, deadline))
+    is_verdict = isinstance(getattr(subject, "subject", None), Proposition)
+    return Margins(subject.subject, subject.outcome) if is_verdict else None
+
+
+def _of_margins(margins: Margins, outputs: Any, variables: Any) -> tuple[list[list[_Panel]], list[str]]:
+    """A map and a slice along each variable in two variables, and else the slices alone; and the heading."""
+    problem, free = margins.proposition.problem, margins.free
+    shown = _chosen(outputs, range(len(problem.texts)), "outputs") or sorted(margins.ranked()[:_MOST_OUTPUTS])
+    along = [problem.domain.names.index(name) for name in _chosen(variables, problem.domain.names, "variables")]
+    rows = []
+    for k in shown:
+        draws = [functools.partial(margins.map, comparison=k, axes=free)] * (len(free) == 2 and not along)
+        draws += [
+            functools.partial(margins.curve, comparison=k, axis=j) for j in along or free[:_MOST_VARIABLES] or [0]
+        ]
+        rows += [[_Panel("margin", draw) for draw in draws[start : start + 4]] for start in range(0, len(draws), 4)]
+    claims = "; ".join(brief(problem.texts[k], 110) for k in shown)
+    some = f" ({len(shown)} of {len(problem.texts)} comparisons)" * (len(shown) < len(problem.texts))
+    through = "tightest point found" if margins.outcome.witness is None else "witness"
+    remark = f"Slices through the {through}, ({', '.join(f'{x:.4g}' for x in margins.tightest)})" * (len(free) > 1)
+    return rows, [_shortened(margins.finding), f"{claims}{some}, for {brief(str(problem.domain), 110)}", remark]
+
+
+def _shortened(finding: str) -> str:
+    return textwrap.shorten(harmless(finding), 240, placeholder=" …")  # between words, never inside a number
 
 
 def _outputs(scene: Scene, given: Any) -> list[int]:
@@ -143,8 +183,7 @@ def _rows(scene: Scene, outputs: list[int], variables: Any) -> tuple[list[list[_
 def _heading(scene: Scene, outputs: list[int], remark: str) -> list[str]:
     functions = "; ".join(f"{scene.named('f', k)} = {brief(scene.problem.texts[k], 70)}" for k in outputs)
     some = f" ({len(outputs)} of {scene.network.outputs} outputs)" * (len(outputs) < scene.network.outputs)
-    finding = textwrap.shorten(harmless(scene.finding), 240, placeholder=" …")  # between words, never inside a number
-    return [finding, f"{functions}{some}, for {brief(str(scene.domain), 110)}", brief(remark, 200)]
+    return [_shortened(scene.finding), f"{functions}{some}, for {brief(str(scene.domain), 110)}", brief(remark, 200)]
 
 
 def _laid_out(rows: list[list[_Panel]], heading: list[str], new_figure: Callable[..., Figure]) -> NDArray[Any]:

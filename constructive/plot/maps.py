@@ -12,7 +12,7 @@ import numpy as np
 from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
 from constructive.formula.vectors import length, stack
 from constructive.plot.scene import Scene, picked, some_neurons
-from constructive.plot.style import BLUE, GREY, RED, SKY, VERBATIM, label, view
+from constructive.plot.style import BLUE, GREY, OUTSIDE, RED, SKY, colour_key, label, view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,6 @@ _SIDE = 200  # samples
 _MOST_NEURONS = 150
 _MOST_CURVES = 48
 _MOST_ARROWS = 20
-_OUTSIDE = "#d9d9d9"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ class Plane:
         """f and G share one scale of colours."""
         both = np.array(self.samples)[:, :, output]
         low, high = np.nan_to_num([np.fmin.reduce(both, axis=None), np.fmax.reduce(both, axis=None)])
-        _key(ax, self._image(ax, both[which], cmap="viridis", vmin=low, vmax=high), "")
+        colour_key(ax, self._image(ax, both[which], cmap="viridis", vmin=low, vmax=high), "")
         self._finish(ax, title)
 
     def error(self, ax: Axes, output: int) -> None:
@@ -68,7 +67,7 @@ class Plane:
         seen = np.fmax.reduce(np.abs(error), initial=0)
         reach = (seen or 1) if scene.eps is None else scene.eps[output]
         image = self._image(ax, error, cmap="RdBu_r", vmin=-reach, vmax=reach)
-        bar = _key(ax, image, scene.difference(output), extend="both" if seen > reach else "neither")
+        bar = colour_key(ax, image, scene.difference(output), extend="both" if seen > reach else "neither")
         if scene.eps is not None:
             bar.set_ticks([-reach, 0, reach], labels=["−ε", "0", "ε"])
         if scene.badness(scene.worst[None])[0].argmax() != output and scene.witness is None:
@@ -150,28 +149,21 @@ class Plane:
         boxes = PolyCollection(list(corners), array=shares[order], cmap=pale, edgecolor="black", rasterized=many)
         boxes.set(clim=(0, 1), linewidth=0.15 if many else 0.5)
         ax.add_collection(boxes)
-        _key(ax, boxes, "proved bound / ε")
+        colour_key(ax, boxes, "proved bound / ε")
         self._shade_outside(ax)
         self._finish(ax, f"The proof's {len(order):,} cell{'s' * (len(order) > 1)}")
 
     def _image(self, ax: Axes, values: Array, **colours: Any) -> Any:
         x, y = self.mesh[0]
-        ax.set_facecolor(_OUTSIDE)
+        ax.set_facecolor(OUTSIDE)
         return ax.pcolormesh(x, y, values.reshape(len(y), len(x)), shading="nearest", rasterized=True, **colours)
 
     def _shade_outside(self, ax: Axes) -> None:
         (x, y), points = self.mesh
         outside = ~self.scene.domain.seems_to_hold(points).reshape(len(y), len(x))
         if outside.any():
-            ax.contourf(x, y, outside * 1.0, levels=[0.5, 1.5], colors=_OUTSIDE, zorder=2.5)
+            ax.contourf(x, y, outside * 1.0, levels=[0.5, 1.5], colors=OUTSIDE, zorder=2.5)
 
     def _finish(self, ax: Axes, title: str) -> None:
         label(ax, title, *(self.scene.domain.names[axis] for axis in self.scene.free))
         ax.set(xlim=view(*self.box[:, 0]), ylim=view(*self.box[:, 1]), box_aspect=1)
-
-
-def _key(ax: Axes, colours: Any, text: str, **options: Any) -> Any:
-    """A colour bar that stays beside its panel, and takes no room from other axes."""
-    bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.04, 0, 0.05, 1)), **options)
-    bar.set_label(text, **VERBATIM)
-    return bar

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from constructive import prover
 from constructive.builders.samples import spread
 from constructive.claims.approximant import Approximant
-from constructive.claims.claim import Approximation, Proposition, Question, errors_below, errors_of
+from constructive.claims.claim import Approximation, Question, errors_below, errors_of
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Outcome, Status
 from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
@@ -26,10 +26,10 @@ from constructive.formula.printer import number_text
 from constructive.formula.sample import sample_vector
 from constructive.formula.tree import walk
 from constructive.formula.vectors import stack
+from constructive.plot.style import LARGEST
 from constructive.runtime.budget import Deadline, watching
 
 _UNITS = 40_000_000  # values of hidden units that one panel may cost
-_LARGEST = 1e302  # value that is drawn; Matplotlib overflows on an axis much longer
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class Scene:
         values = np.full((2, len(points), self.network.outputs), np.nan)
         values[0, inside] = self.problem.sample(points[inside])
         values[1, inside] = self.network.sample(points[inside])
-        f, g = np.where(np.abs(values) <= _LARGEST, values, np.nan)
+        f, g = np.where(np.abs(values) <= LARGEST, values, np.nan)
         return f, g
 
     def badness(self, points: Array) -> Array:
@@ -113,7 +113,7 @@ class Scene:
         """Values inside the network: a row for each of these entries of the vector, and a column for each point."""
         some = stack(Formula("component", (vector,), row) for row in rows.tolist())
         values = sample_vector(some, self.domain.names, points).T
-        return np.where(np.abs(values) <= _LARGEST, values, np.nan)
+        return np.where(np.abs(values) <= LARGEST, values, np.nan)
 
 
 def picked(neurons: int, most: int) -> tuple[NDArray[np.intp], str]:
@@ -140,8 +140,6 @@ def scene_of(subject: object, deadline: Deadline, with_cells: bool) -> Scene:
         return _of_claim(about, deadline)
     if isinstance(about, Question):
         return _of_verdict(about, held.outcome, deadline, with_cells)
-    if isinstance(about, Proposition):
-        raise InputError("a picture shows a network and its error, and this inequality has no network")
     raise InputError(
         f"give a Certificate or a Verdict to draw, not {type(subject).__name__}; verify(f, network) gives a Verdict"
     )

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # From Okabe and Ito's palette for colour-blind readers. Whatever differs in colour differs in shape too.
 BLUE, SKY, ORANGE, RED, GREEN, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#009E73", "#555555"
+OUTSIDE = "#d9d9d9"  # of the domain
+LARGEST = 1e302  # value that is drawn; Matplotlib overflows on an axis much longer
 
 VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that holds a user's words
 
@@ -48,6 +50,13 @@ def legend(ax: Axes) -> None:
         columnspacing=0.8,
         borderaxespad=0,
     )
+
+
+def colour_key(ax: Axes, colours: Any, text: str, **options: Any) -> Any:
+    """A colour bar that stays beside its panel, and takes no room from other axes."""
+    bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.04, 0, 0.05, 1)), **options)
+    bar.set_label(text, **VERBATIM)
+    return bar
 
 
 def shown_figure(**options: Any) -> Figure:

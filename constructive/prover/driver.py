@@ -33,6 +33,7 @@ from constructive.runtime.workers import Frontier
 _QUOTA = 0.25  # of work in one task
 _ALONE = 4  # tasks before other cores are asked to help
 _MOST_STUCK = 200  # cells
+_AFTER_A_TIE = 0.2  # work, in which a witness may yet turn up
 _LAST_TRIES = 4  # suspects for each output, at the end of a search
 
 
@@ -61,8 +62,12 @@ def prove(
     *,
     executor: Executor | None = None,
     most_work: float = math.inf,
+    stops_at_a_tie: bool = False,
 ) -> Attempt:
-    """Prove all the inequalities, or find a point where one fails. Their formulas must be known to be defined."""
+    """Prove all the inequalities, or find a point where one fails. Their formulas must be known to be defined.
+
+    A search that `stops_at_a_tie` gives up soon after it has seen a point at which two sides seem to meet.
+    """
     # One search has one kind of score. Among one-sided inequalities, a two-sided one counts as its two sides.
     two_sided = all(inequality.two_sided for inequality in inequalities)
     owners, expressions, thresholds = [], [], []
@@ -72,6 +77,7 @@ def prove(
             expressions.append(inequality.expression if sign > 0 else -inequality.expression)
             thresholds.append(least_breaking_float(inequality))
     goal = Goal(np.array(thresholds), np.full(len(owners), 0.0 if two_sided else -np.inf), two_sided)
+    goal.stops_at_a_tie = stops_at_a_tie
     goal.fixed_scale = np.abs(goal.thresholds) if two_sided else typical_room(domain, expressions, goal.thresholds)
     attempt = _conclude(domain, expressions, goal, deadline, executor, most_work)
     # An inequality's score is the larger of those of its sides, which are neighbours.
@@ -125,6 +131,8 @@ def _conclude(
                 found.absorb(findings)
                 goal.observe(np.arange(len(expressions)), rest.goal.highest)
                 frontier.waiting += [Task([cells], replace(goal)) for cells in _dealt_in_two(rest)]
+                if found.is_tied and goal.stops_at_a_tie:
+                    most_work = min(most_work, found.work + _AFTER_A_TIE)
                 if found.broken(goal).any() or found.stuck > _MOST_STUCK or found.work > most_work:
                     break
                 report("proving", found.volume)
@@ -163,6 +171,6 @@ def _verdict(goal: Goal, found: Findings, lower: Array, upper: Array, deadline: 
         return "proved", ""
     if deadline.passed:
         return "undecided", "the time ran out"
-    if found.stuck or goal.tolerance:
+    if found.stuck or goal.tolerance or (found.is_tied and goal.stops_at_a_tie):
         return "undecided", "rounding is too coarse to tell"
     return "undecided", "the proof needs more work than was allowed"

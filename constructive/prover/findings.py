@@ -30,6 +30,7 @@ class Findings:
     grids: list[Grid] = field(default_factory=list)
     cells: int = 0
     stuck: int = 0  # cells that rounding keeps from being settled
+    is_tied: bool = False  # whether some point's score was too near to its threshold to tell
     volume: float = 0.0  # the finished share of the domain
     work: float = 0.0
 
@@ -58,6 +59,7 @@ class Findings:
         self.suspect(other.suspects)
         self.cells += other.cells
         self.stuck += other.stuck
+        self.is_tied |= other.is_tied
         self.volume += other.volume
         self.work += other.work
         self.grids = self.grids + other.grids if self.cells <= _MOST_KEPT_CELLS else []

@@ -31,6 +31,7 @@ class Goal:
     two_sided: bool
     fixed_scale: Array | None = None
     tolerance: tuple[float, Array | float] | None = None
+    stops_at_a_tie: bool = False
 
     @property
     def floor(self) -> float:

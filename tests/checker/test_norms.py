@@ -20,7 +20,7 @@ from constructive.runtime.multiprecision import fraction
 
 
 def maximise(problem, rtol, atol, deadline, signed=False):
-    return norms.maximise(problem.domain, problem.formulas[0], rtol, atol, deadline, two_sided=not signed)
+    return norms.maximise(problem.domain, problem.formulas[0], rtol, atol, deadline, two_sided=not signed)[:2]
 
 
 def mean(problem, rtol, atol, deadline):
@@ -109,4 +109,4 @@ def test_a_network_without_neurons_has_norms(network):
     problem = Problem.of("x")
     square = errors_of(problem, network)[0] ** 2
     require_tight(norms.mean(problem.domain, square, 1e-6, Fraction(0), FOREVER), "1/3", 1e-6)
-    require_tight(norms.maximise(problem.domain, square, 1e-6, 0, FOREVER, two_sided=True), "1", 1e-6)
+    require_tight(norms.maximise(problem.domain, square, 1e-6, 0, FOREVER, two_sided=True)[:2], "1", 1e-6)

@@ -14,8 +14,9 @@ from constructive.claims.claim import Proposition
 from constructive.claims.domain import Domain, Networks, network_name
 from constructive.errors import InputError
 from constructive.formula import Formula, parse
-from constructive.formula.named import uses
+from constructive.formula.named import Use, uses
 from constructive.formula.parser import parse_comparisons
+from constructive.formula.tree import ZERO
 
 
 def proposition_of(
@@ -40,16 +41,11 @@ def setting_of(f: Any, domain: Mapping[Any, Any] | None, where: Any, given: Any)
     if isinstance(f, str):
         parsed = [parse(f, _variables(domain), models)]
     elif is_sympy(f):
-        from constructive.api.adapters.from_sympy import to_formula
+        from sympy.core.function import AppliedUndef
 
-        parsed = [to_formula(f, None, models)] if f.atoms(_undefined_functions()) else []
-    return _setting(parsed or [f], parsed, domain, where, models)
-
-
-def _undefined_functions() -> Any:
-    from sympy.core.function import AppliedUndef
-
-    return AppliedUndef
+        calls = [call for call in f.atoms(AppliedUndef) if call.name in models]
+        parsed = [Formula("named", (ZERO,) * len(call.args), Use(call.name, None)) for call in calls]
+    return _setting(parsed if isinstance(f, str) else [f], parsed, domain, where, models)
 
 
 def _variables(domain: Mapping[Any, Any] | None) -> tuple[str, ...] | None:

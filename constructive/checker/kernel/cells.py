@@ -14,6 +14,7 @@ from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel
 from constructive.checker.kernel.ridges import Ridges
+from constructive.claims.defined import Box
 from constructive.claims.domain import Domain
 from constructive.errors import NotReached
 from constructive.formula import Formula, number
@@ -73,6 +74,14 @@ class Cell:
             for side in (-1, 1)
         ]
 
+    def box(self, domain: Domain) -> Box:
+        """Its box, with exact ends."""
+        box = {}
+        for name, (low, high), index, depth in zip(domain, domain.ends, self.indices, self.depths, strict=True):
+            first, last = (low + (high - low) * Fraction(k, 1 << depth) for k in (index, index + 1))
+            box[name] = first, last
+        return box
+
     def restarted(self) -> Cell:
         """The same points, with nothing folded."""
         return replace(self, parts=None, restarts=self.restarts + 1)
@@ -86,6 +95,7 @@ class Plan(NamedTuple):
     log2_negligible: int  # a part with so small a remainder is folded
     log2_useless: int  # a neuron with so large an error needs no long series
     most_kinks: int  # with no more open kinks than this, the cell is split at the first
+    most_symbols: int = 0  # in the models of vectors
 
 
 class CellModel(NamedTuple):
@@ -107,7 +117,7 @@ class CellModeller:
         if layer is not None and (layer.units.op == "activation" or not layer.coefficients.size):
             self.ridges = Ridges(layer) if layer.coefficients.size else None
             self.rest = number(layer.offset) + layer.rest
-        self.hidden = hidden_layers([self.rest])
+        self.hidden = hidden_layers([self.rest, *domain.constraints])
 
     def modeller(self, cell: Cell, plan: Plan, deadline: Deadline) -> Modeller:
         """One whose coordinates s ∈ [−1, 1] run over the cell's box."""
@@ -123,7 +133,8 @@ class CellModeller:
             model = TaylorModel.constant(space, centre) + TaylorModel.linear(space, axis, radius)
             span = ((centre - radius) | (centre + radius)).within(low | high).with_prec(prec)
             variables[name] = Value(model, span)
-        return Modeller(space, variables, deadline, dict(cell.sides), hidden=self.hidden)
+        symbols = operator.index(plan.most_symbols)
+        return Modeller(space, variables, deadline, dict(cell.sides), most_symbols=symbols, hidden=self.hidden)
 
     def model(self, cell: Cell, plan: Plan, modeller: Modeller) -> CellModel | list[Cell]:
         """Enclose the expression, or give cells that cover this one; or raise Unbounded. `modeller` is the cell's."""

@@ -16,19 +16,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from constructive.checker.kernel.activations import Argument, Series, named_series
+from constructive.checker.kernel.activations import Argument, Series, economised, named_series
 from constructive.checker.kernel.functions import FUNCTIONS, enclose_operation, evaluate, evaluate_entries, log
 from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
-from constructive.checker.kernel.models import Space, TaylorModel
+from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel
 from constructive.checker.kernel.series import taylor
 from constructive.checker.kernel.vectors import VectorModel, rounding_errors, stacked
 from constructive.formula import Formula, variable
-from constructive.formula.activation import Activation, activation_formula
+from constructive.formula.activation import Activation, activation_formula, is_smooth
 from constructive.formula.tree import ARITHMETIC, PI, apply, fold
 from constructive.formula.vectors import VECTOR_OPS, is_vector, length
-from constructive.runtime.budget import Deadline
+from constructive.runtime.budget import NEVER, Deadline
 
 _LARGEST_LOG2 = 1 << 16  # a larger number would fill the memory as an integer
+# Tuned. These affect speed and sharpness, never the truth of a model.
+_FINER_BITS = 16  # that the series of an activation has, beyond those of its vector
+_SMOOTH_BITS, _KINKED_BITS = 4, 12  # of the ball on which it is taken
+_LONGER = 4  # degrees
+
 _U, _V = variable("u"), variable("v")
 # Where the right side is defined, it equals the function.
 _IDENTITIES = {
@@ -79,6 +84,7 @@ class Modeller:
     open_kinks: list[Formula] = field(default_factory=list)
     work: int = 0
     symbols_in_use: int = 0  # by the models of vectors
+    most_symbols: int = 0
     hidden: frozenset[Formula] = frozenset()  # the affine maps at which remainders become symbols
     vectors: dict[Formula, VectorModel] = field(default_factory=dict)  # kept for the next formula on the same cell
     error_by_axis: dict[int, float] = field(default_factory=dict)  # a hint: the logarithm of what each would shrink
@@ -149,15 +155,15 @@ class Modeller:
         if node.op == "stack":
             return stacked([VectorModel.of_scalar(a.model) if isinstance(a, Value) else a for a in args])
         v = args[0]
-        self.work += 100 + v.terms.size + v.symbols.size
+        self.work += 100 + v.rows.size // 4
         if node.op == "entrywise":
             return ARITHMETIC[node.value](*args)
         if node.op == "computed":
             return v.widened(*rounding_errors(node, args[-1].mag, args[-1].scale))
         if node.op == "affine":
-            image = v.mapped(node.value, self.symbols_in_use if node in self.hidden else None)
+            image = v.mapped(node.value, self.symbols_in_use, self.most_symbols if node in self.hidden else 0)
             self.symbols_in_use = max(self.symbols_in_use, len(image.symbols))
-            self.work += (len(v.terms) + len(v.symbols)) * node.value.weights.size // 20
+            self.work += len(v.rows) * node.value.weights.size // 100
             return image
         if node.op == "activation":
             return self._activated(node.value, v)
@@ -173,30 +179,29 @@ class Modeller:
 
     def _activated(self, activation: Activation, vector: VectorModel) -> VectorModel:
         """Each entry's series, by Horner's rule on its τ."""
-        if vector.log2_mag > _LARGEST_LOG2:
+        prec = self.space.prec
+        if vector.scale + prec > _LARGEST_LOG2:
             raise Unbounded(self._entry(vector, int(vector.mag.argmax())).model.steepest_axis())
-        z, line = vector.at_scale(-self.space.prec), self.space._replace(axes=1)
-        arguments = [Argument(centre, radius, 0) for centre, radius in zip(z.terms[0], z.radius, strict=True)]
+        line = Space(1, self.space.degree, prec + _FINER_BITS)
+        balls, tau = vector.standardised(_SMOOTH_BITS if is_smooth(activation) else _KINKED_BITS, line.prec)
         try:
-            series = [self.series(activation, argument, line, 0, 1 << line.prec) for argument in arguments]
+            series = [_series_on_ball(activation, line, *ball) for ball in balls]
         except Unbounded:
-            raise Unbounded(self._entry(z, int(z.radius.argmax())).model.steepest_axis()) from None
+            raise Unbounded(self._entry(vector, int(vector.radius.argmax())).model.steepest_axis()) from None
         columns = itertools.zip_longest(*(coefficients for coefficients, _ in series), fillvalue=0)
-        *lower, total = (VectorModel.constant(self.space, np.array(column, object), z.scale) for column in columns)
-        tau, errors = z.standardised(), np.array([error for _, error in series], object)
-        for coefficient in reversed(lower):
-            total = total * tau + coefficient
-        self.work += len(arguments) * (10 + len(lower) * len(total.terms))
-        image = total.widened(errors, z.scale)
-        self._share_out(errors if len(lower) < 2 else image.at_scale(z.scale).remainder, tau)
+        errors = np.array([error for _, error in series], object)
+        image = tau.through(np.array(list(columns), object), errors, -line.prec)
+        self.work += len(balls) * (20 + image.size)
+        self._share_out(image, tau)
         return image
 
-    def _share_out(self, errors: Any, tau: VectorModel) -> None:
-        """A hint: put each entry's error down to the axes along which its τ varies."""
-        for axis, slopes in enumerate(abs(tau.terms[1 : 1 + self.space.axes])):
-            share = slopes.dot(errors) >> self.space.prec
-            if share >> 24:  # a smaller one is rounding
-                self._note_error(axis, math.log2(share) - self.space.prec)
+    def _share_out(self, image: VectorModel, tau: VectorModel) -> None:
+        """A hint: put each entry's remainder down to the axes along which its τ varies."""
+        slopes = tau.sizes[1 : min(tau.size, 1 + self.space.axes)]
+        spare = max(0, self.space.prec - 20)  # bits that a hint can do without
+        for axis, share in enumerate((slopes >> spare).dot(image.remainder.astype(object)).tolist()):
+            if share >> 34:  # a smaller one is rounding
+                self._note_error(axis, math.log2(share) + spare + tau.scale + image.scale)
 
     def _note_error(self, axis: int | None, log2_error: float) -> None:
         if axis is not None and log2_error > self.error_by_axis.get(axis, -math.inf):
@@ -336,6 +341,14 @@ def _constant_value(node: Formula, space: Space) -> Value | VectorModel:
         return Value(TaylorModel.constant(space, span), span)
     entries = [TaylorModel.constant(space, entry) for entry in evaluate_entries(node, {}, space.prec)]
     return stacked(list(map(VectorModel.of_scalar, entries))) if entries else VectorModel.empty(space)
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _series_on_ball(activation: Activation, line: Space, centre: int, radius: int) -> Series:
+    """A longer series than the line has, shortened: its error is that of a ball half as wide."""
+    longer = line._replace(degree=min(line.degree + _LONGER, HIGHEST_DEGREE)) if is_smooth(activation) else line
+    series = Modeller(line, {}, NEVER).series(activation, Argument(centre, radius, 0), longer, 0, 1 << line.prec)
+    return economised(series, line.degree)
 
 
 def _comes_near_zero(x: Interval) -> bool:

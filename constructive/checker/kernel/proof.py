@@ -16,16 +16,17 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from constructive.checker.kernel.allowance import allowance
+from constructive.checker.kernel.allowance import allowance, allowance_network
 from constructive.checker.kernel.cells import LEAST_PREC, Cell, CellModel, CellModeller, Plan, cell_modeller
 from constructive.checker.kernel.functions import enclose_boxes
 from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.checker.kernel.pieces import Pieces
-from constructive.claims.claim import Claim, Proposition
-from constructive.claims.defined import require_activations, require_defined
+from constructive.claims.claim import Approximation, Claim, Proposition
+from constructive.claims.defined import Boxes, is_nonnegative_on, require_activations, require_defined
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Inequality, Outcome
 from constructive.claims.rounding import NotEvaluable
+from constructive.claims.tolerance import computed_outputs
 from constructive.errors import OutOfTime
 from constructive.formula.decimals import float_above, float_below
 from constructive.runtime.budget import Deadline
@@ -50,13 +51,20 @@ class Close:
 
 
 @dataclass(frozen=True)
+class Argue:
+    """The cell is done if exact arguments about signs, on so many boxes, show an inequality that is not strict."""
+
+    most_boxes: int
+
+
+@dataclass(frozen=True)
 class Stop:
     """End the task, and hand back its open cells. The note means nothing to the kernel."""
 
     note: Any
 
 
-Step = Halve | Restart | Close | Stop
+Step = Halve | Restart | Close | Argue | Stop
 
 
 class Strategy(Protocol):
@@ -145,6 +153,8 @@ def _cover(
     step = strategy.step(cell, found)
     if isinstance(step, Close) and _closes(step.pieces, found, inequality):
         return []
+    if isinstance(step, Argue) and _is_argued(step, cell, on_cells.domain, inequality, deadline):
+        return []
     return _take(step, found.cell)
 
 
@@ -153,6 +163,13 @@ def _closes(pieces: Pieces, found: CellModel, inequality: Inequality) -> bool:
         return False
     upper = pieces.upper()
     return upper is None or holds(inequality, upper)
+
+
+def _is_argued(step: Argue, cell: Cell, domain: Domain, inequality: Inequality, deadline: Deadline) -> bool:
+    boxes = Boxes(domain, functools.partial(enclose_boxes, deadline=deadline), deadline)
+    rooms = [inequality.threshold - sign * inequality.expression for sign in inequality.signs]
+    is_shown = (is_nonnegative_on(room, cell.box(domain), boxes, step.most_boxes) for room in rooms)
+    return not inequality.strict and all(is_shown)
 
 
 def _take(step: Step, cell: Cell) -> list[Cell] | Stop:
@@ -172,6 +189,8 @@ class Proof:
         self.claim, self.domain, self.deadline = claim, claim.problem.domain, deadline
         enclose = functools.partial(enclose_boxes, deadline=deadline)
         require_defined(claim.problem, enclose, deadline)
+        if isinstance(claim, Approximation) and claim.requirements:
+            require_defined(claim.requirements.problem, enclose, deadline)
         self.inequalities = _with_rounding(claim, deadline)
         expressions = [inequality.expression for inequality in (*claim.inequalities, *(self.inequalities or ()))]
         require_activations(expressions, self.domain, enclose, deadline)
@@ -223,14 +242,15 @@ def _with_rounding(claim: Claim, deadline: Deadline) -> tuple[Inequality, ...] |
     """Inequalities from which the whole claim follows, or None if the rounding of its network has no bound."""
     if isinstance(claim, Proposition) or claim.arithmetic == "exact":
         return claim.inequalities
-    domain, network = claim.problem.domain, claim.network
+    domain, network, arithmetic = claim.problem.domain, claim.network, claim.arithmetic
+    absolute = functools.partial(allowance, network.graph(domain.names), domain, arithmetic, deadline)
+    relative = functools.partial(allowance_network, domain, arithmetic=arithmetic)
     try:
-        if not network.has_allowance:
-            return claim.inequalities_in(claim.arithmetic)
-        allowances = allowance(network.graph(domain.names), domain, claim.arithmetic, deadline)
+        return claim.inequalities_of(
+            computed_outputs(network, domain.names, claim.rtol, arithmetic, absolute, relative)
+        )
     except (NotEvaluable, Unbounded):
         return None
-    return tuple(map(Inequality.tightened, claim.inequalities, allowances))
 
 
 def _float_below(x: Interval) -> float:

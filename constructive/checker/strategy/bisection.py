@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import math
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from constructive.checker.kernel.arrays import MACHINE_PREC
 from constructive.checker.kernel.cells import Cell, CellModel, Plan, cell_modeller
 from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
-from constructive.checker.kernel.proof import Close, Halve, Step, Stop, Task, fails, holds, scores_of
+from constructive.checker.kernel.proof import Argue, Close, Halve, Step, Stop, Task, fails, holds, scores_of
 from constructive.checker.strategy import geometry
+from constructive.checker.strategy.hints import Guide, cuts_of
 from constructive.checker.strategy.peaks import find_peak
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Inequality
@@ -21,10 +22,11 @@ from constructive.errors import NotReached, OutOfTime
 from constructive.formula.tree import walk
 from constructive.runtime.budget import NEVER, Deadline
 
-Hints = Mapping[tuple[tuple[int, ...], tuple[int, ...]], int]  # the axis to halve, by a cell's depths and indices
-
 _TASK_WORK = 400_000  # in steps of very roughly a microsecond
-_HINTED_LEVELS, _HINTS_READ = 3, 1_000_000
+_FIRST_REACH = 4  # of the prover's cells, that one model is expected to settle
+_ARGUMENTS, _ARGUED_BOXES = 4, 96  # that may fail in one task, and the boxes in each
+_MANY_NEURONS = 64
+_MACHINE_DEPTH = 20  # halvings of one axis, beyond which machine integers are too short
 _SCATTERED = 17  # points, a prime number of them
 _CLOSEST = 80  # a score within 2^−80 of its threshold, relatively, is not told from it
 _ROUND_BITS = 20  # of a round number, beside the length of its range
@@ -47,45 +49,34 @@ class Note(NamedTuple):
     obstacle: str = ""
 
 
-def hints_from(splits: Sequence[int], domain: Domain) -> Hints:
-    """The top of a bisection tree that is given in preorder, as far as it is one."""
-    hints, todo, skipped = {}, [Cell.whole(domain)], 0
-    for axis in itertools.islice(splits, _HINTS_READ):
-        halving = isinstance(axis, int) and 0 <= axis < len(domain)
-        if skipped:  # the count of subtrees that are too deep to read
-            skipped += 1 if halving else -1
-        elif not todo:
-            break
-        elif halving and sum(todo[-1].depths) < _HINTED_LEVELS:
-            cell = todo.pop()
-            hints[cell.depths, cell.indices] = axis
-            todo += cell.halves(axis)[::-1]
-        else:
-            todo.pop()
-            skipped = 2 * halving
-    return hints
-
-
 class Bisection:
     """A `Strategy` for one task."""
 
-    def __init__(self, hints: Hints, deadline: Deadline, task: Task) -> None:
-        self.hints, self.deadline = hints, deadline
+    def __init__(self, splits: tuple[int, ...], may_tie: bool, deadline: Deadline, task: Task) -> None:
+        self.deadline = deadline
         self.domain, self.inequality = task.domain, task.inequality
         self.expression = cell_modeller(task.domain, task.inequality.expression)
         self.log2_scale, self.bits = _accuracy(task.domain, task.inequality)
         self.is_rounded = any(node.op == "computed" for node in walk([task.inequality.expression]))
+        self.log2_floor = _machine_rounding(task.domain, task.inequality)
+        # The neurons of a long first layer are folded on large cells, so each of those is worth its model.
+        folds = self.expression.ridges is not None and len(self.expression.ridges.alphas) > _MANY_NEURONS
+        self.guide = Guide(cuts_of(splits, len(self.domain)), math.inf if folds else _FIRST_REACH)
+        self.arguments_left = _ARGUMENTS if may_tie and not task.inequality.strict else 0
+        self.argued: Cell | None = None
         self.work = 0
 
     def charge(self, work: int) -> None:
         self.work += 300 + 100 * len(self.domain) + work
 
     def plan(self, cell: Cell) -> Plan | Step:
-        if (cell.depths, cell.indices) in self.hints:
-            return Halve(self.hints[cell.depths, cell.indices])
         if self.work >= _TASK_WORK:
             return Stop(Note(self.work))
-        return geometry.plan_for(cell, self.expression, self.bits, self.log2_scale)
+        if (axis := self.guide.axis_to_skip(cell)) is not None:
+            return Halve(axis)
+        plan = geometry.plan_for(cell, self.expression, self.bits, self.log2_scale)
+        machine_will_do = self.log2_floor < self.log2_scale - 6 and max(cell.depths) <= _MACHINE_DEPTH
+        return plan._replace(prec=MACHINE_PREC) if machine_will_do and not cell.restarts else plan
 
     def step(self, cell: Cell, found: CellModel | Unbounded) -> Step:
         try:
@@ -127,9 +118,22 @@ class Bisection:
                     return Stop(Note(self.work, suspect))
         if value is not None and self._is_lost_to_rounding(cell, point):
             raise NotReached("the bound leaves too little room for rounding")
+        if (axis is None or not any(cell.depths)) and self._may_argue(cell):
+            return Argue(_ARGUED_BOXES if axis is None else 1)
         if axis is None and fineness >= _CLOSEST and log2_remainder < self.log2_scale - _CLOSEST:
             return self._stop_at_a_tie(cell, point)
+        hinted_axis = self.guide.failed(cell)
+        if model.space.prec == MACHINE_PREC and log2_remainder <= self.log2_floor + 3:
+            axis = None
+        elif axis is not None and hinted_axis is not None:
+            axis = hinted_axis
         return geometry.refinement(cell, axis, upper_first=axis is not None and point[axis] > 0)
+
+    def _may_argue(self, cell: Cell) -> bool:
+        """No model settles a cell in which the two sides meet. A cell that comes back was argued in vain."""
+        last, self.argued = self.argued, replace(cell, parts=None)
+        self.arguments_left -= last == self.argued
+        return self.arguments_left > 0 and last != self.argued
 
     def _is_lost_to_rounding(self, cell: Cell, coordinates: list[Fraction]) -> bool:
         """Whether even a speck of a cell, at this point, is not settled. No halving shrinks a network's rounding."""
@@ -197,6 +201,29 @@ def _accuracy(domain: Domain, inequality: Inequality) -> tuple[int, int]:
     outputs = [node.args[0].value for node in walk([inequality.expression]) if node.op == "component"]
     largest = max((abs(array).max(initial=0) for layer in outputs for array in getattr(layer, "arrays", ())), default=0)
     return log2_scale, min(max(math.frexp(largest)[1] - log2_scale, 8), 128)
+
+
+@functools.lru_cache(maxsize=4)
+def _machine_rounding(domain: Domain, inequality: Inequality) -> float:
+    """The logarithm of about what machine integers add to a remainder; infinite if they are not to be used."""
+    expression, whole = cell_modeller(domain, inequality.expression), Cell.whole(domain)
+    if not geometry.shape_of(expression).depth:
+        return math.inf
+    log2_scale, bits = _accuracy(domain, inequality)
+
+    def log2_remainder(speck: Cell, prec: int) -> float:
+        plan = geometry.plan_for(speck, expression, bits, log2_scale)._replace(prec=prec, most_kinks=0)
+        found = expression.model(speck, plan, expression.modeller(speck, plan, NEVER))
+        return found.model.log2_remainder if isinstance(found, CellModel) else math.inf
+
+    seen = []
+    for coordinates in _scattered(len(domain))[:3]:
+        with contextlib.suppress(Unbounded):
+            speck = replace(geometry.speck(whole, coordinates), constraints=())
+            usual, shorter = log2_remainder(speck, MACHINE_PREC), log2_remainder(speck, MACHINE_PREC - 6)
+            # With a network's own rounding in the remainder, ours shows only if fewer bits make it worse.
+            seen.append(min(usual, shorter - 6))
+    return max(seen, default=math.inf)
 
 
 def _log2(x: Interval) -> int:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 from constructive.checker.kernel.cells import Cell, CellModel, CellModeller, Plan
 from constructive.checker.kernel.intervals import Unbounded
@@ -15,14 +16,16 @@ from constructive.checker.kernel.proof import Halve, Restart
 from constructive.claims.domain import Domain
 from constructive.errors import NotReached
 from constructive.formula import Formula
-from constructive.formula.activation import Activation, activation_formula
+from constructive.formula.activation import is_smooth
 from constructive.formula.derivative import has_jumps
-from constructive.formula.tree import KINKS, walk
+from constructive.formula.tree import fold, walk
 
 _DEGREES = {2: 10, 3: 8, 4: 7, 5: 6, 6: 6, 7: 5, 8: 5, 9: 4, 10: 4, 11: 3, 12: 3}  # by the number of variables
-_SMOOTH_DEGREES = {1: 7, 2: 5, 3: 4, 4: 4, 5: 3, 6: 3}
+_SMOOTH_DEGREES = {1: 9, 2: 7, 3: 6, 4: 5, 5: 5, 6: 4, 7: 4, 8: 3, 9: 3, 10: 3}
 _KINKED_DEGREES = {1: 4, 2: 3, 3: 3}
 _MOST_KINKS = 3  # whose sides are taken apart in one cell
+_MOST_SYMBOLS = 192
+_MOST_GAIN = 24  # bits, below which a smooth network does better without symbols
 _DEEPEST = 2200  # halvings of one axis
 _SPECK_DEPTH = 64  # halvings of every axis
 FINEST = 5120  # bits
@@ -40,24 +43,37 @@ def precision(bits: int, cell: Cell) -> int:
 
 def plan_for(cell: Cell, expression: CellModeller, bits: int, log2_scale: int) -> Plan:
     """A plan for an expression whose differences of about 2^log2_scale matter."""
-    axes = len(cell.depths)
+    axes, shape = len(cell.depths), shape_of(expression)
     degree = min(HIGHEST_DEGREE, 7 + bits // 4) if axes == 1 else _DEGREES.get(axes, 2)
-    if activations := _deep_activations(expression.rest):  # a deep network needs small cells whatever the degree
-        is_kinked = any(node.op in KINKS for node in walk(map(activation_formula, activations)))
-        degree = (_KINKED_DEGREES if is_kinked else _SMOOTH_DEGREES).get(axes, 2)
+    if shape.depth:  # a deep network needs small cells whatever the degree
+        degree = (_SMOOTH_DEGREES if shape.is_smooth else _KINKED_DEGREES).get(axes, 2)
     # In one variable, halving closes in on a kink, though not on a jump.
-    most_kinks = 0 if axes == 1 and not _has_jumps(expression.rest) else _MOST_KINKS
-    return Plan(degree, precision(bits, cell), log2_scale - fineness(cell), log2_scale + 1, most_kinks)
+    most_kinks = 0 if axes == 1 and not shape.has_jumps else _MOST_KINKS
+    symbols = 0 if shape.is_smooth and shape.log2_gain < _MOST_GAIN else _MOST_SYMBOLS
+    return Plan(degree, precision(bits, cell), log2_scale - fineness(cell), log2_scale + 1, most_kinks, symbols)
+
+
+class Shape(NamedTuple):
+    """Of the networks that are modelled layer by layer. A plain remainder may grow by 2^log2_gain on its way."""
+
+    depth: int
+    log2_gain: float
+    is_smooth: bool
+    has_jumps: bool
 
 
 @functools.lru_cache(maxsize=4)
-def _deep_activations(rest: Formula) -> frozenset[Activation]:
-    return frozenset(node.value for node in walk([rest]) if node.op == "activation")
+def shape_of(expression: CellModeller) -> Shape:
+    formulas = [expression.rest, *expression.domain.constraints]
 
+    def rule(node: Formula, *args: tuple[int, float]) -> tuple[int, float]:
+        depth, gain = max(args, default=(0, 0.0))
+        if node.op == "affine" and depth and node in expression.hidden:
+            gain += math.log2(1 + abs(node.value.weights).sum(axis=1).mean())
+        return depth + (node.op == "activation"), gain
 
-@functools.lru_cache(maxsize=4)
-def _has_jumps(rest: Formula) -> bool:
-    return has_jumps([rest])
+    is_smooth_throughout = all(is_smooth(node.value) for node in walk(formulas) if node.op == "activation")
+    return Shape(*max(fold(formulas, rule)), is_smooth_throughout, has_jumps(formulas))
 
 
 def share(cell: Cell) -> float:

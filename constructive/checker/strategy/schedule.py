@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from constructive.checker.kernel.proof import Proof, advance
-from constructive.checker.strategy.bisection import Bisection, Note, Suspect, hints_from
+from constructive.checker.strategy.bisection import Bisection, Note, Suspect
 from constructive.checker.strategy.geometry import share
 from constructive.claims.claim import Proposition
 from constructive.errors import NotReached
@@ -57,7 +57,7 @@ def pursue(proof: Proof, splits: Sequence[int], executor: Executor | None) -> st
 
 def _search(proof: Proof, splits: Sequence[int], executor: Executor | None) -> _End:
     deadline, tasks = proof.deadline, proof.open_tasks()
-    strategy_for = functools.partial(Bisection, hints_from(splits, proof.domain), deadline)
+    strategy_for = functools.partial(Bisection, tuple(splits), isinstance(proof.claim, Proposition), deadline)
     frontier, issued = Frontier(tasks[::-1]), {task.ticket: task for task in tasks}
     done, work = 0.0, 0
     results = run(frontier, functools.partial(advance, strategy_for, deadline), deadline, executor, _ALONE)

@@ -4,8 +4,22 @@ The reasoning is exact. Every enclosure comes from the caller, so the prover and
 arithmetic. `faults` only finds the words for a failure; the other modules are trusted.
 """
 
-from constructive.claims.defined.boxes import Box, Enclose
-from constructive.claims.defined.proof import require_activation, require_activations, require_defined
+from constructive.claims.defined.boxes import Box, Boxes, Enclose
+from constructive.claims.defined.proof import (
+    is_nonnegative_on,
+    require_activation,
+    require_activations,
+    require_defined,
+)
 from constructive.claims.defined.signs import is_nonnegative
 
-__all__ = ["Box", "Enclose", "is_nonnegative", "require_activation", "require_activations", "require_defined"]
+__all__ = [
+    "Box",
+    "Boxes",
+    "Enclose",
+    "is_nonnegative",
+    "is_nonnegative_on",
+    "require_activation",
+    "require_activations",
+    "require_defined",
+]

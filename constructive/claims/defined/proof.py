@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -87,26 +87,45 @@ def _float_above(end: Any) -> Fraction:
     return Fraction(nearest if nearest >= end else math.nextafter(nearest, math.inf))
 
 
+def is_nonnegative_on(u: Formula, box: Box, boxes: Boxes, most_boxes: int) -> bool:
+    """Whether so many parts of the box show that u >= 0 at the domain's points in it. There u must be defined."""
+    if any(node.op == "computed" for node in walk([u])):  # Exact algebra would let two roundings cancel.
+        return False
+    guard = Guard("nonnegative", u, u, "")
+    return _first_left(guard, box, boxes, most_boxes, lambda _: None) is None
+
+
 def _establish(guard: Guard, boxes: Boxes, formulas: Sequence[Formula]) -> None:
-    """Halve the domain's box until each part is outside the set or meets the guard."""
-    constraints = () if guard.whole_box else boxes.domain.constraints
-    names = guard.subject.variables if guard.whole_box else guard.subject.variables | boxes.constrained
-    faults = Faults(boxes, guard, formulas, names, constraints)
-    todo = [boxes.whole]
-    for _ in range(_MOST_BOXES // _BATCH):
+    """Return only if the guard is met on the whole domain."""
+    faults = Faults(boxes, guard, formulas, *_bearing_on(guard, boxes))
+    if left := _first_left(guard, boxes.whole, boxes, _MOST_BOXES, faults.look_in):
+        raise faults.explain(left)
+
+
+def _bearing_on(guard: Guard, boxes: Boxes) -> tuple[frozenset[str], Sequence[Formula]]:
+    """The variables and the inequalities of the domain that matter to the guard."""
+    if guard.whole_box:
+        return guard.subject.variables, ()
+    return guard.subject.variables | boxes.constrained, boxes.domain.constraints
+
+
+def _first_left(guard: Guard, box: Box, boxes: Boxes, most_boxes: int, look_in: Callable[[Box], None]) -> Box | None:
+    """Halve the box until each part is outside the set or meets the guard. If that fails, give a part that is left."""
+    names, constraints = _bearing_on(guard, boxes)
+    todo = [box]
+    while todo and most_boxes > 0:
         boxes.deadline.enforce()
         todo, batch = todo[:-_BATCH], todo[-_BATCH:]
+        most_boxes -= len(batch)
         unsettled = _unsettled(guard, batch, constraints, boxes)
         if unsettled:
-            faults.look_in(unsettled[-1])
-        for box in unsettled:
-            halves = boxes.halves(box, names)
+            look_in(unsettled[-1])
+        for part in unsettled:
+            halves = boxes.halves(part, names)
             if not halves:
-                raise faults.explain(box)
+                return part
             todo += halves
-        if not todo:
-            return
-    raise faults.explain(todo[-1])
+    return todo[-1] if todo else None
 
 
 def _unsettled(guard: Guard, batch: list[Box], constraints: Sequence[Formula], boxes: Boxes) -> list[Box]:

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from constructive.formula import Formula
-from constructive.formula.activation import activation_formula
+from constructive.formula.activation import is_smooth
 from constructive.formula.vectors import length
 from constructive.prover.cells import Cells
 from constructive.prover.enclose.basis import Basis
-from constructive.prover.enclose.formulas import kinks_of
 
 # The degree for each number of inputs: without a deep network, with a smooth one, and with one that has kinks.
 _DEGREES = {1: 12, 2: 10, 3: 8, 4: 7, 5: 6, 6: 6}
@@ -30,8 +29,7 @@ def degree_for(inputs: int, nodes: Sequence[Formula]) -> int:
     activations = {node.value for node in nodes if node.op == "activation"}
     if not activations:
         return _DEGREES.get(inputs) or max(d for d in range(2, 6) if math.comb(inputs + d, d) <= _MOST_TERMS)
-    has_kinks = any(kinks_of([activation_formula(activation)]) for activation in activations)
-    return (_KINKED_DEGREES if has_kinks else _SMOOTH_DEGREES).get(inputs, 2)
+    return (_SMOOTH_DEGREES if all(map(is_smooth, activations)) else _KINKED_DEGREES).get(inputs, 2)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _FROM_A_BATCH = 8
 _FEW_UNITS = 200
 _MOST_UNIT_VALUES = 100_000  # in one evaluation at points
 _NEWTON_STEPS = 3
+_NEAR = 2.0**-40  # of the scale: a peak so near to its threshold may be a tie
 
 
 class Suspects(NamedTuple):
@@ -61,6 +62,7 @@ def suspects_in(
     # A point costs as much as all the units, so with many of them only a trustworthy peak is tried.
     doubt = remainder if neurons > _FEW_UNITS else 0.0
     to_beat = goal.highest - goal.scale / 8 if goal.tolerance else goal.thresholds
+    to_beat = to_beat - _NEAR * goal.scale * goal.stops_at_a_tie
     is_promising = (peaks - doubt >= to_beat).ravel()[entries]
     return Suspects(ranks.ravel()[entries], columns, points), points[is_promising]
 
