@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from constructive.api.adapters import domain_of, inequalities_of, listed
-from constructive.api.adapters.operands import as_network
+from constructive.api.adapters.operands import as_network, certified_domain
 from constructive.api.adapters.signatures import is_sympy
 from constructive.api.certificate import Certificate
 from constructive.claims.approximant import Approximant
-from constructive.claims.claim import Proposition
+from constructive.claims.claim import Proposition, approximation_in
 from constructive.claims.domain import Domain, Networks, network_name
 from constructive.errors import InputError
 from constructive.formula import Formula, parse
@@ -65,15 +65,21 @@ def _models(given: Any, domain: Mapping[Any, Any] | None) -> dict[str, Any]:
 def _setting(
     functions: Sequence[Any], parsed: Sequence[Formula], domain: Any, where: Any, models: Mapping[str, Any]
 ) -> tuple[Domain, Networks]:
-    """Read the models that are called, and no others. Those that stand alone take part in a default domain."""
+    """Read the models that are called, and no others.
+
+    The default domain is a certificate's. Without one, the networks that stand alone take part in choosing it.
+    """
     where, names = inequalities_of(where, models), _variables(domain)
     called = uses([*parsed, *(c.margin for text in where for c in parse_comparisons(text, names, models))])
-    networks = {}
+    read = {}
     for name, model in models.items():
         if own := [use for use in called if use.value.name == name]:
-            networks[name] = _read(name, model, _inputs(own, names))
+            read[name] = _read(name, model, _inputs(own, names))
         elif domain is None:  # Any other spelling would have been taken for a variable.
             raise InputError(f"the network {name} is never called: is its name misspelt? If not, give a domain")
+    networks = {name: item.network if isinstance(item, Certificate) else item for name, item in read.items()}
+    if domain is None:
+        domain = certified_domain(read.values())
     for name, network in getattr(domain, "networks", {}).items():
         if networks.setdefault(name, network) != network or networks[name].names != network.names:
             raise InputError(f"the domain already calls another network {name}: give this one another name")
@@ -86,9 +92,11 @@ def _inputs(called: Iterable[Formula], variables: Sequence[str] | None) -> int |
     return next((len(use.args) or len(variables or ()) for use in called if use.args or variables), None)
 
 
-def _read(name: str, model: Any, inputs: int | None) -> Approximant:
+def _read(name: str, model: Any, inputs: int | None) -> Approximant | Certificate:
     try:
-        network = as_network(model, inputs)
-        return network.network if isinstance(network, Certificate) else network
+        read = as_network(model, inputs)
+        if isinstance(read, Certificate):
+            approximation_in(read, "called by name")
+        return read
     except InputError as error:
         raise InputError(f"the network {name}: {error}") from None

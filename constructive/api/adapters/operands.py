@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from constructive.api.adapters import domain_of
@@ -49,12 +49,15 @@ def common_domain(functions: Sequence[Any], domain: Mapping[Any, Any] | None, wh
     """The domain on which these functions are compared: the given one, a certificate's, or the default."""
     if any(isinstance(f, list | tuple) for f in functions):
         raise InputError("give a function with one output, not a list")
+    return domain_of(functions, certified_domain(functions) if domain is None else domain, where, compared=True)
+
+
+def certified_domain(functions: Iterable[Any]) -> Domain | None:
+    """The one domain of the certificates among the functions, if there are any."""
     domains = [f.domain for f in functions if isinstance(f, Certificate)]
-    if domain is None and domains:
-        if not all(same_set(domains[0], other) for other in domains[1:]):
-            raise InputError("the certificates have different domains: say which domain to use")
-        domain = domains[0]
-    return domain_of(functions, domain, where, compared=True)
+    if not all(same_set(domains[0], other) for other in domains[1:]):
+        raise InputError("the certificates have different domains: say which domain to use")
+    return domains[0] if domains else None
 
 
 def network_of(f: Any, domain: Domain) -> Approximant | None:
