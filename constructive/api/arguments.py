@@ -13,12 +13,17 @@ from constructive.formula.decimals import positive
 
 def tolerances_of(eps: Any, problem: Problem) -> tuple[Fraction, ...]:
     """The exact eps of each formula, from one number or a list."""
+    return tuple(positive(value, "eps") for value in for_each_output(eps, "eps", problem))
+
+
+def for_each_output(given: Any, what: str, problem: Problem) -> list[Any]:
+    """A value for each formula, from one for all or a list."""
     outputs = len(problem.formulas)
-    if not isinstance(eps, list | tuple) and not getattr(eps, "ndim", 0):
-        return (positive(eps, "eps"),) * outputs
-    if len(eps) != outputs:
-        raise InputError(f"eps must be one number, or one for each of the {outputs} formulas, not {len(eps)}")
-    return tuple(positive(value, "eps") for value in eps)
+    if not isinstance(given, list | tuple) and not getattr(given, "ndim", 0):
+        return [given] * outputs
+    if len(given) != outputs:
+        raise InputError(f"{what} must be one number, or one for each of the {outputs} formulas, not {len(given)}")
+    return list(given)
 
 
 def require_executor(executor: object) -> None:

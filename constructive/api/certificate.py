@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from constructive.api.arguments import require_executor
 from constructive.api.verdict import Verdict
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
-from constructive.claims.claim import Approximation, Claim, Proposition, Question, approximation_in
-from constructive.claims.describe import claim_facts, limits_of, listed, per_output
+from constructive.claims.claim import Approximation, Claim, Proposition, approximation_in
+from constructive.claims.describe import claim_facts, limits_of, listed, per_output, tolerance_text
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Outcome
 from constructive.claims.network import Array
@@ -30,8 +31,9 @@ if TYPE_CHECKING:
 class Certificate:
     """The claim that |network − function| <= bound < eps, or that some inequalities hold, on the whole domain.
 
+    With `rtol` the first is |network − function| < eps + rtol·|function| <= bound. `requirements` hold besides.
     One from `approximate`, `verify` or `prove` is proved. One from `load` is only a claim until `check` proves it.
-    `eps` and `bound` are floats if the function is one formula, and arrays if it is a list.
+    `eps`, `rtol` and `bound` are floats if the function is one formula, and arrays if it is a list.
     """
 
     def __init__(self, claim: Claim, grid: Grid | Sequence[int] | None = None) -> None:
@@ -61,9 +63,13 @@ class Certificate:
         """What is claimed, as text."""
         if isinstance(self.claim, Proposition):
             return list(self.problem.texts)
-        pairs = enumerate(zip(self.problem.texts, self.claim.bound, strict=True))
-        index = "[{}]" if self.claim.network.outputs > 1 else ""
-        return [f"abs(G{index.format(k)} - ({text})) <= {text_above(bound, 17)}" for k, (text, bound) in pairs]
+        claim, texts = self.claim, []
+        for k, f in enumerate(self.problem.texts):
+            error = f"abs(G[{k}] - ({f}))" if claim.network.outputs > 1 else f"abs(G - ({f}))"
+            if rtol := claim.rtols[k]:
+                error += " < " + tolerance_text(claim.eps[k], rtol).replace("|f|", f"abs({f})")
+            texts.append(f"{error} <= {text_above(claim.bound[k], 17)}")
+        return [*texts, *claim.require]
 
     @property
     def function(self) -> str | list[str]:
@@ -84,7 +90,17 @@ class Certificate:
         return per_output(self.problem, self._approximation.eps)
 
     @property
+    def rtol(self) -> Any:
+        return per_output(self.problem, self._approximation.rtols)
+
+    @property
+    def requirements(self) -> list[str]:
+        """The further inequalities in G and f, which hold for the exact network."""
+        return list(self._approximation.require)
+
+    @property
     def bound(self) -> Any:
+        """The error is nowhere larger, whatever the tolerance."""
         return per_output(self.problem, self._approximation.bound)
 
     @property
@@ -98,7 +114,7 @@ class Certificate:
         return limits_of(self.problem)
 
     def __call__(self, x: Any) -> Array:
-        """The network at each point: within `bound` of the function, unless `arithmetic` is "exact".
+        """The network at each point: within `bound` and the tolerance, unless `arithmetic` is "exact".
 
         Labelled points are read by name. Raise InputError for a point outside the domain: see `membership.admitted`.
         """
@@ -118,12 +134,10 @@ class Certificate:
                 outcome = check(claim, self.splits, deadline, executor)
         except OutOfTime as error:
             outcome = Outcome.unknown(claim.inequalities, str(error))
-        subject = (
-            claim
-            if isinstance(claim, Proposition)
-            else Question(self.problem, self.network, claim.eps, claim.arithmetic)
-        )
-        return Verdict(subject, outcome, functools.partial(Certificate, claim, self.splits))
+        certify = functools.partial(Certificate, claim, self.splits)
+        if isinstance(claim, Proposition):
+            return Verdict(claim, outcome, certify)
+        return Verdict(replace(claim.question, network=self.network), claim.about_errors(outcome), certify)
 
     def save(self, path: FilePath) -> None:
         """Write the certificate as JSON. If that fails, an existing file stays as it was."""
@@ -165,8 +179,10 @@ class Certificate:
         function = shortened(", ".join(self.problem.texts), 80)
         if isinstance(self.claim, Proposition):
             return harmless(f"<Certificate: {function} for {self.domain}>")
-        bound = listed(self.claim.bound, text_above)
-        return harmless(f"<Certificate: {function} within {bound} for {self.domain}; {self.network}>")
+        claim = self.claim
+        bound = ", ".join(map(tolerance_text, claim.eps, claim.rtol)) if claim.rtol else listed(claim.bound, text_above)
+        required = f"; {shortened(', '.join(claim.require), 80)}" if claim.require else ""
+        return harmless(f"<Certificate: {function} within {bound} for {self.domain}; {self.network}{required}>")
 
     def __str__(self) -> str:
         return as_text(claim_facts(self.claim))

@@ -2,45 +2,66 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from constructive.builders.goal import BuildGoal, Candidates
 from constructive.builders.marquardt import Fit
 from constructive.builders.overlap import overlapping
 from constructive.builders.refine import Refiner
+from constructive.builders.requirements import Requirements
+from constructive.builders.requirements.fitting import RequiredRefiner, RequiredTarget
 from constructive.builders.search import UnitSearch
 from constructive.builders.sigmoid import Profile
 from constructive.builders.target import Target
-from constructive.claims.network import ShallowNetwork
+from constructive.claims.approximant import Approximant
 from constructive.errors import NotReached
 from constructive.runtime.budget import Deadline
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _PRECISE = 3e7  # the range of f over eps, from which overlapping steps are the better start
+_FLOAT32_ROOM = 1.9e-4  # the tolerance over |f|, from which the bound is made to hold in float32
+_WIDE = 1e6  # the span of a relative tolerance, from which growth gets only a brief try
 _WAVY = 64  # wide pieces of the mesh, likewise
 _GROWTH_WORK = 3.0  # in one variable, before the other start is tried
 _PRUNING_WORK = 0.3, 4.0  # at least so much for each variable, else as much as the start took, up to so much
 
 
 class Compact:
-    """`sigmoid` is None for Gaussian units."""
+    """`sigmoid` is None for Gaussian units. If `sturdy`, the bound is to hold in float32 where there is room."""
 
-    def __init__(self, goal: BuildGoal, sigmoid: Profile | None, seed: int, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        goal: BuildGoal,
+        sigmoid: Profile | None,
+        seed: int,
+        deadline: Deadline,
+        sturdy: bool = False,
+        requirements: Requirements | None = None,
+    ) -> None:
         self.goal, self.deadline = goal, deadline
+        self._hardens = sturdy and goal.precision == "float64"
         self.proof_work = 0.5 * len(goal.problem.domain) ** 1.5
+        self._requirements = requirements
         self._sigmoid, self._rng = sigmoid, np.random.default_rng(seed)
         self.refiner: Refiner | None = None
 
-    def closest(self) -> ShallowNetwork | None:
-        if self.refiner is None or self.refiner.closest is None:
-            return None
-        return self.refiner.target.network(self.refiner.closest)
+    def closest(self) -> Approximant | None:
+        return None if self.refiner is None else self.refiner.closest_network()
 
     def candidates(self) -> Candidates:
         target = Target(self.goal, self._sigmoid, self._rng, self.deadline)
         refiner = self.refiner = Refiner(target, lambda: self.deadline.enforce())
         search = UnitSearch(refiner, self._rng)
-        fit = search.tidied(_first(search))
+        fit = _first(search)
+        if self._requirements is not None:
+            shape = search.tidied(fit).shape
+            target = RequiredTarget(self._requirements, target)
+            refiner = self.refiner = RequiredRefiner(target, lambda: self.deadline.enforce())
+            search = UnitSearch(refiner, self._rng)
+            fit = _pruned(search, search.grown(refiner.fit(shape)))
+        fit = self._conditioned(search, fit)
         margin = self.goal.margin
         while (suspects := (yield target.network(fit))) is not None:
             if self.goal.margin < margin:  # the proof stayed open, and cancellation is what makes proofs dear
@@ -48,13 +69,27 @@ class Compact:
                 fit = refiner.fit(fit.shape)
             fit, good = refiner.mended(fit, suspects)
             if not good:
-                fit = _pruned(search, search.grown(search.added(fit, 1)))
-        while (trial := search.smaller(fit)) is not None:
-            good = True
-            while good and (suspects := (yield target.network(trial))) is not None:
-                trial, good = refiner.mended(trial, suspects)
-            if good:
-                fit = trial
+                if self._hardens:  # growth is surer in the precision that was asked for
+                    self.goal.precision, refiner.rounding = "float64", 0.0
+                fit = self._conditioned(search, _pruned(search, search.grown(search.added(fit, 1))))
+        yield from ever_smaller(fit, search.smaller, refiner)
+
+    def _conditioned(self, search: UnitSearch, fit: Fit) -> Fit:
+        """The good fit with less cancellation."""
+        target = search.target
+        fit = search.tidied(fit)
+        has_room = np.abs(target.values * target.factors).max() * _FLOAT32_ROOM <= 1
+        return search.hardened(fit) if self._hardens and has_room else fit
+
+
+def ever_smaller(fit: Fit, smaller: Callable[[Fit], Fit | None], refiner: Refiner) -> Candidates:
+    """The candidates that follow a fit that has been proved."""
+    while (trial := smaller(fit)) is not None:
+        good = True
+        while good and (suspects := (yield refiner.target.network(trial))) is not None:
+            trial, good = refiner.mended(trial, suspects)
+        if good:
+            fit = trial
 
 
 def _first(search: UnitSearch) -> Fit:
@@ -64,20 +99,21 @@ def _first(search: UnitSearch) -> Fit:
         raise NotReached("f varies so fast, or cancels so badly in float64, that it needs thousands of neurons")
     starts = [lambda: search.grown(search.empty())]
     if target.dimensions == 1:
-        starts = [lambda: search.grown(search.empty(), refiner.work + _GROWTH_WORK), lambda: overlapping(refiner)]
+        work = _GROWTH_WORK if target.span < _WIDE else _GROWTH_WORK / 30
+        starts = [lambda: search.grown(search.empty(), refiner.work + work), lambda: overlapping(refiner)]
         radii = target.radii
         # Growth is slow to reach high precision, or to follow many turns of a smooth f.
         if target.variation > _PRECISE or np.count_nonzero(radii > radii.max(initial=0) / 5) > _WAVY:
             starts.reverse()
+        elif work < _GROWTH_WORK:
+            starts.append(lambda: search.grown(search.empty(), refiner.work + _GROWTH_WORK))
     return _pruned(search, next((fit for start in starts if (fit := start()) is not None), None))
 
 
 def _pruned(search: UnitSearch, fit: Fit | None) -> Fit:
     """What a start found, after the cheap pruning that every build gets; NotReached if it found nothing."""
     refiner, target = search.refiner, search.target
-    if fit is None and (refiner.delicate or refiner.rounding > 0.5):
-        raise NotReached(f"the rounding in {target.goal.precision} leaves no room for the neurons that f needs")
     if fit is None:
-        raise NotReached("more neurons stopped lowering the error")
+        raise refiner.failure()
     least, most = _PRUNING_WORK
     return search.pruned(fit, refiner.work + max(least * target.dimensions, min(refiner.work, most)))

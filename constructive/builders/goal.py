@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Generator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,31 +11,70 @@ from typing import Protocol
 import numpy as np
 
 from constructive.builders.samples import evaluated, spread
+from constructive.builders.tolerance import Tolerance
 from constructive.builders.units import Array
+from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
-from constructive.claims.network import Network, ShallowNetwork
+from constructive.claims.network import Network
 from constructive.claims.problem import Problem
+from constructive.claims.relative_allowance import TAILS, has_relative_allowance
+from constructive.claims.rounding import NotEvaluable
 from constructive.errors import NotReached
 from constructive.formula.decimals import text_above
 from constructive.formula.printer import number_text
+from constructive.prover import allowance_network, estimate_rounding
 from constructive.runtime.budget import Deadline
 
 # Yields a network, and is sent the prover's suspects if it is not proved, or None to ask for a smaller one.
-Candidates = Generator[ShallowNetwork, Array | None, None]
+Candidates = Generator[Approximant, Array | None, None]
 
 
 @dataclass
 class BuildGoal:
-    """The loop lowers `margin`, the part of eps that sampled error and rounding may fill, if proofs are dear."""
+    """|G − f| < eps + rtol·|f|, with the rounding in `precision`. `rtol` is empty if no output has one.
+
+    The loop lowers `margin`, the part of the tolerance that sampled error and rounding may fill, if proofs are dear.
+    A builder may lower `precision` to float32, since a bound in that holds in float64 too.
+    """
 
     problem: Problem
     eps: tuple[Fraction, ...]
     precision: Arithmetic
     margin: float
+    rtol: tuple[Fraction, ...] = ()
 
-    @property
+    @functools.cached_property
+    def tolerance(self) -> Tolerance:
+        """Call it with values of f, a column for each output."""
+        return Tolerance(np.array(self.eps, float), np.array(self.rtol, float) if self.rtol else 0.0)
+
+    @functools.cached_property
+    def overview(self) -> tuple[Array, Array]:
+        """A few points that are spread over the domain, and the values of f there."""
+        return evaluated(self.problem, spread(self.problem.domain, 256))
+
+    @functools.cached_property
     def scale(self) -> Array:
-        return np.array([float(eps) for eps in self.eps])
+        """About the least tolerance of each output."""
+        return self.tolerance(self.overview[1]).min(axis=0)
+
+    def rounding(self, network: Approximant, points: Array, values: Array) -> Array:
+        """The largest share of each output's tolerance that rounding takes at these points, where f has the values."""
+        domain = self.problem.domain
+        if self.rtol and has_relative_allowance(network):
+            try:
+                rounding = allowance_network(domain, network, self.precision).sample(points)
+            except NotEvaluable:
+                return np.full(len(self.eps), np.inf)
+        else:
+            rounding = estimate_rounding(domain, network, self.precision)
+        return (rounding / self.tolerance(values)).max(axis=0)
+
+    def place(self, point: Array) -> str:
+        """The point in words, without digits that are lost beside the length of each range."""
+        domain = self.problem.domain
+        shown = np.where(np.abs(point) < 1e-12 * (domain.high - domain.low), np.clip(0, domain.low, domain.high), point)
+        return ", ".join(f"{name} = {x:.6g}" for name, x in zip(domain, shown, strict=True))
 
     @property
     def roundoff(self) -> float:
@@ -62,12 +102,15 @@ class Builder(Protocol):
     def candidates(self) -> Candidates:
         """Networks that seem to meet the goal. It raises NotReached if it finds none."""
 
-    def closest(self) -> ShallowNetwork | None:
+    def closest(self) -> Approximant | None:
         """The network that came closest, if there was any."""
 
 
-def require_reachable(goal: BuildGoal) -> None:
-    """Raise NotReached if f or the domain overflows the precision, or if rounding alone would fill eps."""
+def require_reachable(goal: BuildGoal, has_tails: bool) -> None:
+    """Raise NotReached if f or the domain overflows the precision, or if rounding alone would fill the tolerance.
+
+    `has_tails` says whether the units will have a relative allowance.
+    """
     problem, domain, limits = goal.problem, goal.problem.domain, np.finfo(goal.precision)
     advice = ', or use precision="float64"' if goal.precision == "float32" else ""
     points = spread(domain, 256)
@@ -76,7 +119,7 @@ def require_reachable(goal: BuildGoal) -> None:
         raise NotReached(f"f is too large for {goal.precision}, which overflows: scale it down{advice}")
     if reach.max() > largest:
         raise NotReached(f"the domain is too large for {goal.precision}, which overflows: scale it down{advice}")
-    points, values = evaluated(problem, points)
+    points, values = goal.overview
     size = np.abs(values).max(axis=0)
     # proofs/evaluation.md, for a few units that climb f's range without cancelling.
     rise, span = np.ptp(values, axis=0), np.ptp(points, axis=0)
@@ -87,10 +130,27 @@ def require_reachable(goal: BuildGoal) -> None:
     least = goal.roundoff * (4 * size + (24 + (len(domain) + 1) * far) * rise) + 8 * float(limits.tiny)
     if goal.precision == "float64":  # the prover's own rounding comes on top; the factor is from experiment
         least *= 4
-    for text, eps, floor in zip(problem.texts, goal.eps, least, strict=True):
-        if eps < floor:
-            which = f" for {text}" if len(goal.eps) > 1 else ""
+    for k, text in enumerate(problem.texts):
+        which = f" for {text}" if len(goal.eps) > 1 else ""
+        if goal.scale[k] >= least[k]:
+            continue
+        if not (goal.rtol and goal.rtol[k]):
             raise NotReached(
-                f"eps = {number_text(eps)}{which} is below the rounding of a network in {goal.precision}: "
-                f"the smallest that might work is about {text_above(4 * floor, 1)}. Raise eps{advice}"
+                f"eps = {number_text(goal.eps[k])}{which} is below the rounding of a network in {goal.precision}: "
+                f"the smallest that might work is about {text_above(4 * least[k], 1)}. Raise eps{advice}"
+            )
+        if goal.tolerance(size)[k] < least[k]:
+            raise NotReached(
+                f"rtol = {number_text(goal.rtol[k])}{which} is below the rounding of a network in {goal.precision}: "
+                f"the smallest that might work is about {text_above(4 * least[k] / size[k], 1)}. Raise rtol{advice}"
+            )
+        floor = least[k]
+        if has_tails:
+            floor = max(16 * float(TAILS[goal.precision].floor) * size[k], 256 * float(limits.tiny))
+        if goal.scale[k] < floor:
+            units = "these units" if has_tails else "this activation"
+            raise NotReached(
+                f"f falls to {np.abs(values[:, k]).min():.1e}{which}, which is lost in the rounding of {units} in"
+                f" {goal.precision}. Add an eps of about {text_above(4 * floor, 1)}"
+                + (advice if has_tails else ", or use the logistic")
             )

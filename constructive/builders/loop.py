@@ -16,14 +16,19 @@ from constructive.builders.blas import single_thread
 from constructive.builders.compact import Compact
 from constructive.builders.goal import Builder, BuildGoal, require_reachable
 from constructive.builders.plain import Plain
-from constructive.builders.sigmoid import profile
+from constructive.builders.requirements import Requirements, require_compatible
+from constructive.builders.samples import spread
+from constructive.builders.sigmoid import Profile, profile
 from constructive.builders.units import Array
+from constructive.builders.zeros import require_no_zero
+from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.claim import Approximation, errors_of
-from constructive.claims.network import ShallowNetwork
 from constructive.claims.problem import Problem
+from constructive.claims.rounding import NotEvaluable
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula.decimals import text_above
+from constructive.formula.derivative import has_jumps
 from constructive.prover import Grid, allowance, certify, claim_of, maximise, require_defined
 from constructive.runtime.budget import NEVER, Deadline, report, watching
 
@@ -50,7 +55,10 @@ def build(
     problem: Problem,
     eps: tuple[Fraction, ...],
     *,
+    rtol: tuple[Fraction, ...] = (),
+    require: tuple[str, ...] = (),
     method: str = "compact",
+    layers: int = 1,
     activation: str = "logistic",
     precision: Arithmetic = "float64",
     smallest: bool = False,
@@ -58,30 +66,33 @@ def build(
     seed: int = 0,
     executor: Executor | None = None,
 ) -> Built:
-    """A proved claim that holds a network within eps of f, rounding included; or NotReached.
+    """A proved claim that holds a network within eps + rtol·|f| of f, rounding included; or NotReached.
 
     The same arguments give the same network, unless the deadline cuts the work short.
     """
     _validate(method, activation, precision, smallest, seed)
+    _validate_layers(layers, method)
     sigmoid = None if method == "rbf" else profile(activation)
     require_defined(problem, deadline)
     time = deadline.left
     working = deadline.within(time - min(_KEPT_BACK * time, 3.0))
-    goal = BuildGoal(problem, eps, precision, margin=_first_margin(problem))
+    goal = BuildGoal(problem, eps, precision, _first_margin(problem), rtol)
     best: Built | None = None
-    builders: list[Builder] = []
     failures: list[NotReached] = []
     with np.errstate(all="ignore"), single_thread():
-        require_reachable(goal)
-        if method != "staircase":
-            share = 1 if sigmoid is None else 1 - _FOR_STAIRCASE
-            builders.append(Compact(replace(goal), sigmoid, int(seed), working.within(share * working.left)))
-        if sigmoid is not None:
-            builders.append(Plain(replace(goal, margin=min(goal.margin, 0.9)), activation, working))
+        require_no_zero(goal, deadline)
+        require_reachable(goal, has_tails=activation == "logistic" and layers == 1)
+        requirements = Requirements(goal, require) if require else None
+        if requirements is not None:
+            require = requirements.texts
+            require_defined(requirements.without_network, deadline)
+            require_compatible(requirements, spread(problem.domain, 2000))
+        builders = _builders(goal, requirements, method, sigmoid, layers, smallest, int(seed), working)
         for builder in builders:
             try:
-                for proof in _proofs(builder, deadline, executor):
-                    best = proof
+                for proof in _proofs(builder, require, deadline, executor):
+                    # A bound that holds in float32 holds in float64 too.
+                    best = proof._replace(claim=replace(proof.claim, arithmetic=precision))
                     if not smallest:
                         break
                     builder.deadline = deadline  # with a result in hand, no time need be kept back
@@ -94,7 +105,44 @@ def build(
                 return best
         # This runs after the deadline, so it sets limits of its own.
         with watching(NEVER):
-            return _last_resort(goal, builders, failures, deadline, executor)
+            # A bound on the error alone says little of a network that has to do more.
+            closest = [] if rtol or require else builders
+            advice = ", or try layers=2" if layers == 1 and method == "compact" and len(problem.domain) > 1 else ""
+            return _last_resort(goal, closest, failures, deadline, executor, bool(require), advice)
+
+
+def _builders(
+    goal: BuildGoal,
+    requirements: Requirements | None,
+    method: str,
+    sigmoid: Profile | None,
+    layers: int,
+    smallest: bool,
+    seed: int,
+    deadline: Deadline,
+) -> list[Builder]:
+    """Those to try, in order. Each has a copy of the goal."""
+    if sigmoid is None:
+        return [Compact(replace(goal), None, seed, deadline, not smallest, requirements)]
+    if layers > 1:
+        from constructive.builders.layers import Layered
+
+        return [Layered(replace(goal), sigmoid, layers, seed, deadline)]
+    plain = Plain(replace(goal, margin=min(goal.margin, 0.9)), sigmoid.activation, deadline)
+    if method == "staircase":
+        return [plain]
+    sooner = deadline.within((1 - _FOR_STAIRCASE) * deadline.left)
+    return [Compact(replace(goal), sigmoid, seed, sooner, not smallest, requirements), plain]
+
+
+def _validate_layers(layers: int, method: str) -> None:
+    if type(layers) is int and layers == 1:
+        return
+    from constructive.builders.layers import require_layers
+
+    require_layers(layers)
+    if layers > 1 and method != "compact":
+        raise InputError(f"the method {method} has one hidden layer: for more, use the method compact")
 
 
 def _validate(method: object, activation: object, precision: object, smallest: object, seed: object) -> None:
@@ -117,7 +165,9 @@ def _first_margin(problem: Problem) -> float:
     return 0.98 if used <= 2 else 0.96 if used <= 4 else 0.9
 
 
-def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> Iterator[Built]:
+def _proofs(
+    builder: Builder, require: tuple[str, ...], deadline: Deadline, executor: Executor | None
+) -> Iterator[Built]:
     """The proofs of a builder's ever smaller networks. It raises NotReached if the first does not come."""
     goal, candidates = builder.goal, builder.candidates()
     most_work, undecided, failed = builder.proof_work, 0, 0
@@ -126,7 +176,15 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
         while True:
             report(f"proving: {network.neurons:,} neurons")
             attempt, claim = certify(
-                goal.problem, network, goal.eps, goal.precision, deadline, executor=executor, most_work=most_work
+                goal.problem,
+                network,
+                goal.eps,
+                goal.precision,
+                deadline,
+                rtol=goal.rtol,
+                require=require,
+                executor=executor,
+                most_work=most_work,
             )
             if claim is not None:
                 yield Built(claim, attempt.grid)
@@ -135,7 +193,7 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
                 continue
             deadline.enforce()
             if (failed := failed + 1) > _FAILED:
-                raise NotReached(f"the prover found fault with {_FAILED} networks in a row")
+                raise NotReached(f"the prover found fault with {_FAILED} networks in a row: {attempt.outcome.reason}")
             # A network that comes back unchanged has an error that its builder's samples do not show.
             if attempt.outcome.status != "refuted" or network == last:
                 if (undecided := undecided + 1) > _UNDECIDED:
@@ -146,11 +204,17 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
 
 
 def _last_resort(
-    goal: BuildGoal, builders: list[Builder], failures: list[NotReached], deadline: Deadline, executor: Executor | None
+    goal: BuildGoal,
+    builders: list[Builder],
+    failures: list[NotReached],
+    deadline: Deadline,
+    executor: Executor | None,
+    has_requirements: bool,
+    advice: str,
 ) -> Built:
     """Prove what bound the closest networks have. If it is under eps after all, that is a result."""
-    found: list[tuple[Array, ShallowNetwork]] = []
-    networks: list[ShallowNetwork] = []
+    found: list[tuple[Array, Approximant]] = []
+    networks: list[Approximant] = []
     for builder in builders:
         with contextlib.suppress(OutOfTime), watching(Deadline.after(max(deadline.left, _OVERTIME))):
             if (closest := builder.closest()) is not None:
@@ -158,27 +222,33 @@ def _last_resort(
     for index, network in enumerate(networks):
         report("proving a bound for the closest network")
         soon = Deadline.after(min(max(deadline.left, _OVERTIME) / (len(networks) - index), 3.0))
-        with contextlib.suppress(NotReached):
+        # The rounding is either an allowance, which is added afterwards, or part of the error.
+        added: Arithmetic = goal.precision if network.has_allowance else "exact"
+        within: Arithmetic = "exact" if network.has_allowance else goal.precision
+        with contextlib.suppress(NotReached, NotEvaluable):
             with watching(soon):
-                errors = errors_of(goal.problem, network)
+                errors = errors_of(goal.problem, network, within)
                 attempt = maximise(goal.problem.domain, errors, 0.1, 0.0, soon, two_sided=True, executor=executor)
-            claim = claim_of(goal.problem, network, goal.eps, attempt.outcome.upper, goal.precision)
+            claim = claim_of(goal.problem, network, goal.eps, attempt.outcome.upper, added)
             if claim is not None:
-                return Built(claim, attempt.grid)
-            bound = np.nextafter(
-                attempt.outcome.upper + allowance(goal.problem.domain, network, goal.precision), np.inf
-            )
+                return Built(replace(claim, arithmetic=goal.precision), attempt.grid)
+            bound = np.nextafter(attempt.outcome.upper + allowance(goal.problem.domain, network, added), np.inf)
             if np.isfinite(bound).all():
                 found.append((bound, network))
     late = any(isinstance(failure, OutOfTime) for failure in failures)
     reasons = [str(failures[0])]
     # The fallback's advice is for those who asked for a staircase.
     reasons += [failure.reason for failure in failures[1:] if str(failure) != reasons[0]]
-    reason = "eps was not reached: " + "; as a fallback, ".join(reasons)
+    asked = "the tolerance" if goal.rtol else "eps"
+    reason = f"{asked} was not reached{' with the requirements' * has_requirements}: " + "; as a fallback, ".join(
+        reasons
+    )
     bounds = None
     if found:
         bound, network = min(found, key=lambda pair: (pair[0] / goal.scale).max())
         bounds = tuple(bound.tolist())
         shown = ", ".join(map(text_above, bounds[:8])) + (", …" if len(bounds) > 8 else "")
         reason += f". The best bound proved is {shown}, with {network.neurons:,} neurons"
-    raise (OutOfTime if late else NotReached)(f"{reason}. Raise eps{' or the timeout' if late else ''}", bounds)
+    if has_jumps(goal.problem.formulas):
+        reason += ". f holds the slope of a kink: if it jumps there, no network is nearer than half the jump"
+    raise (OutOfTime if late else NotReached)(f"{reason}. Raise {asked}{' or the timeout' * late}{advice}", bounds)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -24,21 +25,29 @@ class Data:
 
     `weights` is positive and (outputs, M), or (1, M) if the outputs share them, which is cheaper.
     Least squares aims at `values + shift`: that is how a Newton step for another norm is put to it.
+    An *error* is a difference from `values` times its entry of `factors`, which are like `values`, or else 1.
     """
 
     points: Array
     values: Array
     weights: Array
     shift: Array | float = 0.0
+    factors: Array | float = 1.0
+
+    @property
+    def groups(self) -> int:
+        """The number of sets of outputs that need a factorisation each."""
+        return len(self.roots)
 
     @functools.cached_property
     def shares(self) -> Array:
-        """The weights, with each row scaled to a sum of one."""
-        return self.weights / self.weights.sum(axis=1, keepdims=True)
+        """The weights of the differences, with each row scaled to a sum of one."""
+        weights = self.weights * np.square(self.factors)
+        return weights / weights.sum(axis=1, keepdims=True)
 
     @functools.cached_property
     def roots(self) -> Array:
-        return np.sqrt(self.weights)[:, None, :]
+        return (np.sqrt(self.weights) * self.factors)[:, None, :]
 
     @functools.cached_property
     def means(self) -> Array:
@@ -48,14 +57,14 @@ class Data:
     def targets(self) -> Array:
         """The centred and weighted aims, grouped by their weights: (groups, outputs in a group, M)."""
         centred = self.values + self.shift - self.means[:, None]
-        return centred.reshape(len(self.weights), -1, self.values.shape[1]) * self.roots
+        return centred.reshape(self.groups, -1, self.values.shape[1]) * self.roots
 
 
 class Fit:
     """The best coefficients and offsets for units of a given shape.
 
     They minimise `cost`: the weighted squared errors of all outputs, plus `price`: Σ (penaltyᵢ · coefficientᵢ)².
-    The penalty, one for each unit, must be positive.
+    The penalty must be positive. It is (units,), or (groups, 1, units) if each group of outputs has its own.
     """
 
     def __init__(self, units: Units, shape: Array, data: Data, penalty: Array, hidden: Array | None = None) -> None:
@@ -65,7 +74,7 @@ class Fit:
         columns = self.hidden - self._means[:, :, None]
         columns *= data.roots
         # (columns, diag(penalty)) = factor · (basis, tail), and the rows of (basis, tail) are orthonormal.
-        self._basis, factor, self._inverse = _orthonormal(columns, penalty)
+        self._basis, factor, self._inverse = orthonormal(columns, penalty)
         self._tail = self._inverse * penalty
         first = np.linalg.solve(factor.mT, self._basis @ data.targets.mT).mT
         # One step of iterative refinement restores the digits that the normal equations lose.
@@ -74,7 +83,7 @@ class Fit:
         self._rest = rest - again @ self._basis
         self._grouped = first + again @ self._inverse
         self.coefficients = self._grouped.reshape(len(data.values), len(shape))
-        self.price = float(np.square(self.coefficients * penalty).sum())
+        self.price = float(np.square(self._grouped * penalty).sum())
         self.cost = float(np.square(self._rest).sum()) + self.price
 
     def __len__(self) -> int:
@@ -87,11 +96,16 @@ class Fit:
     @functools.cached_property
     def errors(self) -> Array:
         """The values less the fit, without weights: (outputs, M)."""
-        return self.data.values - self.coefficients @ self.hidden - self.offsets[:, None]
+        return (self.data.values - self.coefficients @ self.hidden - self.offsets[:, None]) * self.data.factors
 
     def at(self, points: Array) -> Array:
         """The outputs at other points: (outputs, points)."""
         return self.coefficients @ self.units.values(self.shape, points) + self.offsets[:, None]
+
+    def moved(self, step: Array) -> Self:
+        """The fit after a step of all the units, in the coordinates of `linearised`."""
+        shape = self.units.moved(self.shape, step.reshape(self.shape.shape))
+        return type(self)(self.units, shape, self.data, self.penalty)
 
     def _beyond(self, rest: Array) -> tuple[Array, Array]:
         """What the layer cannot already fit of each weighted row, on the points and (negated) on the penalties.
@@ -109,8 +123,13 @@ class Fit:
         """How far the cost would fall if a unit were added, for each row of its possible values."""
         rest, tail = self._beyond(hidden * self.data.roots)
         match = rest @ self._rest.mT + tail @ (self._grouped * self.penalty).mT
-        size = np.einsum("gij,gij->gi", rest, rest) + np.square(tail).sum(axis=2) + np.square(penalty)
+        size = np.einsum("gij,gij->gi", rest, rest) + np.square(tail).sum(axis=2)
+        size += np.square(penalty).reshape(-1, len(hidden))
         return (np.square(match).sum(axis=2) / size).sum(axis=0)
+
+    def gains_of(self, shape: Array, hidden: Array, penalty: Array) -> Array:
+        """`gains`, for a fit that may need the shapes of the units as well."""
+        return self.gains(hidden, penalty)
 
     def losses(self) -> Array:
         """How far the cost would rise if each unit alone were removed."""
@@ -127,10 +146,11 @@ class Fit:
         return np.asarray(matrix), (match * factors).sum(axis=(0, 1))
 
 
-def _orthonormal(columns: Array, penalty: Array) -> tuple[Array, Array, Array]:
+def orthonormal(columns: Array, penalty: Array) -> tuple[Array, Array, Array]:
     """By Cholesky's method while the conditioning allows, else by the dearer reflections of Householder."""
     groups, count, points = columns.shape
-    gram = columns @ columns.mT + np.diag(np.square(penalty))
+    diagonal: Array = np.eye(count) * penalty
+    gram: Array = columns @ columns.mT + np.square(diagonal)
     try:
         factor = np.linalg.cholesky(gram)
         inverse = np.linalg.inv(factor)
@@ -138,7 +158,7 @@ def _orthonormal(columns: Array, penalty: Array) -> tuple[Array, Array, Array]:
             return inverse @ columns, factor, inverse
     except np.linalg.LinAlgError:
         pass
-    stacked = np.concatenate([columns, np.broadcast_to(np.diag(penalty), (groups, count, count))], axis=2)
+    stacked = np.concatenate([columns, np.broadcast_to(diagonal, (groups, count, count))], axis=2)
     q, r = np.linalg.qr(stacked.mT)
     return q[:, :points].mT, r.mT, np.linalg.inv(r).mT
 
@@ -159,7 +179,7 @@ def improve(
         # The second term keeps the matrix positive definite in spite of rounding.
         np.fill_diagonal(matrix, diagonal + damping * fit.cost + 1e-14 * diagonal + 1e-300)
         step: Array = np.linalg.solve(matrix, descent).astype(float)
-        trial = Fit(fit.units, fit.units.moved(fit.shape, step.reshape(fit.shape.shape)), fit.data, fit.penalty)
+        trial = fit.moved(step)
         if trial.cost < fit.cost and (safe is None or safe(trial)):
             # Nielsen's rule (1999), from the ratio of the fall to the one predicted.
             ratio = (fit.cost - trial.cost) / (step @ descent + damping * fit.cost * (step @ step) + 1e-300)

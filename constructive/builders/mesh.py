@@ -11,6 +11,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
+from constructive.builders.tolerance import Tolerance
 from constructive.builders.units import Array
 from constructive.claims.problem import Problem
 from constructive.runtime.budget import Deadline
@@ -36,7 +37,7 @@ class Mesh:
 
 
 def mesh(
-    problem: Problem, tolerance: Array, through: Array, axes: NDArray[np.intp], most: int, deadline: Deadline
+    problem: Problem, tolerance: Tolerance, through: Array, axes: NDArray[np.intp], most: int, deadline: Deadline
 ) -> Mesh:
     """Halve the lines through one point along the given axes, into at most about `most` pieces."""
     domain = problem.domain
@@ -50,10 +51,11 @@ def mesh(
         points[np.arange(len(axes)), :, axes] = np.clip(along, low[:, None], high[:, None])
         flat = points.reshape(-1, len(domain))
         values = np.where(domain.seems_to_hold(flat)[:, None], problem.sample(flat), np.nan)
-        values = values.reshape(len(axes), len(_NODES), len(tolerance))
+        values = values.reshape(len(axes), len(_NODES), len(problem.formulas))
         known = np.asarray(np.isfinite(values).all(axis=2))
         noise = 2.0**-47 * np.abs(values).max(axis=1, keepdims=True)
-        rough = (np.abs(_TOP_COEFFICIENTS @ values) > tolerance + noise).any(axis=(1, 2))
+        allowed = tolerance(values).min(axis=1, keepdims=True)
+        rough = (np.abs(_TOP_COEFFICIENTS @ values) > allowed + noise).any(axis=(1, 2))
         split = np.where(known.all(axis=1), rough, known.any(axis=1) & (depth < _EDGE_DEPTH))
         crowded = count + len(axes) + int(split.sum()) > most
         split &= not crowded and depth < _DEPTH

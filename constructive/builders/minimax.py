@@ -37,12 +37,14 @@ def promise(fit: Fit) -> float:
     return measure(fit, 4)
 
 
-def newton(points: Array, values: Array, errors: Array, power: float, shared: bool) -> Data:
+def newton(
+    points: Array, values: Array, errors: Array, power: float, shared: bool, factors: Array | float = 1.0
+) -> Data:
     """The least-squares model of the squared p-norm, near a fit with these errors."""
     pulls = np.maximum(np.abs(errors) / norm(errors, power), _NEGLIGIBLE) ** (power - 2) / errors.size
     # Shared weights and the floor only overstate the curvature: the shift keeps the gradient exact.
     weights = (power - 1) * ((pulls.max(axis=0, keepdims=True) if shared else pulls) + _FLOOR * pulls.mean())
-    return Data(points, values, weights, errors * (pulls / weights - 1))
+    return Data(points, values, weights, errors / factors * (pulls / weights - 1), factors)
 
 
 def thinned(fit: Fit) -> Fit:
@@ -52,7 +54,8 @@ def thinned(fit: Fit) -> Fit:
     """
     data = fit.data
     idle = (data.weights < 1.3 * data.weights.min()).all(axis=0)
-    factors = np.where(idle, _STRIDE * (np.cumsum(idle) % _STRIDE == 0), 1)
-    kept = np.flatnonzero(factors)
-    fewer = Data(data.points[:, kept], (data.values + data.shift)[:, kept], (data.weights * factors)[:, kept])
-    return Fit(fit.units, fit.shape, fewer, fit.penalty, fit.hidden[:, kept])
+    counts = np.where(idle, _STRIDE * (np.cumsum(idle) % _STRIDE == 0), 1)
+    kept = np.flatnonzero(counts)
+    weights = data.weights * np.square(data.factors) * counts
+    fewer = Data(data.points[:, kept], (data.values + data.shift)[:, kept], weights[:, kept])
+    return type(fit)(fit.units, fit.shape, fewer, fit.penalty, fit.hidden[:, kept])

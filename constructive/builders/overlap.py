@@ -12,11 +12,13 @@ import numpy as np
 from constructive.builders.marquardt import Fit
 from constructive.builders.minimax import worst
 from constructive.builders.refine import Refiner
+from constructive.builders.target import Target
 from constructive.builders.units import Array
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _SLOPES = (0.35, 0.5, 0.7, 1.0, 1.5, 2.5, 4.4)  # per spacing
 _BLURS = (2.0, 8.0)  # the radius over which a piece of the mesh draws units, in its own radii
+_CANCELLED = 3.0  # the logarithm of the factor by which tails may exceed f
 _MOST = 700  # units
 
 
@@ -33,6 +35,21 @@ def _spacing(middles: Array, radii: Array, blur: float) -> tuple[Array, Array]:
     return x, (count - start) / (end - start)
 
 
+def _steep_enough(spacing: tuple[Array, Array], pieces: int, target: Target) -> tuple[Array, Array]:
+    """The spacing with more units where f is far above its least size, since their tails must fall as fast as it."""
+    x, share = spacing
+    order = np.argsort(target.points[0])[:: 1 + len(target) // 400]
+    known, depths = target.points[0, order], np.log(np.atleast_2d(target.factors)[:, order])
+    inside = np.clip(x, -1, 1)
+    slopes = np.zeros(len(x))
+    for depth in depths:
+        falls = depth - np.interp(inside, known, depth)[:, None] - _CANCELLED
+        slopes = np.maximum(slopes, (falls / (np.abs(inside[:, None] - known) + 1e-300)).max(axis=1))
+    count = np.append(0, np.cumsum(np.diff(x) * (slopes[1:] + slopes[:-1]) / 2)) + pieces * share
+    start, end = np.interp([-1, 1], x, count)
+    return x, (count - start) / (end - start)
+
+
 def overlapping(refiner: Refiner) -> Fit | None:
     """The first such layer, among ever larger ones, that is good enough; None if more units stop helping."""
     target = refiner.target
@@ -41,6 +58,12 @@ def overlapping(refiner: Refiner) -> Fit | None:
         return None
     even = np.array([-3.0, 3.0]), np.array([-1.0, 2.0])
     spacings = [even, *(_spacing(middles, radii, blur) for blur in _BLURS)]
+    # Each step rises away from the place of the least tolerance, so that nothing has to cancel there.
+    anchor = -math.inf
+    if target.has_tails:
+        spacings[0] = _steep_enough(spacings[1], len(middles), target)
+        anchor = target.points[0, np.atleast_2d(target.factors).prod(axis=0).argmax()]
+        anchor = anchor if abs(anchor) < 0.999 else math.copysign(math.inf, anchor)
 
     def layer(count: int, spacing: int, slope: int) -> Fit:
         x, share = spacings[spacing]
@@ -48,7 +71,8 @@ def overlapping(refiner: Refiner) -> Fit | None:
         step = 1 / (count - 1 - 2 * beyond)
         places = (np.arange(count) - beyond) * step
         centres, before, after = (np.interp(places + shift * step, share, x) for shift in (0, -0.5, 0.5))
-        return refiner.fit(target.units.placed(centres[:, None], (_SLOPES[slope] / (after - before))[:, None]))
+        slopes = _SLOPES[slope] / (after - before) * np.where(centres < anchor, -1, 1)
+        return refiner.fit(target.units.placed(centres[:, None], slopes[:, None]))
 
     count, slope, least, idle = max(8, len(middles) // 4), 2, math.inf, 0
     while count <= _MOST and idle < 4:
@@ -64,8 +88,8 @@ def overlapping(refiner: Refiner) -> Fit | None:
             if good:
                 return fit
         refiner.notice(fit)
-        # Nothing improves until there is a unit for each turn of f.
-        idle = 0 if fit.cost < 0.7 * least or count < len(middles) else idle + 1
+        # Nothing improves until there is a unit for each turn of f, and for each few powers of e in its size.
+        idle = 0 if fit.cost < 0.7 * least or count < len(middles) + 2 * math.log(target.span) else idle + 1
         least = min(least, fit.cost)
         count = math.ceil(count * 1.25)
     return None

@@ -10,7 +10,6 @@ from constructive.builders.goal import BuildGoal, Candidates
 from constructive.claims.network import Network
 from constructive.errors import NotReached
 from constructive.formula.decimals import text_above
-from constructive.prover import allowance
 from constructive.runtime.budget import Deadline
 
 
@@ -28,16 +27,17 @@ class Plain:
         from constructive.builders.staircase import staircases
 
         goal = self.goal
-        reserved = np.zeros(len(goal.eps))
+        reserved = np.zeros(len(goal.eps))  # shares of the tolerance, for rounding
         while True:
             self.deadline.enforce()
             margin = goal.margin
-            networks = staircases(goal.problem, margin * (goal.scale - reserved), self.activation, self.deadline)
+            tolerance = goal.tolerance.times(margin * (1 - reserved))
+            networks = staircases(goal.problem, tolerance, self.activation, self.deadline)
             network = next(networks)
             while True:
                 self._last = goal.held(network)
-                rounding = allowance(goal.problem.domain, self._last, goal.precision)
-                if (rounding > reserved + 0.03 * goal.scale).any():
+                rounding = goal.rounding(self._last, *goal.overview)
+                if (rounding > reserved + 0.03).any():
                     break
                 if (suspects := (yield self._last)) is None:
                     return
@@ -45,8 +45,8 @@ class Plain:
                     break
                 network = networks.send(suspects)
             reserved = np.maximum(reserved, 1.3 * rounding)
-            if not (reserved < 0.9 * goal.scale).all():
+            if not (reserved < 0.9).all():
                 raise NotReached(
                     f"the rounding of {network.neurons:,} steps in {goal.precision} "
-                    f"may reach {text_above(rounding.max(), 2)}, which leaves no room under eps"
+                    f"may reach {text_above(rounding.max(), 2)} times the tolerance, which leaves no room"
                 )

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from constructive.builders.marquardt import Data, Fit, improve
 from constructive.builders.minimax import measure, newton, norm, thinned, worst
 from constructive.builders.target import Target
 from constructive.builders.units import Array
-from constructive.prover import allowance
+from constructive.claims.approximant import Approximant
+from constructive.claims.relative_allowance import TAILS
+from constructive.errors import NotReached
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _CANCELLATION = 1e-4  # units 1/this times as large as f cost as much as an error of eps
@@ -39,13 +42,19 @@ def _rate(history: list[float]) -> float:
 class Refiner:
     """`work` is a deterministic estimate of the seconds spent. `closest` is the best fit seen so far."""
 
+    fit_type: ClassVar[type[Fit]] = Fit
+
     def __init__(self, target: Target, enforce: Callable[[], None]) -> None:
         self.target, self._enforce = target, enforce
         self.work, self._most_work = 0.0, math.inf
         self.rounding = 0.0  # the part of eps that rounding took in the last fit examined
-        self.delicate = target.variation * target.goal.roundoff > 1e-4  # whether rounding is sure to matter
         self.caution = 1.0  # multiplies the penalty on large coefficients
         self.closest: Fit | None = None
+
+    @property
+    def delicate(self) -> bool:
+        """Whether rounding is sure to matter."""
+        return self.target.variation * self.target.goal.roundoff > 1e-4
 
     @property
     def room(self) -> float:
@@ -80,28 +89,34 @@ class Refiner:
         """The price of each unit's coefficient in a layer of `count`: in rounding, and in cancellation."""
         target = self.target
         argument = np.abs(target.units.steepness(shape)).sum(axis=1) * (1 + target.distance)
+        if target.has_tails:
+            argument = 4 * np.minimum(argument, TAILS[target.goal.precision].cut + 2 * target.biases(shape))
         # After proofs/evaluation.md. The root turns a sum of squares into a sum of sizes; few units are steep.
         summing = (target.goal.roundoff * (count + 8) + _PROVER / 2) * math.sqrt(count)
         rounding = _ROUNDING * (summing + target.goal.roundoff * argument)
-        return self.caution * (rounding + _CANCELLATION / target.variation * (0.01 + np.ptp(hidden, axis=1)))
+        return self.caution * (rounding * target.heights(hidden) + _CANCELLATION * target.swings(hidden))
 
     def fit(self, shape: Array, hidden: Array | None = None) -> Fit:
         """The plain least-squares fit on all the samples."""
         target = self.target
         weights = np.full((1, len(target)), 1 / target.values.size)
-        return self._solved(shape, Data(target.points, target.values, weights), hidden)
+        return self._solved(shape, Data(target.points, target.values, weights, factors=target.factors), hidden)
 
     def _solved(self, shape: Array, data: Data, hidden: Array | None) -> Fit:
         if hidden is None or hidden.shape[1] < len(self.target):
             hidden = self.target.units.values(shape, data.points)
-        self.charge(len(shape) * len(data.weights), 2 * len(shape), len(self.target))
-        return Fit(self.target.units, shape, data, self.penalty(shape, hidden, len(shape)), hidden)
+        self.charge(len(shape) * data.groups, 2 * len(shape), len(self.target))
+        return self.fit_type(self.target.units, shape, data, self.penalty(shape, hidden, len(shape)), hidden)
 
     def _newton(self, fit: Fit, power: float) -> Fit:
         points, values = self.target.points, self.target.values
-        errors = fit.errors if fit.errors.shape == values.shape else values - fit.at(points)
         shared = len(values) > _SEPARATE_OUTPUTS or fit.shape.size * values.size > _JACOBIAN
-        return self._solved(fit.shape, newton(points, values, errors, power, shared), fit.hidden)
+        data = newton(points, values, self.target.errors_of(fit), power, shared, self.target.factors)
+        return self._solved(fit.shape, data, fit.hidden)
+
+    def _model(self, fit: Fit, power: float) -> Fit:
+        """The fit from which the direction of a step is taken."""
+        return thinned(fit) if power > 5 and fit.hidden.size > _THINNED else fit
 
     def settle(self, fit: Fit, patience: float, eager: float = math.inf, power: float = 2.0) -> Fit:
         """Move the units until the sampled error is under the level, or is not on its way there.
@@ -122,9 +137,9 @@ class Refiner:
             best = fit if best is None else min(best, fit, key=worst)
             if worst(best) <= self.level or self.spent:
                 break
-            model = thinned(fit) if power > 5 and fit.hidden.size > _THINNED else fit
-            self.charge(fit.shape.size * len(fit.data.weights), 2 * fit.shape.size, model.hidden.shape[1])
-            self.charge(len(fit) * len(fit.data.weights), 2 * len(fit), len(self.target))
+            model = self._model(fit, power)
+            self.charge(fit.shape.size * fit.data.groups, 2 * fit.shape.size, model.hidden.shape[1])
+            self.charge(len(fit) * fit.data.groups, 2 * len(fit), len(self.target))
             self.work += 1e-4 + 2e-11 * fit.shape.size**3
             before, (fit, damping) = fit, improve(fit, damping, safe, model)
             best = min(best, fit, key=worst)
@@ -145,20 +160,32 @@ class Refiner:
 
     def notice(self, fit: Fit) -> None:
         """Keep the fit if it is the closest. A rival is judged anew, since later samples may show it up."""
-        rival, target = self.closest, self.target
-        if (
-            rival is None
-            or worst(fit) < worst(rival)
-            or worst(fit) < np.abs(target.values - rival.at(target.points)).max()
-        ):
+        rival = self.closest
+        if rival is None or worst(fit) < worst(rival) or worst(fit) < np.abs(self.target.errors_of(rival)).max():
             self.closest = fit
 
+    def closest_network(self) -> Approximant | None:
+        return None if self.closest is None else self.target.network(self.closest)
+
+    def failure(self) -> NotReached:
+        """Why growth found no good fit."""
+        if self.delicate or self.rounding > 0.5:
+            return NotReached(
+                f"the rounding in {self.target.goal.precision} leaves no room for the neurons that f needs"
+            )
+        return NotReached("more neurons stopped lowering the error")
+
     def _measure_rounding(self, fit: Fit) -> None:
-        goal, network = self.target.goal, self.target.network(fit)
-        allowed = allowance(goal.problem.domain, network, goal.precision) / goal.scale
-        allowed += _PROVER * np.abs(fit.coefficients).sum(axis=1)
-        self.rounding = float(allowed.max()) + self.target.drift(fit, network)
+        allowed, drift = self.target.rounding(fit, self.target.network(fit))
+        self.rounding = float((allowed + _PROVER * self.gains(fit)).max()) + drift
         self.work += 5e-4
+
+    def gains(self, fit: Fit) -> Array:
+        """Σ|α| for each output in tolerances, where it is largest."""
+        if not self.target.goal.rtol:
+            return np.abs(fit.coefficients).sum(axis=1)
+        units = fit.hidden if self.target.has_tails else np.ones_like(fit.hidden)
+        return (np.abs(fit.coefficients) @ units * fit.data.factors).max(axis=1)
 
     def hunt(self, fit: Fit, level: float) -> float:
         """`Target.hunt`, counted."""
@@ -184,6 +211,11 @@ class Refiner:
             # A Newton step takes 1/(p − 1) off a lone peak, so this p levels it in a few.
             power = min(_POWER, 3 + 4 / math.log(peak / self.level))
         return fit, False
+
+    def still_good(self, fit: Fit) -> bool:
+        """Whether a good fit is so as it stands, now that the goal has changed."""
+        self._measure_rounding(fit)
+        return self.rounding < 0.6 and worst(fit) <= self.room and self.hunt(fit, self.level) <= self.room
 
     def mended(self, fit: Fit, suspects: Array) -> tuple[Fit, bool]:
         """`finish`, with the prover's suspects among the samples."""

@@ -15,6 +15,7 @@ import numpy as np
 from constructive.builders import samples
 from constructive.builders.cholesky import PivotedCholesky
 from constructive.builders.sigmoid import Profile
+from constructive.builders.tolerance import Tolerance
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
@@ -40,12 +41,12 @@ def directions(dimensions: int) -> Iterator[tuple[int, ...]]:
 
 
 class _Fit:
-    """Steps and heights that fit f at some points. Errors are in tolerances.
+    """Steps and heights that fit f at some points. Errors are in tolerances, and values in the least one, `unit`.
 
     A step is a row (w, b) that acts on coordinates in which the domain spans [−1/2, 1/2].
     """
 
-    def __init__(self, problem: Problem, tolerance: Array, shape: Profile, deadline: Deadline) -> None:
+    def __init__(self, problem: Problem, tolerance: Tolerance, shape: Profile, deadline: Deadline) -> None:
         self.problem, self.tolerance, self.shape, self.deadline = problem, tolerance, shape, deadline
         self.drawn = 0
         self.x, values = samples.evaluated(problem, self.fresh(400 * min(len(problem.domain), 8)))
@@ -54,9 +55,10 @@ class _Fit:
         self.axes = np.flatnonzero((high > low) & [name in used for name in problem.domain])
         self.middle, self.span = (low / 2 + high / 2)[self.axes], (high - low)[self.axes]
         self.level = values.max(axis=0) / 2 + values.min(axis=0) / 2
-        self.y = (values - self.level) / tolerance
+        self.unit = tolerance(values).min(axis=0)
+        self.y = (values - self.level) / self.unit
         self.steps = np.zeros((0, len(self.axes) + 1))
-        self.heights = np.zeros((1, len(tolerance)))  # the first row is the constant
+        self.heights = np.zeros((1, len(self.unit)))  # the first row is the constant
 
     def fresh(self, count: int) -> Array:
         self.drawn += count
@@ -73,14 +75,18 @@ class _Fit:
             hidden = self.shape.step(self.scaled(x[rows]) @ steps[:, :-1].T + steps[:, -1]) - 0.5
             yield rows, np.hstack([np.ones((len(hidden), 1)), hidden])
 
+    def factors(self, y: Array) -> Array:
+        """What turns differences from these values into shares of the tolerance."""
+        return self.unit / self.tolerance(self.level + y * self.unit)
+
     def errors(self, x: Array, y: Array) -> Array:
         parts = [np.abs(block @ self.heights - y[rows]) for rows, block in self.blocks(x, self.steps)]
-        return np.vstack(parts).max(axis=1)
+        return (np.vstack(parts) * self.factors(y)).max(axis=1)
 
     def probe(self, x: Array, keep: int) -> float:
         """The largest error at the points, of which the `keep` worst join the fit."""
         x, values = samples.evaluated(self.problem, x)
-        y = (values - self.level) / self.tolerance
+        y = (values - self.level) / self.unit
         errors = self.errors(x, y)
         worst = np.argsort(-errors, kind="stable")[:keep]
         self.x, self.y = np.vstack([self.x, x[worst]]), np.vstack([self.y, y[worst]])
@@ -100,7 +106,7 @@ class _Fit:
         least = 1.0
         for centre in centres:
             x, values = samples.evaluated(self.problem, samples.around(self.problem.domain, centre[None], 30))
-            errors = self.errors(x, (values - self.level) / self.tolerance)
+            errors = self.errors(x, (values - self.level) / self.unit)
             distances = np.abs(self.scaled(x) - self.scaled(x[:1])).sum(axis=1)
             least = distances[errors < errors[0] / 2].min(initial=least)
         return 1 / least
@@ -121,11 +127,13 @@ class _Fit:
         """Add the `count` offered steps that lower the squared error most, one by one, and solve for heights."""
         steps = np.vstack([self.steps, offered])
         gram, pull = np.zeros((len(steps) + 1,) * 2), np.zeros((len(steps) + 1, self.y.shape[1]))
+        roots = self.factors(self.y).max(axis=1, keepdims=True)  # the outputs share one system
         for rows, block in self.blocks(self.x, steps):
+            block *= roots[rows]
             gram += block.T @ block
-            pull += block.T @ self.y[rows]
+            pull += block.T @ (self.y[rows] * roots[rows])
         # The penalty keeps heights within a modest multiple of the size of f.
-        penalty = len(self.x) * max(1e-14, 1e-4 / max(10.0, np.abs(self.y).max()) ** 2)
+        penalty = np.square(roots).sum() * max(1e-14, 1e-4 / max(10.0, np.abs(self.y).max()) ** 2)
         gram[np.diag_indices_from(gram)] += penalty
         old = len(self.steps) + 1
         solved = np.linalg.solve(gram[:old, :old], np.hstack([gram[:old, old:], pull[:old]]))
@@ -153,12 +161,12 @@ class _Fit:
         weights = np.zeros((len(self.steps), len(self.problem.domain)))
         weights[:, self.axes] = self.steps[:, :-1] / self.span
         biases = self.steps[:, -1] - weights[:, self.axes] @ self.middle
-        heights = self.heights * self.tolerance
+        heights = self.heights * self.unit
         return self.shape.network(weights, biases, heights[1:].T, self.level + heights[0] - heights[1:].sum(axis=0) / 2)
 
 
 def ridge_staircases(
-    problem: Problem, tolerance: Array, shape: Profile, deadline: Deadline
+    problem: Problem, tolerance: Tolerance, shape: Profile, deadline: Deadline
 ) -> Generator[Network, Array, None]:
     """As `staircase.staircases`, with a row of coefficients for each output."""
     fit = _Fit(problem, tolerance, shape, deadline)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from constructive.builders.tolerance import Tolerance
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
 from constructive.claims.projection import projected
@@ -109,7 +110,7 @@ def evaluated(problem: Problem, points: Array) -> tuple[Array, Array]:
 
 def resolved(
     problem: Problem,
-    tolerance: Array,
+    tolerance: Tolerance,
     deadline: Deadline,
     *,
     known: Array | None = None,
@@ -119,7 +120,7 @@ def resolved(
     """Increasing points of a domain in one variable, of shape (k, 1), and f's values, of shape (k, m).
 
     It starts from `count` points and the `known` ones, and splits each gap until the broken line through the
-    values seems within `tolerance` (one for each output) of f, or until there are about `most` points.
+    values seems within the tolerance of f, or until there are about `most` points.
     """
     domain = problem.domain
     start = spread(domain, count)
@@ -140,7 +141,7 @@ def resolved(
         found.append((x[good], y[good]))
         total += int(good.sum())
         with np.errstate(all="ignore"):
-            close = (np.abs(y_low + _OFF_CENTRE * (y_high - y_low) - y) / tolerance).max(axis=1) <= 3
+            close = (np.abs(y_low + _OFF_CENTRE * (y_high - y_low) - y) / tolerance(y)).max(axis=1) <= 3
         # A point may lie on the chord by chance, so a gap must pass twice. Its parts err a third as much.
         split = good & ~(close & was_close)
         was_close = np.tile(close[split], 2)

@@ -11,7 +11,7 @@ from constructive.builders.marquardt import Fit
 from constructive.builders.minimax import promise, worst
 from constructive.builders.refine import Refiner
 from constructive.builders.units import Array, Sigmoids
-from constructive.errors import OutOfTime
+from constructive.errors import NotReached, OutOfTime
 from constructive.runtime.budget import report
 
 # All tuned. They affect speed and size, never the truth of a bound.
@@ -20,6 +20,7 @@ _PARAMETERS = 1500  # the most that are moved at once
 _HANDICAP = 6  # the most by which a steep candidate must beat a gentle one
 _TRIES = 3  # units whose removal is tried before pruning stops
 _HOPS = 150, 5000  # without progress before `smaller` gives up: at least, and more the nearer it has come
+_STURDY = 1.5  # times the units, and two more, are worth a bound that holds in float32
 _MODEST = 30  # coefficients that sum to so many times the range of f are left as they are
 
 
@@ -80,7 +81,9 @@ class UnitSearch:
             order = np.arange(len(shape))
             for _ in range(min(count, _CANDIDATES)):
                 refiner.charge(len(order), 2 * len(fit), len(target))
-                order = order[np.argsort(-fit.gains(hidden[order], penalty[order]) / handicap[order])]
+                order = order[
+                    np.argsort(-fit.gains_of(shape[order], hidden[order], penalty[..., order]) / handicap[order])
+                ]
                 best, order = order[:1], order[1 : max(4 * _CANDIDATES, len(order) // 2)]
                 fit = refiner.fit(np.vstack([fit.shape, shape[best]]), np.vstack([fit.hidden, hidden[best]]))
                 count -= 1
@@ -93,7 +96,7 @@ class UnitSearch:
         centres = self.target.points[:-1, rng.integers(len(self.target), size=count)].T
         return self.refiner.fit(units.placed(centres, usual / math.sqrt(n) * rng.standard_normal((count, n))))
 
-    def grown(self, fit: Fit, most_work: float = math.inf) -> Fit | None:
+    def grown(self, fit: Fit, most_work: float = math.inf, most_units: float = math.inf) -> Fit | None:
         """Add units until the fit seems good enough; None if that stops helping, or takes too much."""
         refiner = self.refiner
         marks: list[tuple[int, float]] = []
@@ -110,7 +113,8 @@ class UnitSearch:
             stuck = len(fit) > len(self.target.radii) and any(
                 len(fit) > 3 * size + 16 and error > 0.95 * before > 1 for size, before in marks
             )
-            if stuck or refiner.work > most_work or fit.shape.size > _PARAMETERS or not self.target.dimensions:
+            too_much = refiner.work > most_work or len(fit) > most_units
+            if stuck or too_much or fit.shape.size > _PARAMETERS or not self.target.dimensions:
                 return None
             marks.append((len(fit), error))
             if len(fit) > 3:
@@ -147,15 +151,43 @@ class UnitSearch:
         refiner, caution = self.refiner, self.refiner.caution
         with contextlib.suppress(OutOfTime), refiner.limited(1.25 * refiner.work + 0.05):
             for _ in range(4):
-                size = np.abs(fit.coefficients).sum()
+                size = refiner.gains(fit).sum()
                 if size <= _MODEST * self.target.variation or refiner.spent:
                     break
                 refiner.caution *= max(2, 1 / math.sqrt(fit.price))
                 trial, good = refiner.finish(refiner.fit(fit.shape), 20, power=6.0)
-                if not good or np.abs(trial.coefficients).sum() > size:
+                if not good or refiner.gains(trial).sum() > size:
                     break
                 fit = trial
         refiner.caution = caution
+        return fit
+
+    def hardened(self, fit: Fit) -> Fit:
+        """A good fit whose rounding in float32 fits too, which is then the goal's precision; or else the same fit."""
+        refiner, goal = self.refiner, self.target.goal
+        before = goal.precision, refiner.rounding, refiner.caution
+        goal.precision, refiner.rounding, refiner.caution = "float32", 0.0, 1.0
+        with contextlib.suppress(NotReached):
+            report(f"making room for float32: {len(fit)} neurons")
+            if refiner.still_good(fit):
+                return fit
+            effort = refiner.work + 0.1
+            with refiner.limited(refiner.work + effort):
+                trial, good = refiner.finish(refiner.fit(fit.shape), 40, 0.005, power=4.0)
+                if not good:
+                    trial, good = refiner.finish(self.added(trial, 1 + len(fit) // 12), 40, 0.005)
+            if good:
+                return trial
+            # Units that were placed to cancel may be a poor start, so the second try has none.
+            for start in (trial, self.empty()):
+                with refiner.limited(most_work := refiner.work + 2 * effort):
+                    grown = self.grown(start, most_work, 2 * len(fit) + 8)
+                if grown is not None:
+                    grown = self.pruned(grown, refiner.work + effort)
+                    if len(grown) <= _STURDY * len(fit) + 2:
+                        return grown
+                refiner.rounding, refiner.caution = 0.0, 1.0
+        goal.precision, refiner.rounding, refiner.caution = before
         return fit
 
     def smaller(self, fit: Fit) -> Fit | None:

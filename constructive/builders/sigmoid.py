@@ -60,6 +60,14 @@ class Profile:
         """(σ(centre + width·u) − left) / rise."""
         return (self.value(self.centre + self.width * u) - self.left) / self.rise
 
+    def step_derivative(self, u: Array, order: int) -> Array:
+        """That derivative of `step`, and 0 where its formula overflows."""
+        formula = activation_formula(self.activation)
+        for _ in range(order):
+            formula = derivative(formula, "t")
+        values = sample(formula, {"t": self.centre + self.width * u})
+        return np.where(np.isfinite(values), values, 0.0) * (self.width**order / self.rise)
+
     @functools.cached_property
     def _tails(self) -> Array:
         away = np.maximum(np.abs(self.step(-_RADII)), np.abs(1 - self.step(_RADII)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Generator
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from constructive import limits
 from constructive.builders import samples
 from constructive.builders.ridges import ridge_staircases
 from constructive.builders.sigmoid import Profile, profile
+from constructive.builders.tolerance import Tolerance
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
@@ -28,7 +30,7 @@ _PAIRS = 1 << 18  # of a step and a point, evaluated at a time
 
 
 def staircases(
-    problem: Problem, tolerance: Array, activation: str, deadline: Deadline
+    problem: Problem, tolerance: Tolerance, activation: str, deadline: Deadline
 ) -> Generator[Network, Array, None]:
     """Yield a network whose sampled error is under the tolerance of each output.
 
@@ -38,7 +40,7 @@ def staircases(
     """
     shape = profile(activation)
     values = samples.evaluated(problem, samples.spread(problem.domain, 1025))[1]
-    if (tolerance < 2.0**-50 * np.abs(values).max(axis=0)).any():
+    if (tolerance(values) < 2.0**-50 * np.abs(values)).any():
         raise NotReached("eps is below the precision that float64 has for values of the size of f")
     build = _line_staircases if len(problem.domain) == 1 else ridge_staircases
     networks = build(problem, tolerance, shape, deadline)
@@ -50,35 +52,43 @@ def staircases(
 
 
 def _line_staircases(
-    problem: Problem, tolerance: Array, shape: Profile, deadline: Deadline
+    problem: Problem, tolerance: Tolerance, shape: Profile, deadline: Deadline
 ) -> Generator[Network, Array, None]:
     known = np.unique(samples.spread(problem.domain, 1025))[:, None]
     # Refuse before resolving f to a tolerance that is out of reach.
-    _count(_variation(samples.evaluated(problem, known)[1] / tolerance)[-1], _RISES[0])
+    _count(_variation(samples.evaluated(problem, known)[1], tolerance)[-1], _RISES[0])
     for rise in _RISES:
         missed = True
         while missed:
             report("placing steps")
-            points, values = samples.resolved(problem, _RESOLUTION * tolerance, deadline, known=known)
-            x, y = points[:, 0], values / tolerance
-            steps = _fitted(x, y, rise, shape, deadline)
-            heights, base = (steps.heights * tolerance).T, steps.base * tolerance
-            suspects = yield shape.network(steps.slopes[:, None], -steps.slopes * steps.centres, heights, base)
+            points, values = samples.resolved(problem, tolerance.times(_RESOLUTION), deadline, known=known)
+            x, y = points[:, 0], values
+            suspects = yield _fitted(x, y, tolerance, rise, shape, deadline).network(shape, tolerance)
             near = samples.around(problem.domain, suspects[:64], 52)
             near, values = samples.evaluated(problem, np.vstack([points[:1], near]))
-            missed = np.abs(_broken_line(near[:, 0], x, y) - values / tolerance).max() > 4 * _RESOLUTION
+            missed = (np.abs(_broken_line(near[:, 0], x, y) - values) / tolerance(values)).max() > 4 * _RESOLUTION
             known = np.vstack([known, near])
     raise NotReached("the staircase follows f at every point that was tried, but its proof does not close")
 
 
 @dataclass(frozen=True)
 class _Steps:
-    """base + Σⱼ heightsⱼ · step(slopesⱼ (x − centresⱼ)), with a column of heights for each output."""
+    """levels₀ + Σⱼ heightsⱼ · step(slopesⱼ (x − centresⱼ)), with a column of levels for each output."""
 
-    base: Array
-    heights: Array
+    levels: Array
     centres: Array
     slopes: Array
+
+    @functools.cached_property
+    def heights(self) -> Array:
+        return np.diff(self.levels, axis=0)
+
+    def network(self, shape: Profile, tolerance: Tolerance) -> Network:
+        """Logistic steps face away from the level with the least tolerance, so that nothing has to cancel there."""
+        anchor = int(np.log(tolerance(self.levels)).sum(axis=1).argmin()) if shape.activation == "logistic" else 0
+        signs = np.where(np.arange(len(self.centres)) < anchor, -1.0, 1.0)
+        slopes = signs * self.slopes
+        return shape.network(slopes[:, None], -slopes * self.centres, signs * self.heights.T, self.levels[anchor])
 
     def at(self, x: Array, shape: Profile, deadline: Deadline) -> Array:
         """Estimate the values at increasing points, at a cost near-linear in the steps and the points.
@@ -86,8 +96,7 @@ class _Steps:
         Each step is a jump plus a tail. Tails are cut into shells, each four times as wide as the last; a
         wider shell is smoother, so it is summed at fewer points and interpolated.
         """
-        levels = np.vstack([self.base, self.base + np.cumsum(self.heights, axis=0)])
-        total = levels[np.searchsorted(self.centres, x, "right")]
+        total = self.levels[np.searchsorted(self.centres, x, "right")]
         radius, stride = max(16.0, min(shape.reach(1e-4), 4 * shape.reach(0.02))), 1
         inner = 0.0
         while True:
@@ -123,9 +132,11 @@ def _broken_line(at: Array, x: Array, y: Array) -> Array:
     return np.stack([np.interp(at, x, column) for column in y.T], axis=1)
 
 
-def _variation(y: Array) -> Array:
-    """How far the rows have moved in all, up to each row. A move counts by its largest column."""
-    return np.append(0, np.cumsum(np.abs(np.diff(y, axis=0)).max(axis=1)))
+def _variation(y: Array, tolerance: Tolerance) -> Array:
+    """How many tolerances the rows have moved in all, up to each row. A move counts by its largest column."""
+    allowed = tolerance(y)
+    moves = np.abs(np.diff(y, axis=0)) / (allowed[1:] / 2 + allowed[:-1] / 2)
+    return np.append(0, np.cumsum(moves.max(axis=1)))
 
 
 def _count(variation: float, rise: float) -> int:
@@ -138,12 +149,12 @@ def _count(variation: float, rise: float) -> int:
     return math.ceil(variation / rise)
 
 
-def _fitted(x: Array, y: Array, rise: float, shape: Profile, deadline: Deadline) -> _Steps:
-    """Steps within 0.85 of the broken line through (x, y), one for each `rise` of its variation."""
+def _fitted(x: Array, y: Array, tolerance: Tolerance, rise: float, shape: Profile, deadline: Deadline) -> _Steps:
+    """Steps within 0.85 tolerances of the broken line through (x, y), one for each `rise` of its variation."""
     top, bottom = y.max(axis=0), y.min(axis=0)
-    if (top - bottom <= rise).all():
-        return _Steps(top / 2 + bottom / 2, np.zeros((1, len(top))), np.zeros(1), np.zeros(1))
-    variation = _variation(y)
+    if (top - bottom <= rise * tolerance(y).min(axis=0)).all():
+        return _Steps(np.tile(top / 2 + bottom / 2, (2, 1)), np.zeros(1), np.zeros(1))
+    variation = _variation(y, tolerance)
     marks = np.interp(np.linspace(0, variation[-1], 2 * _count(variation[-1], rise) + 1), variation, x)
     ends, centres = marks[::2], marks[1::2]
     radii = np.minimum(centres - ends[:-1], ends[1:] - centres)
@@ -154,10 +165,10 @@ def _fitted(x: Array, y: Array, rise: float, shape: Profile, deadline: Deadline)
     wanted = _broken_line(probes, x, y)
     # A sigmoid with long tails needs steeper steps; one that overshoots may need lower ones too.
     for steepness in _STEEPNESS * 2.0 ** np.arange(10):
-        steps = _Steps(levels[0], np.diff(levels, axis=0), centres, steepness / radii)
-        error = np.abs(steps.at(probes, shape, deadline) - wanted).max()
+        steps = _Steps(levels, centres, steepness / radii)
+        error = (np.abs(steps.at(probes, shape, deadline) - wanted) / tolerance(wanted)).max()
         if error <= 0.85:
             return steps
         if shape.tail(steepness) * math.log(2 + len(centres)) < 0.02:
-            return _fitted(x, y, rise * 0.8 / error, shape, deadline)
+            return _fitted(x, y, tolerance, rise * 0.8 / error, shape, deadline)
     raise NotReached(f"the activation {shape.activation} nears its limits too slowly for a staircase")

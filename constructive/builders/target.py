@@ -1,6 +1,8 @@
-"""f as the search sees it: at chosen points, with inputs scaled to [-1, 1] and values in units of eps."""
+"""f as the search sees it: at chosen points, with inputs scaled to [-1, 1] and values in units of `goal.scale`."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +11,9 @@ from constructive.builders.goal import BuildGoal
 from constructive.builders.marquardt import Fit
 from constructive.builders.mesh import mesh
 from constructive.builders.samples import around, evaluated, spread
-from constructive.builders.sigmoid import Profile
+from constructive.builders.sigmoid import Profile, profile
 from constructive.builders.units import Array, Gaussians, Sigmoids, Units, homogeneous
+from constructive.claims.approximant import Approximant
 from constructive.claims.network import RBFNetwork, ShallowNetwork
 from constructive.errors import NotReached
 from constructive.runtime.budget import Deadline
@@ -18,17 +21,30 @@ from constructive.runtime.budget import Deadline
 # All tuned. They affect speed and size, never the truth of a bound.
 _POINTS_PER_PARAMETER = 6
 _SPIKE_POINTS = 100  # in one variable
+_DEEPEST = 1e-3  # a unit that is nowhere larger is priced as if it were so large
 _NUDGE = 1e-8  # for a derivative by differences
 _CLIMBS = 10  # rounds of the search for the largest errors
 _MOVES = 6  # tried from each point in a round
+
+
+class Parameters(NamedTuple):
+    """A network in the target's scaled terms."""
+
+    shape: Array
+    coefficients: Array
+    offsets: Array
+
+
+Layer = Fit | Parameters
 
 
 class Target:
     """The samples that fits are trained on, which only ever grow, and the way back to a real network.
 
     Variables that f does not use, or that have a single value, are left out of the scaled points.
-    `sigmoid` is None for Gaussian units. `variation` is the widest range of an output, and `distance` how far
-    the domain lies from the origin, in its own radii.
+    `sigmoid` is None for Gaussian units. `variation` is the widest range of an output, in tolerances, and
+    `distance` how far the domain lies from the origin, in its own radii. `factors` turn differences from `values`
+    into shares of the tolerance. `has_tails` says whether the network will have a relative allowance.
     """
 
     def __init__(self, goal: BuildGoal, sigmoid: Profile | None, rng: np.random.Generator, deadline: Deadline) -> None:
@@ -44,11 +60,14 @@ class Target:
         self._axes = np.flatnonzero((high > low) & [name in used for name in domain])
         self._centre, self._radius = (low / 2 + high / 2)[self._axes], (high / 2 - low / 2)[self._axes]
         self.dimensions = len(self._axes)
-        self.variation = max(1.0, float(np.ptp(self._pool_values, axis=1).max()))
+        self.has_tails = bool(goal.rtol) and (sigmoid is None or sigmoid.activation == "logistic")
+        ranges = np.ptp(self._pool_values, axis=1, keepdims=True)
+        self.variation = max(1.0, float((ranges * self.factors_at(self._pool_values)).min(axis=1).max()))
         self.distance = float(np.abs(self._centre / self._radius).max(initial=0))
 
         self._raw = np.empty((0, len(domain)))
         self.points, self.values = self._scaled(self._raw), np.empty((len(self._scale), 0))
+        self.factors = self.factors_at(self.values)
         self._spread = 0
         self.cover(0)
         self._grade(deadline)
@@ -57,7 +76,7 @@ class Target:
         """Lay the mesh, and train on points that crowd where its pieces are short."""
         problem, domain = self.goal.problem, self.goal.problem.domain
         most = 1500 if self.dimensions == 1 else 40 * self.dimensions
-        pieces = mesh(problem, self._scale, self._pool[len(self._pool) // 3], self._axes, most, deadline)
+        pieces = mesh(problem, self.goal.tolerance, self._pool[len(self._pool) // 3], self._axes, most, deadline)
         self.resolved = pieces.complete
         # The pieces of the mesh in scaled terms: the axis, middle and radius of each.
         self.along = np.searchsorted(self._axes, pieces.axes)
@@ -77,6 +96,40 @@ class Target:
     def __len__(self) -> int:
         return self.points.shape[1]
 
+    @property
+    def span(self) -> float:
+        """The largest ratio between two tolerances of one output."""
+        rows = np.atleast_2d(self.factors)
+        return float((rows.max(axis=1) / rows.min(axis=1)).max())
+
+    def factors_at(self, values: Array) -> Array | float:
+        """The `factors` for any values, which have a row for each output."""
+        if not self.goal.rtol:
+            return 1.0
+        return (self._scale / self.goal.tolerance(values.T * self._scale)).T
+
+    def errors_of(self, fit: Fit) -> Array:
+        """The fit's errors at all the samples, some of which may be newer than it."""
+        if fit.errors.shape == self.values.shape:
+            return fit.errors
+        return (self.values - fit.at(self.points)) * self.factors
+
+    def heights(self, hidden: Array) -> Array:
+        """The largest error that a coefficient of 1 makes, for each row of values at the samples: see `Fit.penalty`."""
+        if not self.goal.rtol:
+            return np.ones(len(hidden))
+        rows = np.atleast_2d(self.factors)
+        return np.array([[(hidden * row if self.has_tails else row + 0 * hidden).max(axis=1)] for row in rows])
+
+    def swings(self, hidden: Array) -> Array:
+        """How much each unit varies beside f, with a coefficient of 1. It is laid out like `heights`."""
+        if not self.goal.rtol:
+            return (0.01 + np.ptp(hidden, axis=1)) / self.variation
+        moving = np.abs(hidden * (1 - hidden) if self._sigmoid else hidden)
+        rows = np.atleast_2d(self.factors)
+        # A unit that is far out in its tail everywhere would need a huge coefficient, and gains nothing by it.
+        return np.array([[(moving * row).max(axis=1) + _DEEPEST * row.min()] for row in rows]) / self.variation
+
     def _drawn(self, count: int) -> Array:
         return self._pool[self._rng.integers(len(self._pool), size=count)]
 
@@ -90,11 +143,13 @@ class Target:
     def _keep(self, points: Array) -> None:
         values = self.goal.problem.sample(points) / self._scale
         finite = np.isfinite(values).all(axis=1)
-        if np.abs(values[finite]).max(initial=0) * self.goal.roundoff > 1:
+        values = values[finite].T
+        if np.abs(values * self.factors_at(values)).max(initial=0) * self.goal.roundoff > 1:
             raise NotReached(f"f has a peak so high that its rounding in {self.goal.precision} exceeds eps")
         self._raw = np.vstack([self._raw, points[finite]])
         self.points = np.hstack([self.points, self._scaled(points[finite])])
-        self.values = np.hstack([self.values, values[finite].T])
+        self.values = np.hstack([self.values, values])
+        self.factors = self.factors_at(self.values)
 
     def cover(self, parameters: int) -> None:
         """Have enough evenly spread points for a fit with so many parameters."""
@@ -139,7 +194,7 @@ class Target:
             values = (self.goal.problem.sample(points) / self._scale).T
         scaled, step = self._scaled(points), 1 + (1 << 16) // (len(fit) + 1)
         found = np.hstack([fit.at(scaled[:, i : i + step]) for i in range(0, len(points), step)])
-        errors = np.abs(values - found).max(axis=0)
+        errors = np.abs((values - found) * self.factors_at(values)).max(axis=0)
         return np.where(np.isfinite(errors), errors, 0.0)
 
     def hunt(self, fit: Fit, level: float) -> float:
@@ -185,32 +240,65 @@ class Target:
         points = np.clip(points, domain.low, domain.high)
         return points[domain.seems_to_hold(points)]
 
-    def network(self, fit: Fit) -> ShallowNetwork:
+    def network(self, fit: Fit) -> Approximant:
         """The fit in the user's own units, with parameters that the precision holds exactly."""
+        return self._one_layer(fit)
+
+    def _one_layer(self, fit: Layer) -> ShallowNetwork:
         problem, rounded = self.goal.problem, self.goal.rounded
         heights, base = fit.coefficients * self._scale[:, None], fit.offsets * self._scale
         if isinstance(problem.function, str):
             heights, base = heights[0], base[0]
-        matrix = np.zeros((len(fit), len(problem.domain)))
+        matrix = np.zeros((len(fit.shape), len(problem.domain)))
         if self._sigmoid is None:
             centres, widths = Gaussians().centres_and_widths(fit.shape)
             flat = matrix + 1e12 * np.maximum(1, np.abs(self._pool).max(axis=0))
             matrix[:, self._axes], flat[:, self._axes] = self._centre + self._radius * centres, self._radius * widths
             least = float(np.finfo(self.goal.precision).tiny)
             return RBFNetwork(*map(rounded, (matrix, np.maximum(flat, least), heights, base)))
-        matrix[:, self._axes] = rounded(fit.shape[:, :-1] / self._radius)
-        biases = fit.shape[:, -1] - matrix[:, self._axes] @ self._centre
+        slopes, shifts = fit.shape[:, :-1], fit.shape[:, -1]
+        matrix[:, self._axes] = rounded(slopes / self._radius)
+        # Each bias makes up for the rounding of its weights at a point where the unit is steepest.
+        pivots = np.clip(-slopes * (shifts / (1 + np.square(slopes).sum(axis=1)))[:, None], -1, 1)
+        places = self._centre + self._radius * pivots
+        biases = shifts + (slopes * pivots).sum(axis=1) - (matrix[:, self._axes] * places).sum(axis=1)
         return self.goal.held(self._sigmoid.network(matrix, biases, heights, base))
 
-    def drift(self, fit: Fit, network: ShallowNetwork) -> float:
+    def layer_of(self, network: ShallowNetwork) -> Layer:
+        """The way back from `network`, which shows what the rounding of its parameters did."""
+        heights, base = network.rows
+        if isinstance(network, RBFNetwork):
+            centres, widths = network.centres[:, self._axes], network.widths[:, self._axes]
+            shape = self.units.placed((centres - self._centre) / self._radius, self._radius / widths)
+        else:
+            sigmoid, weights = profile(network.activation), network.weights[:, self._axes]
+            biases = network.biases + weights @ self._centre - sigmoid.centre
+            shape = np.column_stack([weights * self._radius, biases]) / sigmoid.width
+            heights, base = heights * sigmoid.rise, base + sigmoid.left * heights.sum(axis=1)
+        return Parameters(shape, heights / self._scale[:, None], base / self._scale)
+
+    def biases(self, shape: Array) -> Array:
+        """About the size of each sigmoid's bias in the user's units."""
+        if self._sigmoid is None:
+            return np.zeros(len(shape))
+        return np.abs(shape[:, -1] - shape[:, :-1] @ (self._centre / self._radius))
+
+    def rounding(self, fit: Fit, network: Approximant) -> tuple[Array, float]:
+        """Shares of the tolerance: each output's for evaluating the network, and that for rounding its parameters."""
+        stride = 1 + len(self) // 256
+        values = self.values[:, ::stride].T * self._scale
+        return self.goal.rounding(network, self._raw[::stride], values), self.drift(fit, network)
+
+    def drift(self, fit: Fit, network: Approximant) -> float:
         """How far the network is from the fit, since its parameters were rounded."""
-        some = self._raw[:: 1 + len(self) // 256]
-        found = network(some).reshape(len(some), -1) / self._scale
-        return float(np.abs(found.T - fit.at(self._scaled(some))).max())
+        stride = 1 + len(self) // 256
+        points, factors = self._raw[::stride], self.factors_at(self.values[:, ::stride])
+        found = network.sample(points) / self._scale
+        return float(np.abs((found.T - fit.at(self._scaled(points))) * factors).max())
 
 
 def _sigmoids(sigmoid: Profile) -> Sigmoids:
     if sigmoid.activation in ("logistic", "tanh"):  # as steps from 0 to 1, they are one function
-        return Sigmoids(lambda u: 1 / (1 + np.exp(-np.clip(u, -100, 100))), lambda _, step: step - step * step)
+        return Sigmoids(lambda u: 1 / (1 + np.exp(-np.clip(u, -300, 300))), lambda _, step: step - step * step)
     factor = sigmoid.width / sigmoid.rise
     return Sigmoids(sigmoid.step, lambda u, _: factor * sigmoid.slope(sigmoid.centre + sigmoid.width * u))

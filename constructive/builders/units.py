@@ -6,11 +6,12 @@ coordinates in which a step of size one changes a unit by about its own height, 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermeval
 
 from constructive.formula.sample import Array as Array
 
@@ -96,7 +97,7 @@ class Gaussians:
             q = shape[:, 2 * axis : 2 * axis + 2] @ points[[axis, -1]]
             total += np.square(q, out=q)
         # Subnormal numbers would slow every later product.
-        return np.exp(-0.5 * np.minimum(total, 200))
+        return np.exp(-0.5 * np.minimum(total, 600))
 
     def slopes(self, shape: Array, points: Array, values: Array) -> Array:
         result = np.empty((*shape.shape, points.shape[1]))
@@ -119,6 +120,15 @@ class Gaussians:
     def near(self, shape: Array, points: Array, rng: np.random.Generator) -> Array:
         a, b = shape[:, ::2], shape[:, 1::2]
         return points + a * (1.5 * rng.standard_normal(a.shape) - a * points - b) / (1 + a * a)
+
+    def derivatives(self, shape: Array, points: Array, orders: Sequence[int]) -> Array:
+        """Like `values`, for the partial derivative of these orders along the axes."""
+        result = self.values(shape, points)
+        for axis, order in enumerate(orders):
+            pair = shape[:, 2 * axis : 2 * axis + 2]
+            if order:
+                result *= (-pair[:, :1]) ** order * hermeval(pair @ points[[axis, -1]], [0] * order + [1])
+        return result
 
     def centres_and_widths(self, shape: Array) -> tuple[Array, Array]:
         """A unit that is flat along an axis gets a width of 10¹² there."""

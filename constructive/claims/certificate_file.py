@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NoReturn
 
@@ -24,8 +25,8 @@ from constructive.claims.network_file import (
     encode_network,
 )
 from constructive.claims.problem import Problem
+from constructive.claims.tolerance import tolerances
 from constructive.errors import InputError
-from constructive.formula.decimals import positive
 from constructive.formula.format1 import Migration
 from constructive.formula.printer import number_text
 from constructive.runtime.display import shortened
@@ -58,6 +59,8 @@ class _PropositionFile(_File, kw_only=True):
 class _ApproximationFile(_File, kw_only=True):
     function: str | list[str]
     eps: msgspec.Raw  # a decimal means the decimal typed, which a float would lose
+    rtol: msgspec.Raw = msgspec.Raw(b"0")
+    require: list[str] = []
     bound: float | list[float]
     network: StoredNetwork
     arithmetic: Arithmetic = "float64"
@@ -75,9 +78,12 @@ def encode(claim: Claim, splits: Sequence[int]) -> bytes:
         "limits": limits_of(problem),
     }
     if isinstance(claim, Approximation):
-        eps, bound = [_exact_number(value) for value in claim.eps], [float(value) for value in claim.bound]
-        single = isinstance(problem.function, str)
-        content |= {"eps": eps[0] if single else eps, "bound": bound[0] if single else bound}
+        figures = {"eps": map(_exact_number, claim.eps), "rtol": map(_exact_number, claim.rtol)}
+        for key, numbers in (figures | {"bound": map(float, claim.bound)}).items():
+            if values := list(numbers):
+                content[key] = values[0] if isinstance(problem.function, str) else values
+        if claim.require:
+            content["require"] = claim.require
         content |= {"arithmetic": claim.arithmetic, "network": encode_network(claim.network, problem.domain.names)}
     elif problem.networks:
         content["networks"] = {name: encode_named(network) for name, network in problem.networks.items()}
@@ -134,9 +140,11 @@ def _proposition(file: _PropositionFile, ranges: dict[str, tuple[str, str]]) -> 
 def _approximation(file: _ApproximationFile, ranges: dict[str, tuple[str, str]]) -> Approximation:
     domain = Domain(ranges, file.where)
     problem = Problem.of(file.function, domain)
-    eps = tuple(positive(value, "eps") for value in _each(_eps(file), problem))
+    eps, rtol = tolerances(_each(_as_texts(file.eps), problem), _each(_as_texts(file.rtol), problem))
     network = decode_network(file.network, domain.names)
-    return Approximation(problem, network, eps, _each(file.bound, problem), file.arithmetic)
+    claim = Approximation(problem, network, eps, _each(file.bound, problem), file.arithmetic, rtol, tuple(file.require))
+    # Requirements are read now, so that a faulty one is found, and each is shown as it was understood.
+    return replace(claim, require=claim.requirements.problem.texts) if claim.requirements else claim
 
 
 def _read(data: bytes) -> _PropositionFile | _ApproximationFile:
@@ -168,6 +176,8 @@ def _migrated(file: _ApproximationFile) -> _ApproximationFile:
     """A file of format 1 as one of format 2. The keys are the same, and only the texts change."""
     if file.network.activation is None:
         raise InputError("in format 1 a network has one hidden layer, with an `activation`")
+    if file.require or _as_texts(file.rtol) != "0":
+        raise InputError("format 1 has no `rtol` or `require`")
     migration = Migration(file.domain)
 
     def each(value: Any, migrate: Callable[[str], str]) -> Any:
@@ -188,14 +198,14 @@ def _migrated(file: _ApproximationFile) -> _ApproximationFile:
         inputs=each(file.inputs, migration.name),
         domain=domain,
         where=each(file.where, migration.inequality),
-        eps=msgspec.Raw(json.dumps(each(_eps(file), migration.constant)).encode()),
+        eps=msgspec.Raw(json.dumps(each(_as_texts(file.eps), migration.constant)).encode()),
         network=msgspec.structs.replace(file.network, activation=migration.activation(file.network.activation)),
     )
 
 
-def _eps(file: _ApproximationFile) -> Any:
-    """The file's eps, with each number as its text."""
-    return json.loads(bytes(file.eps), parse_float=str, parse_int=str)
+def _as_texts(numbers: msgspec.Raw) -> Any:
+    """The value, with each number as its text."""
+    return json.loads(bytes(numbers), parse_float=str, parse_int=str)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

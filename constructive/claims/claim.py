@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Protocol
 
@@ -13,13 +13,14 @@ from constructive import limits
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.domain import NONE, Domain, used
-from constructive.claims.inequality import Inequality
+from constructive.claims.inequality import Inequality, Outcome
 from constructive.claims.problem import Problem
 from constructive.claims.rounding import as_computed
+from constructive.claims.tolerance import Output, exact_outputs
 from constructive.errors import InputError
-from constructive.formula import Formula
+from constructive.formula import Formula, parse
 from constructive.formula.decimals import text_above
-from constructive.formula.named import Function, resolved
+from constructive.formula.named import Formulas, Function, resolved
 from constructive.formula.parser import parse_comparisons
 from constructive.formula.printer import number_text
 
@@ -47,12 +48,17 @@ def errors_below(errors: Sequence[Formula], eps: Sequence[Fraction]) -> tuple[In
 
 @dataclass(frozen=True)
 class Question:
-    """Whether |G − f| < eps, also with G evaluated in `arithmetic`; or without eps, how large the error is."""
+    """Whether |G − f| < eps, also with G evaluated in `arithmetic`; or without eps, how large the error is.
+
+    The check of an `Approximation` asks about its `rtol` and `require` too.
+    """
 
     problem: Problem
     network: Approximant
     eps: tuple[Fraction, ...] | None
     arithmetic: Arithmetic
+    rtol: tuple[Fraction, ...] = ()
+    require: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         require_fit(self.problem, self.network)
@@ -62,7 +68,9 @@ class Question:
 class Approximation:
     """For each output, at every point of the domain: |G − f| <= bound < eps.
 
-    That holds for the exact G, and for G as evaluated in `arithmetic` (proofs/evaluation.md).
+    For an output whose rtol is not 0 it is |G − f| < eps + rtol·|f| <= bound instead, and eps may be 0. `rtol` is
+    empty if no output has one. All that holds for the exact G, and for G as evaluated in `arithmetic`
+    (proofs/evaluation.md). The inequalities in `require` hold for the exact G.
     """
 
     problem: Problem
@@ -70,25 +78,68 @@ class Approximation:
     eps: tuple[Fraction, ...]
     bound: tuple[float, ...]
     arithmetic: Arithmetic
+    rtol: tuple[Fraction, ...] = ()
+    require: tuple[str, ...] = ()
 
     refutation = "the error at the witness exceeds the bound"
 
     def __post_init__(self) -> None:
         require_fit(self.problem, self.network)
-        if not len(self.eps) == len(self.bound) == self.network.outputs:
-            raise InputError(f"eps and bound need one entry for each of the {self.network.outputs} outputs")
-        for bound, eps in zip(self.bound, self.eps, strict=True):
-            if not (math.isfinite(bound) and 0 <= bound < eps):
+        if not len(self.eps) == len(self.bound) == len(self.rtols) == self.network.outputs:
+            parts = "eps, rtol" if self.rtol else "eps"
+            raise InputError(f"{parts} and bound need one entry for each of the {self.network.outputs} outputs")
+        for bound, eps, rtol in zip(self.bound, self.eps, self.rtols, strict=True):
+            if not rtol and not (math.isfinite(bound) and 0 <= bound < eps):
                 raise InputError(f"the bound {text_above(bound)} is not between 0 and eps = {number_text(eps)}")
+            if rtol and not (rtol > 0 and math.isfinite(bound) and 0 <= eps < bound):
+                raise InputError(f"with rtol, the bound {text_above(bound)} must be above eps = {number_text(eps)}")
+
+    @property
+    def rtols(self) -> tuple[Fraction, ...]:
+        """The rtol of each output."""
+        return self.rtol or (Fraction(0),) * len(self.eps)
+
+    @property
+    def question(self) -> Question:
+        return Question(self.problem, self.network, self.eps, self.arithmetic, self.rtol, self.require)
+
+    @functools.cached_property
+    def requirements(self) -> Proposition | None:
+        return requirements_on(self.network, self.problem, self.require) if self.require else None
 
     @functools.cached_property
     def inequalities(self) -> tuple[Inequality, ...]:
         """The claim about the exact G."""
-        return self.inequalities_in("exact")
+        return self.inequalities_of(exact_outputs(self.network, self.problem.domain.names))
 
-    def inequalities_in(self, arithmetic: Arithmetic) -> tuple[Inequality, ...]:
-        pairs = zip(errors_of(self.problem, self.network, arithmetic), self.bound, strict=True)
-        return tuple(Inequality(error, Fraction(bound), two_sided=True) for error, bound in pairs)
+    def inequalities_of(self, outputs: Sequence[Output]) -> tuple[Inequality, ...]:
+        """One for each output's bound, then two for each relative tolerance, and then the requirements."""
+        bounds: list[Inequality] = []
+        relative: list[Inequality] = []
+        parts = zip(outputs, self.problem.formulas, self.eps, self.rtols, map(Fraction, self.bound), strict=True)
+        for output, f, eps, rtol, bound in parts:
+            if rtol:
+                bounds.append(Inequality(f, (bound - eps) / rtol, two_sided=True))
+                relative += output.relative(f, eps, rtol)
+            else:
+                bounds.append(output.absolute(f, bound, strict=False))
+        return *bounds, *relative, *(self.requirements.inequalities if self.requirements else ())
+
+    def about_errors(self, outcome: Outcome) -> Outcome:
+        """An outcome for `inequalities` as one that encloses each output's largest error, and names what fails."""
+        lower, upper = list(outcome.lower[: len(self.eps)]), list(outcome.upper[: len(self.eps)])
+        reasons = [self.refutation] * len(self.eps)
+        for k in filter(self.rtols.__getitem__, range(len(self.eps))):
+            lower[k], upper[k] = 0.0, self.bound[k] if outcome.status == "proved" else math.inf
+            reasons[k] = "the tolerance at the witness exceeds the bound"
+            reasons += ["the error at the witness is at least eps + rtol*|f|"] * 2
+        if self.requirements:
+            reasons += [f"{text} fails at the witness" for text in self.requirements.problem.texts]
+        reason = outcome.reason
+        if outcome.status == "refuted":  # only the inequality that fails has a lower bound
+            nothing = Outcome.unknown(self.inequalities, "").lower
+            reason = next((r for r, a, b in zip(reasons, outcome.lower, nothing, strict=True) if a > b), reason)
+        return replace(outcome, lower=tuple(lower), upper=tuple(upper), reason=reason)
 
 
 @dataclass(frozen=True)
@@ -125,6 +176,20 @@ class Proposition:
 
 
 Claim = Approximation | Proposition
+
+
+def as_function(problem: Problem) -> Formulas:
+    """f as it was typed, for a text that calls it by name."""
+    names = problem.domain.names
+    return Formulas(tuple(parse(text, names) for text in problem.texts), names)
+
+
+def requirements_on(network: Function, problem: Problem, texts: Sequence[str]) -> Proposition:
+    """Read inequalities in which G names the network, and f the problem's function."""
+    for name in ("G", "f"):
+        if name in problem.domain:
+            raise InputError(f"in a requirement G is the network and f the formula, so rename the variable {name}")
+    return Proposition.of(texts, problem.domain, {"G": network, "f": as_function(problem)})
 
 
 class Claimant(Protocol):

@@ -71,8 +71,25 @@ def subject_facts(subject: Question | Proposition) -> list[tuple[str, str]]:
     if isinstance(subject, Proposition):
         covers = [("covers", COVERS["exact"])] if subject.problem.networks else []
         return [*problem_facts(subject.problem, "claim"), *covers]
-    eps = [] if subject.eps is None else [("eps", listed(subject.eps, number_text))]
-    return [*problem_facts(subject.problem), ("network", str(subject.network)), *eps, *coverage(subject)]
+    network = ("network", str(subject.network))
+    return [*problem_facts(subject.problem), network, *_tolerance(subject), *coverage(subject), *_required(subject)]
+
+
+def tolerance_text(eps: Fraction, rtol: Fraction) -> str:
+    """eps + rtol*|f|, without a part that is 0."""
+    return " + ".join([number_text(eps)] * bool(eps) + [f"{number_text(rtol)}*|f|"] * bool(rtol))
+
+
+def _tolerance(subject: Question | Approximation) -> list[tuple[str, str]]:
+    if subject.eps is None:
+        return []
+    if subject.rtol:
+        return [("tolerance", ", ".join(map(tolerance_text, subject.eps, subject.rtol)))]
+    return [("eps", listed(subject.eps, number_text))]
+
+
+def _required(subject: Question | Approximation) -> list[tuple[str, str]]:
+    return [("require", f"{' '.join(text.split())} (in exact arithmetic)") for text in subject.require]
 
 
 def coverage(subject: Question | Approximation) -> list[tuple[str, str]]:
@@ -102,9 +119,10 @@ def claim_facts(claim: Claim) -> list[tuple[str, str]]:
     return [
         *problem_facts(claim.problem),
         ("network", str(claim.network)),
-        ("eps", listed(claim.eps, number_text)),
+        *_tolerance(claim),
         ("bound", ", ".join(map(text_under, claim.bound, claim.eps))),
         *coverage(claim),
+        *_required(claim),
     ]
 
 

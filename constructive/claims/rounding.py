@@ -56,11 +56,11 @@ def _rounding(node: Formula, floats: Format, rounds_data: bool) -> Rounding | No
     if node.op == "affine":  # a sum in any order, in which a weight of 0 adds nothing
         products = int((node.value.weights != 0).sum(axis=1).max(initial=0))
         roundings = products + (1 if is_exact else 2)  # one for the bias, and one for weights that are rounded first
-        return bound(_gamma(roundings, u), roundings * tiny)
+        return bound(gamma(roundings, u), roundings * tiny)
     if node.op == "entrywise":
         return bound(_TWICE * u, tiny)
     if node.op == "gaussians":
-        return bound(0, _gamma(node.value.centres.shape[1] + 5, u) + _GAUSSIAN_ULPS * u)
+        return bound(0, gamma(node.value.centres.shape[1] + 5, u) + _GAUSSIAN_ULPS * u)
     if node.op == "activation" and node.value in WITH_KERNEL:
         named = WITH_KERNEL[node.value]
         return bound(0, named.ulps * u * Fraction(named.size)) if named.ulps else None
@@ -74,7 +74,7 @@ def _rounding(node: Formula, floats: Format, rounds_data: bool) -> Rounding | No
     return bound(_TWICE * u, tiny) if rounds_data and any(entry.variables for entry in scalars) else None
 
 
-def _gamma(count: int, u: Fraction) -> Fraction:
+def gamma(count: int, u: Fraction) -> Fraction:
     """A bound on the relative error of so many roundings in a row."""
     if 2 * count * u >= 1:
         raise NotEvaluable("a sum has too many terms")

@@ -38,13 +38,23 @@ _CHECKING = 0.5  # of the time after that goes to the check, if an export follow
 
 def build(
     formulas: Formulas,
-    eps: Annotated[list[str], Option(metavar="E", help="The error to stay under; or once for each formula.")],
+    eps: Annotated[
+        list[str] | None, Option(metavar="E", help="The error to stay under; or once for each formula.")
+    ] = None,
+    rtol: Annotated[
+        list[str] | None, Option(metavar="R", help="Allows R*|f| more, or that alone; or once for each formula.")
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        Option(metavar="INEQUALITY", help='A further claim on G and f, as in "diff(G, x) >= 0". May be repeated.'),
+    ] = None,
     ranges: Ranges = None,
     where: Where = None,
     method: Annotated[str, Option(metavar="M", help="compact, staircase or rbf.")] = "compact",
     activation: Annotated[
         str, Option(metavar="A", help="logistic, tanh, atan, erf, ramp or a formula in t.")
     ] = "logistic",
+    layers: Annotated[int, Option(metavar="N", help="The number of hidden layers.")] = 1,
     precision: Annotated[
         str, Option(metavar="P", help="The bound covers evaluation in this: float64 or float32.")
     ] = "float64",
@@ -57,9 +67,11 @@ def build(
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Build a network within eps of a formula, and prove it."""
+    """Build a network within eps + rtol*|f| of a formula f, and prove it."""
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
+        if not (eps or rtol):
+            raise InputError("give --eps, --rtol or both")
         require_outputs(report, output, picture)
         require_result_name(output)
         if picture is not None:
@@ -72,8 +84,11 @@ def build(
             with progress("building"):
                 certificate = cn.approximate(
                     one_or_all(formulas),
-                    one_or_all(eps),
+                    one_or_all(eps) if eps else None,
                     domain_of(ranges),
+                    rtol=one_or_all(rtol) if rtol else 0,
+                    require=require or (),
+                    layers=layers,
                     method=method,
                     activation=activation.strip(),
                     where=where,

@@ -29,7 +29,10 @@ def subject_fields(subject: Question | Claim) -> dict[str, Any]:
     if isinstance(subject, Proposition):
         return {"claim": fields.pop("function"), **fields}
     eps = None if subject.eps is None else per_output(subject.problem, subject.eps)
-    return fields | {"neurons": subject.network.neurons, "eps": eps, "arithmetic": subject.arithmetic}
+    fields |= {"neurons": subject.network.neurons, "eps": eps, "arithmetic": subject.arithmetic}
+    if subject.rtol:
+        fields["rtol"] = per_output(subject.problem, subject.rtol)
+    return fields | {"require": subject.require} if subject.require else fields
 
 
 def claim_fields(certificate: cn.Certificate) -> dict[str, Any]:

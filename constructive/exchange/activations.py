@@ -13,6 +13,7 @@ from constructive import prover
 from constructive.claims.defined import require_activation
 from constructive.claims.inequality import Inequality
 from constructive.claims.network import Network
+from constructive.claims.relative_allowance import TAILS, ULPS, ULPS_PER_ARGUMENT
 from constructive.claims.rounding import NotEvaluable, as_computed
 from constructive.errors import NotReached
 from constructive.exchange.proved import Export
@@ -75,7 +76,9 @@ class Activations(Generic[Function]):
         if any(node.op == "gaussians" for node in walk(job.claim.network.graph(job.claim.problem.domain.names))):
             needs["the exponential"] = Tolerance(_GAUSSIAN_ULPS * Fraction(job.unit))
         conditions = [f"{runtime} keeps to IEEE 754 arithmetic"]
-        conditions += [f"computes {what} {_demand(tolerance)}" for what, tolerance in needs.items()]
+        for what, tolerance in needs.items():
+            demands = [_demand(tolerance)] * (not job.needs_tails or not all(job.claim.rtol))
+            conditions.append(f"computes {what} {' and '.join(demands + [_demand_of_tails(job)] * job.needs_tails)}")
         claim = f"It also holds in {job.precision} if {' and '.join(conditions)}, which is not proved."
         return " ".join(["The bound is proved for the exact network.", claim, *notes])
 
@@ -88,6 +91,11 @@ def _in_words(tolerance: Tolerance, decimal: Callable[[Fraction, int], str] = te
 def _demand(tolerance: Tolerance) -> str:
     """What is asked of a library is rounded down."""
     return f"to {_in_words(tolerance, text_below)}" if tolerance.absolute else "exactly"
+
+
+def _demand_of_tails(job: Export) -> str:
+    share = f"({ULPS} + {ULPS_PER_ARGUMENT}|t|)*{text_below(job.unit, 2)}"
+    return f"at t to within {share} times its value, plus {text_below(TAILS[job.precision].floor, 2)}"
 
 
 def _tolerance(job: Export, activation: str) -> Tolerance:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from constructive.claims.claim import Claimant
+from constructive.claims.relative_allowance import TAILS
 from constructive.exchange.activations import Activations
 from constructive.exchange.c_frame import Frame, Vector, loop
 from constructive.exchange.c_names import require_free
@@ -147,7 +148,8 @@ class _Code(Writer[Vector]):
         super().__init__(job)
         c, floats, network = TYPES[job.precision], np.finfo(job.precision), job.claim.network
         self.fields = {"name": job.name, "T": c.name, "f": c.suffix, "n": network.inputs, "m": network.outputs}
-        self.fields |= {"macro": c.macro, "degree": c.degree, "cut": c.cut, "bits": floats.bits}
+        self.cut = TAILS[job.precision].cut if job.needs_tails else c.cut
+        self.fields |= {"macro": c.macro, "degree": c.degree, "cut": self.cut, "bits": floats.bits}
         self.fields |= {"digits": floats.nmant + 1, "most": floats.maxexp, "least": floats.minexp + 1}
         self.fields |= {"ln2": _constant(LN2, job.precision), "log2_e": _constant(LOG2_E, job.precision)}
         self.activations = Activations(job, _DIRECT)
@@ -177,7 +179,7 @@ class _Code(Writer[Vector]):
     def decay(self) -> str:
         c = TYPES[self.job.precision]
         self.array("series", [float(Fraction(1, math.factorial(k))) for k in range(c.degree, -1, -1)])
-        self.array("halves", [2.0**-k for k in range(int(c.cut * LOG2_E + 0.5) + 1)])
+        self.array("halves", [2.0**-k for k in range(int(self.cut * LOG2_E + 0.5) + 1)])
         return self.filled(_DECAY)
 
     def sigma(self, activation: str) -> str:

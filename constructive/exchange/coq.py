@@ -20,6 +20,7 @@ from constructive.errors import InputError, NotReached
 from constructive.exchange.coq_plan import PLAIN, plan, sigma_of
 from constructive.exchange.proved import Export, Format, Precision, comment, prepared
 from constructive.formula import Formula
+from constructive.formula.derivative import has_jumps
 from constructive.formula.printer import brief
 from constructive.formula.tree import apply, fold, walk
 from constructive.prover import require_defined
@@ -84,6 +85,10 @@ def _write(job: Export) -> str:
     problem, network, domain = job.claim.problem, job.claim.network, job.claim.problem.domain
     if len(domain) != 1:
         raise InputError(f"the Coq export takes one variable, not {len(domain)}")
+    if has_jumps([*problem.formulas, *domain.constraints]):
+        raise InputError("the Coq export cannot state the slope of a kink, which has a value for each side")
+    if job.claim.rtol:
+        raise InputError("the Coq export states an absolute bound, so it cannot take a certificate with rtol")
     if network.neurons > _MOST_UNITS:
         raise InputError(f"the Coq export has a limit of {_MOST_UNITS} units: build a compact network")
     low, high = (_term(end, job) for end in domain.ends[0])
@@ -105,6 +110,7 @@ def _write(job: Export) -> str:
     unfolded = [*reversed(definitions), "sinh", "cosh", "Rpower"] + ["arcsin"] * ("arcsin " in used)
     expose = f"unfold {', '.join(unfolded)}" + "".join(f"; rewrite ?{name}" for name in lemmas)
     header = ["A certified network, written by constructive.", "", *job.statement(), ""]
+    header += ["The theorems state the bound alone, not those requirements."] * bool(job.claim.require)
     header.append("The variable is called x. The weights are exact, and so is the arithmetic. Check with coqc.")
     return "\n".join(
         [

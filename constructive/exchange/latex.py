@@ -46,9 +46,16 @@ def _write(job: Export) -> str:
     marks = [f"_{{{k + 1}}}" if network.outputs > 1 else "" for k in range(network.outputs)]
     parts = [rf"\section*{{The certified network {_text(job.name)}}}"]
     parts.append("In exact arithmetic, wherever\n" + ",\n".join(conditions) + ",")
-    for mark, text, bound in job.in_time(zip(marks, problem.texts, job.bounds, strict=True)):
-        parts.append(rf"\quad $|G{mark}{point} - f{mark}{point}| \le {_decimal(bound)}$ for")
+    for k, (mark, text, bound) in job.in_time(enumerate(zip(marks, problem.texts, job.bounds, strict=True))):
+        error, eps = f"|G{mark}{point} - f{mark}{point}|", job.claim.eps[k]
+        if rtol := job.claim.rtols[k]:
+            absolute = f"{_math(number_text(eps))} + " if eps else ""
+            error += rf" < {absolute}{_math(number_text(rtol))} \cdot |f{mark}{point}|"
+        parts.append(rf"\quad ${error} \le {_decimal(bound)}$ for")
         parts[-1] += f"\n$f{mark}{point} = {_math(text, domain.names)}$."
+    if job.claim.require:
+        parts.append("These requirements hold there too. In them, the outputs count from 0.")
+        parts += [rf"\quad {_text(text)}" for text in job.claim.require]
     writer = _Equations(job)
     outputs = writer.write_graph()
     parts.append(

@@ -98,8 +98,14 @@ class _Graph(Writer[str]):
         units = self.node("Exp", self.node("Mul", total, self.constant(-0.5)))
         return units if copies == 1 else self.node("Gather", units, self.integers(0), axis=1)
 
+    def logistic(self, v: str) -> str:
+        """1/(1 + exp(−t)). The Sigmoid of onnxruntime has no relative accuracy in its lower tail."""
+        return self.node("Reciprocal", self.node("Add", self.node("Exp", self.node("Neg", v)), self.constant(1)))
+
     def activation(self, activation: str, v: str) -> str:
         way = self.activations.way(activation)
+        if way == "Sigmoid" and self.job.needs_tails:
+            return self.logistic(v)
         if not isinstance(way, Table):
             return self.ramp(v) if way == "Clip" else self.node(way, v)
         first = len(self.nodes)
@@ -137,6 +143,10 @@ def _write(job: Export) -> Any:
         "eps": list(map(number_text, claim.eps)),
         "bound": job.bounds,
     }
+    if claim.rtol:
+        facts["rtol"] = list(map(number_text, claim.rtol))
+    if claim.require:
+        facts["require"] = claim.require
     if job.gains:
         facts["sum_of_coefficients"] = job.gains
     texts = {key: json.dumps(value) for key, value in facts.items()}

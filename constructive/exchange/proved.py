@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import re
 import textwrap
@@ -15,12 +16,16 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from constructive.claims.approximant import Approximant
-from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.claim import Approximation, Claimant, approximation_in
+from constructive.claims.describe import tolerance_text
 from constructive.claims.network import Array, ShallowNetwork
+from constructive.claims.relative_allowance import has_relative_allowance
 from constructive.errors import InputError, NotReached
 from constructive.formula.decimals import text_above
 from constructive.formula.printer import number_text
+from constructive.formula.tree import walk
+from constructive.formula.vectors import Parameters
 from constructive.prover import certify, require_defined
 from constructive.prover.enclose.rounding import above
 from constructive.runtime.budget import Deadline, time_limit
@@ -58,11 +63,16 @@ class Export:
 
     @property
     def bounds(self) -> list[str]:
-        """Each bound as a short decimal, rounded up but still below eps."""
+        """Each bound as a short decimal, rounded up; but still below eps, if that is the whole tolerance."""
         return [
-            next(text for digits in itertools.count(4) if Fraction(text := text_above(bound, digits)) < eps)
-            for bound, eps in zip(self.claim.bound, self.claim.eps, strict=True)
+            next(text for digits in itertools.count(4) if Fraction(text := text_above(bound, digits)) < eps or rtol)
+            for bound, eps, rtol in zip(self.claim.bound, self.claim.eps, self.claim.rtols, strict=True)
         ]
+
+    @property
+    def needs_tails(self) -> bool:
+        """Whether the proof takes each unit's error to be relative to its value (proofs/evaluation.md)."""
+        return bool(self.claim.rtol) and has_relative_allowance(self.claim.network)
 
     @property
     def gains(self) -> list[str]:
@@ -97,8 +107,14 @@ class Export:
         lines = [f"Inputs, in order: {problem.domain}"]
         for k, (text, bound, eps) in enumerate(zip(problem.texts, self.bounds, self.claim.eps, strict=True)):
             lines.append(f"Output {k} approximates {text}")
-            lines.append(f"Its error is at most {bound}, below eps = {number_text(eps)}, on the whole domain.")
-        return lines
+            if rtol := self.claim.rtols[k]:
+                limit = f"below {tolerance_text(eps, rtol)}, where f is that formula, and so at most {bound}"
+            else:
+                limit = f"at most {bound}, below eps = {number_text(eps)}"
+            lines.append(f"Its error is {limit}, on the whole domain.")
+        if self.claim.require:
+            lines.append("In exact arithmetic, with G for the network and f for the formula, these hold there too:")
+        return [*lines, *self.claim.require]
 
     @property
     def input_note(self) -> str:
@@ -145,28 +161,42 @@ def _proved(claim: Approximation, scope: Scope, name: str, precision: Precision 
     chosen: Precision = precision or ("float32" if claim.arithmetic == "float32" else "float64")
     given = claim.network.bound_to(claim.problem.domain.names)
     network = _in_float32(given) if chosen == "float32" else given
+    if claim.require and chosen == "float32" and not all(map(FORMATS[chosen].holds, _weights(network))):
+        raise NotReached(
+            'the requirements are proved for weights that float32 would round. Build it with precision="float32"'
+        )
     tries: list[Arithmetic] = [chosen]
     if claim.arithmetic == "exact" and chosen == "float64" and scope != "code":
         tries = ["exact"] if scope == "mathematics" else [chosen, "exact"]
     require_defined(claim.problem, deadline)
+    prove = functools.partial(certify, deadline=deadline, rtol=claim.rtol, require=claim.require, spare=0)
     for arithmetic in tries:
         own = arithmetic == claim.arithmetic and network == given
-        # A certificate's own bound is kept if it holds. Any other arithmetic gets a new one, below eps.
-        keeps_bound = own and all(claim.bound)
-        thresholds = tuple(map(Fraction, claim.bound)) if keeps_bound else claim.eps
-        attempt, new = certify(claim.problem, network, thresholds, arithmetic, deadline, spare=0)
+        # The certificate's bound is kept if it holds for the same weights. Otherwise there is a new one, below eps.
+        if network == given and all(claim.bound) and not claim.rtol:
+            outcome = prove(claim.problem, network, tuple(map(Fraction, claim.bound)), arithmetic).attempt.outcome
+            if outcome.status == "proved":
+                return Export(dataclasses.replace(claim, network=given, arithmetic=arithmetic), name, chosen, deadline)
+            if own:
+                continue
+        attempt, new = prove(claim.problem, network, claim.eps, arithmetic)
         outcome = attempt.outcome
-        if keeps_bound and outcome.status == "proved":
-            return Export(dataclasses.replace(claim, network=given), name, chosen, deadline)
         if new is not None:
             return Export(new, name, chosen, deadline)
+    reason = outcome.reason
+    if outcome.status != "undecided" and not (claim.rtol or claim.require):
+        reason = "error and rounding reach its bound" if own else "the error and the rounding together reach eps"
     if own and outcome.status == "refuted":
-        raise InputError("the certificate is false: error and rounding reach its bound, so it cannot be exported")
-    reason = outcome.reason if outcome.status == "undecided" else "the error and the rounding together reach eps"
+        raise InputError(f"the certificate is false: {reason}, so it cannot be exported")
     if not own and not deadline.passed:
         can_rebuild = chosen == "float32" and isinstance(network, ShallowNetwork)
         reason += '. Build it with precision="float32"' if can_rebuild else ". Verify it with a larger eps"
     raise NotReached(f"the bound could not be proved for this network in {chosen}: {reason}")
+
+
+def _weights(network: Approximant) -> list[Array]:
+    layers = [node.value for node in walk(network.graph(network.variables)) if isinstance(node.value, Parameters)]
+    return [array for layer in layers for array in layer.arrays]
 
 
 def _in_float32(network: Approximant) -> Approximant:

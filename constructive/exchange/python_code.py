@@ -71,7 +71,10 @@ def to_python(
 
 
 def to_torch(cert: Claimant, *, precision: Precision | None = None, timeout: float | None = 60) -> Any:
-    """A frozen `torch.nn.Sequential` from shape (points, n) to (points, m). `.claim` says what is proved of it."""
+    """A frozen `torch.nn.Sequential` from shape (points, n) to (points, m). `.claim` says what is proved of it.
+
+    It takes float32 points too. A change of its dtype proves the claim again, or raises InputError.
+    """
     require("torch", "torch")
     from constructive.exchange.torch_layers import sequential
 

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from constructive.claims.claim import Approximation
 from constructive.claims.network import Array
+from constructive.errors import InputError, NotReached
 from constructive.exchange.activations import Activations
-from constructive.exchange.proved import Export
+from constructive.exchange.proved import Export, prepared
 from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula, vectors
 from constructive.formula.vectors import Affine
+
+_TIMEOUT = 60  # seconds for the proof in another dtype
 
 
 class Elementwise(nn.Module):
@@ -110,15 +115,77 @@ _MODULES |= {"ramp": partial(nn.Hardtanh, 0.0, 1.0)}
 _MODULES |= {f"{name}(t)": partial(Elementwise, name) for name in ("atan", "erf", "sin", "cos")}
 
 
-def sequential(job: Export) -> Any:
+class Certified(nn.Sequential):
+    """Layers whose `claim` stays true. Points of a narrower type are widened, which is exact.
+
+    A change of dtype takes the layers from a new export in that type, and so proves the claim again, or raises.
+    """
+
+    widens: bool = False  # whether the layers are in float64
+    _source: _Source | None = None
+
+    def forward(self, input: Tensor) -> Tensor:  # the name is that of `Sequential`
+        if input.is_floating_point() and input.dtype != torch.float64:
+            input = input.double() if self.widens else input.float()
+        for layer in self:
+            input = layer(input)
+        return input
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """`to`, `float`, `half` and the like all come here, also when they are called on a module around this one."""
+        old = next(self.parameters(), torch.zeros(1))
+        dtype = fn(torch.zeros(1, dtype=old.dtype, device=old.device)).dtype
+        if dtype != old.dtype and self._source is not None:
+            if _fingerprint(self) == self._source.fingerprint:
+                self._take_over(_converted(self._source, dtype).to(old.device))
+            else:
+                self.claim, self._source = "Nothing is proved: the weights have changed since the export.", None
+        self.widens = dtype == torch.float64
+        return super()._apply(fn, recurse)
+
+    def _take_over(self, other: Certified) -> None:
+        for new, old in zip(other.parameters(), self.parameters(), strict=False):
+            new.requires_grad_(old.requires_grad)
+        self._modules, self.claim, self._source = other._modules, other.claim, other._source
+
+
+class _Source(NamedTuple):
+    """The claim of a module, and a digest of the weights of which it was proved."""
+
+    claim: Approximation
+    fingerprint: bytes
+
+
+def _fingerprint(model: nn.Module) -> bytes:
+    return hashlib.sha256(b"".join(p.detach().cpu().numpy().tobytes() for p in model.parameters())).digest()
+
+
+def _converted(source: _Source, dtype: torch.dtype) -> Certified:
+    advice = 'For a float32 network, call approximate(..., precision="float32") and export that'
+    if dtype not in (torch.float32, torch.float64):
+        raise InputError(f"nothing is proved in {dtype}, so that would void the module's claim. {advice}")
+    try:
+        with prepared(
+            source, "runtime", "network", "float32" if dtype == torch.float32 else "float64", _TIMEOUT
+        ) as job:
+            return sequential(job)
+    except NotReached as error:
+        raise InputError(
+            f"{dtype} would void the module's claim: {error.reason.partition('. ')[0]}. The module takes float32"
+            f" points as it is. {advice}"
+        ) from None
+
+
+def sequential(job: Export) -> Certified:
     """The network as modules, with its parameters frozen, and with `.claim` and `.input_names`."""
     writer = _Layers(job)
     writer.write_graph()
     layers, arguments = writer.layers, writer.arguments
     is_chain = all(args == (k,) for k, args in enumerate(arguments))
-    model: Any = nn.Sequential(*(layers if is_chain else [Graph(layers, arguments, len(writer.names), writer.dtype)]))
+    model: Any = Certified(*(layers if is_chain else [Graph(layers, arguments, len(writer.names), writer.dtype)]))
     model.claim = "\n".join([*job.statement(), writer.activations.caveat("PyTorch"), job.input_note])
-    model.input_names = writer.names
+    model.input_names, model.widens = writer.names, job.precision == "float64"
+    model._source = _Source(job.claim, _fingerprint(model))
     return model
 
 

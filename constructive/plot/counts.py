@@ -30,6 +30,8 @@ def convergence(series: Mapping[str, Iterable[Any]], ax: Axes | None = None) -> 
         item is None or isinstance(getattr(item, "claim", None), Approximation) for items in found for item in items
     ):
         raise InputError("each list must hold certificates, or come from theory.neurons_needed")
+    if any(item is not None and item.claim.rtol for items in found for item in items):
+        raise InputError("this picture has ε on its axis, so it cannot show a certificate with rtol")
     if ax is None:
         ax = shown_figure(figsize=(6.4, 4), layout="constrained").add_subplot()
     lines, names = [], []

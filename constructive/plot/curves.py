@@ -99,18 +99,20 @@ class Slice:
 
     def error(self, ax: Axes, output: int) -> None:
         scene, (x, f, g) = self.scene, self.samples
-        error = g[:, output] - f[:, output]
+        error = scene.errors(f, g)[:, output]
         width = 1.5 if scene.network.neurons < 100 else 0.5
         ax.plot(x, error, color=BLUE, linewidth=width, marker=_dots(error), label="sampled", zorder=3)
-        if scene.eps is not None:
-            for sign, name in ((1, "±ε"), (-1, None)):
-                ax.axhline(sign * scene.eps[output], color="black", linestyle="--", linewidth=1.2, label=name, zorder=4)
+        if scene.band is not None:
+            for sign, name in ((1, f"±{scene.band_name}"), (-1, None)):
+                ax.axhline(
+                    sign * scene.band[output], color="black", linestyle="--", linewidth=1.2, label=name, zorder=4
+                )
         if self.cells:
             self._band(ax, self.cells[0], self.cells[1][:, output])
         if scene.witness is not None:
             at = np.searchsorted(x, scene.worst[self.axis])
             ax.plot(x[at], error[at], "X", color=RED, markersize=11, label="witness", zorder=5, clip_on=False)
-        reach = np.fmax.reduce(np.abs(error), initial=0 if scene.eps is None else scene.eps[output])
+        reach = np.fmax.reduce(np.abs(error), initial=0 if scene.band is None else scene.band[output])
         if 0 < reach < np.inf:
             ax.set_ylim(-1.1 * reach, 1.1 * reach)
         self._finish(ax, "Error", scene.difference(output))

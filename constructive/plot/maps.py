@@ -63,13 +63,13 @@ class Plane:
 
     def error(self, ax: Axes, output: int) -> None:
         scene, (f, g) = self.scene, self.samples
-        error = g[:, output] - f[:, output]
+        error = scene.errors(f, g)[:, output]
         seen = np.fmax.reduce(np.abs(error), initial=0)
-        reach = (seen or 1) if scene.eps is None else scene.eps[output]
+        reach = (seen or 1) if scene.band is None else scene.band[output]
         image = self._image(ax, error, cmap="RdBu_r", vmin=-reach, vmax=reach)
         bar = colour_key(ax, image, scene.difference(output), extend="both" if seen > reach else "neither")
-        if scene.eps is not None:
-            bar.set_ticks([-reach, 0, reach], labels=["−ε", "0", "ε"])
+        if scene.band is not None:
+            bar.set_ticks([-reach, 0, reach], labels=[f"−{scene.band_name}", "0", scene.band_name])
         if scene.badness(scene.worst[None])[0].argmax() != output and scene.witness is None:
             self._finish(ax, "Error")  # the worst point is another output's
             return
@@ -137,6 +137,8 @@ class Plane:
         scene, grid = self.scene, self.scene.grid
         if grid is None or scene.eps is None:
             text = "too many cells, or\nnone in float64" if scene.status == "proved" else "nothing is proved"
+            if scene.rtol is not None:
+                text = "not drawn for a\nrelative tolerance"
             ax.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=ax.transAxes)
             self._finish(ax, "The proof's cells")
             return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from constructive import prover
 from constructive.builders.samples import spread
 from constructive.claims.approximant import Approximant
-from constructive.claims.claim import Approximation, Question, errors_below, errors_of
+from constructive.claims.claim import Approximation, Question
+from constructive.claims.describe import tolerance_text
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Outcome, Status
 from constructive.claims.network import Array, Network, RBFNetwork, ShallowNetwork
 from constructive.claims.problem import Problem
+from constructive.claims.tolerance import exact_outputs, within_tolerance
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula
 from constructive.formula.decimals import float_above
@@ -34,7 +36,10 @@ _UNITS = 40_000_000  # values of hidden units that one panel may cost
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """`grid` is None unless the prover has just bounded the error below eps on each of its cells."""
+    """`grid` is None unless the prover has just bounded the error below eps on each of its cells.
+
+    With an `rtol` there is no grid, and errors are shown as shares of the tolerance.
+    """
 
     problem: Problem
     network: Approximant
@@ -44,6 +49,7 @@ class Scene:
     witness: tuple[float, ...] | None
     suspects: Array
     grid: prover.Grid | None
+    rtol: Array | None = None
 
     @property
     def domain(self) -> Domain:
@@ -59,7 +65,21 @@ class Scene:
         return letter if self.network.outputs == 1 else f"{letter}[{output}]"
 
     def difference(self, output: int) -> str:
-        return f"{self.named('G', output)} − {self.named('f', output)}"
+        difference = f"{self.named('G', output)} − {self.named('f', output)}"
+        return difference if self.rtol is None else f"({difference}) / tolerance"
+
+    def errors(self, f: Array, g: Array) -> Array:
+        """The values of `difference`, a column for each output."""
+        return g - f if self.rtol is None or self.eps is None else (g - f) / (self.eps + self.rtol * np.abs(f))
+
+    @property
+    def band(self) -> Array | None:
+        """What the `errors` are claimed to stay within."""
+        return self.eps if self.rtol is None else np.ones(len(self.rtol))
+
+    @property
+    def band_name(self) -> str:
+        return "ε" if self.rtol is None else "1"
 
     def affordable(self, points: int) -> int:
         """So many points, or fewer for a very large network."""
@@ -77,9 +97,9 @@ class Scene:
         return f, g
 
     def badness(self, points: Array) -> Array:
-        """The sampled size of each output's error, in units of eps; −1 where there is none."""
+        """The sampled size of each output's error, in units of the tolerance; −1 where there is none."""
         f, g = self.sample(points)
-        return np.nan_to_num(np.abs(g - f) / (1 if self.eps is None else self.eps), nan=-1)
+        return np.nan_to_num(np.abs(self.errors(f, g)) / (1 if self.band is None else self.band), nan=-1)
 
     def along(self, point: Array, axis: int, places: Array) -> Array:
         """Copies of the point, moved to these places on one axis."""
@@ -145,18 +165,21 @@ def scene_of(subject: object, deadline: Deadline, with_cells: bool) -> Scene:
     )
 
 
-def _attempt(problem: Problem, network: Approximant, eps: Sequence[Fraction], deadline: Deadline) -> prover.Attempt:
-    inequalities = errors_below(errors_of(problem, network), eps)
+def _attempt(question: Question, eps: Sequence[Fraction], deadline: Deadline) -> prover.Attempt:
+    """At the tolerance, in exact arithmetic. Its cells bound the error only if that is absolute."""
+    problem, network = question.problem, question.network
+    inequalities = within_tolerance(exact_outputs(network, problem.domain.names), problem.formulas, eps, question.rtol)
     try:
         with watching(deadline):
             prover.require_defined(problem, deadline)
-            return prover.prove(problem.domain, inequalities, deadline)
+            attempt = prover.prove(problem.domain, inequalities, deadline)
+            return replace(attempt, grid=None) if question.rtol else attempt
     except NotReached as error:
         return prover.Attempt(Outcome.unknown(inequalities, str(error)), np.empty((0, network.inputs)))
 
 
 def _of_claim(claim: Approximation, deadline: Deadline) -> Scene:
-    attempt, statement = _attempt(claim.problem, claim.network, claim.eps, deadline), _statement(claim.eps)
+    attempt, statement = _attempt(claim.question, claim.eps, deadline), _statement(claim.eps, claim.rtol)
     outcome, eps = attempt.outcome, np.array([float_above(tolerance) for tolerance in claim.eps])
     finding = {
         "proved": f"Proved: {statement} everywhere",
@@ -164,24 +187,32 @@ def _of_claim(claim: Approximation, deadline: Deadline) -> Scene:
         "undecided": f"Claimed, but not proved here: {statement} ({outcome.reason})",
     }[outcome.status]
     grid = attempt.grid if outcome.status == "proved" else None
-    return Scene(claim.problem, claim.network, eps, outcome.status, finding, outcome.witness, attempt.suspects, grid)
+    rtol = np.array(claim.rtol, float) if claim.rtol else None
+    return Scene(
+        claim.problem, claim.network, eps, outcome.status, finding, outcome.witness, attempt.suspects, grid, rtol
+    )
 
 
 def _of_verdict(question: Question, outcome: Outcome, deadline: Deadline, with_cells: bool) -> Scene:
     problem, network, eps = question.problem, question.network, question.eps
     suspects, grid = np.empty((0, network.inputs)), None
     if outcome.status == "proved" and eps is not None:
-        finding = f"Proved: {_statement(eps)} everywhere"
+        finding = f"Proved: {_statement(eps, question.rtol)} everywhere"
         if with_cells:
-            attempt = _attempt(problem, network, eps, deadline)
+            attempt = _attempt(question, eps, deadline)
             suspects, grid = attempt.suspects, attempt.grid if attempt.outcome.status == "proved" else None
     else:
         # The checker also refutes a bound that is false although eps holds, so the reason is left to say which.
-        given = "" if eps is None else f", with ε = {', '.join(map(number_text, eps))}"
+        given = "" if eps is None else f", with {_tolerance(eps, question.rtol)}"
         finding = f"{outcome.status.capitalize()}{given}: {outcome.reason}"
     band = None if eps is None else np.array(eps, float)
-    return Scene(problem, network, band, outcome.status, finding, outcome.witness, suspects, grid)
+    rtol = np.array(question.rtol, float) if question.rtol else None
+    return Scene(problem, network, band, outcome.status, finding, outcome.witness, suspects, grid, rtol)
 
 
-def _statement(eps: Sequence[Fraction]) -> str:
-    return f"|G − f| < ε = {', '.join(map(number_text, eps))}"
+def _statement(eps: Sequence[Fraction], rtol: Sequence[Fraction]) -> str:
+    return f"|G − f| < {_tolerance(eps, rtol)}"
+
+
+def _tolerance(eps: Sequence[Fraction], rtol: Sequence[Fraction]) -> str:
+    return ", ".join(map(tolerance_text, eps, rtol)) if rtol else f"ε = {', '.join(map(number_text, eps))}"

@@ -12,7 +12,8 @@ import numpy as np
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.domain import Domain
-from constructive.claims.network import Network
+from constructive.claims.network import Network, ShallowNetwork
+from constructive.claims.relative_allowance import Input, relative_allowance
 from constructive.claims.rounding import NotEvaluable, as_computed
 from constructive.claims.slopes import size_and_slope
 from constructive.errors import NotReached
@@ -60,6 +61,14 @@ def allowance(domain: Domain, network: Approximant, arithmetic: Arithmetic) -> A
     except NotEvaluable:
         return np.full(network.outputs, np.inf)
     return np.fmin(np.concatenate([output.error for output in outputs]), np.inf)
+
+
+def allowance_network(domain: Domain, network: ShallowNetwork, arithmetic: Arithmetic) -> ShallowNetwork:
+    """The relative allowance on the domain's box; or raise NotEvaluable."""
+    with ieee():
+        x = _inputs(domain)
+        sizes = above(x.mag)
+    return relative_allowance(network, list(map(Input, map(Fraction, sizes), map(Fraction, x.error))), arithmetic)
 
 
 def estimate_rounding(domain: Domain, network: Approximant, arithmetic: Arithmetic) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -13,14 +14,17 @@ import numpy as np
 
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
-from constructive.claims.claim import Approximation, errors_below, errors_of
+from constructive.claims.claim import Approximation, Proposition, require_fit, requirements_on
+from constructive.claims.domain import Domain
 from constructive.claims.inequality import Outcome
 from constructive.claims.problem import Problem
 from constructive.claims.rounding import NotEvaluable
+from constructive.claims.tolerance import Output, computed_outputs, within_tolerance
+from constructive.formula import Formula
 from constructive.formula.decimals import float_above, float_below, text_above, text_below
-from constructive.prover.allowance import allowance
-from constructive.prover.driver import Attempt, prove
-from constructive.prover.enclose.rounding import Array
+from constructive.prover.allowance import allowance, allowance_network
+from constructive.prover.driver import Attempt
+from constructive.prover.parts import maximise, prove, require_defined
 from constructive.runtime.budget import Deadline
 
 _FOR_THE_CHECKER = Fraction(1, 512)  # of the room under eps, since the checker's bounds must stay under ours
@@ -40,31 +44,89 @@ def certify(
     arithmetic: Arithmetic,
     deadline: Deadline,
     *,
+    rtol: tuple[Fraction, ...] = (),
+    require: tuple[str, ...] = (),
     spare: Fraction | int = _FOR_THE_CHECKER,
     executor: Executor | None = None,
     most_work: float = math.inf,
 ) -> Certified:
-    """Prove |G − f| < eps for each output, rounding included, with a share of the room to spare. f must be defined.
+    """Prove |G − f| < eps + rtol·|f| for each output, rounding included, with a share of the room to spare.
 
-    Here "refuted" means that the error at the witness takes all of that room.
+    Then prove the requirements. f must be defined. Here "refuted" means that the error at the witness takes all of
+    that room, or that a requirement fails there.
     """
+    require_fit(problem, network)
+    domain, rtols = problem.domain, rtol or (Fraction(0),) * len(eps)
     try:
-        # An allowance is taken off eps. Without one, the rounding is part of the error, cell by cell.
-        errors = errors_of(problem, network, "exact" if network.has_allowance else arithmetic)
+        outputs = _outputs(domain, network, rtol, arithmetic)
     except NotEvaluable as error:
         return _not_attempted(problem, str(error))
-    rounding = allowance(problem.domain, network, arithmetic if network.has_allowance else "exact")
-    if any(extra >= e for extra, e in zip(rounding.tolist(), eps, strict=True)):
-        return _not_attempted(problem, f"rounding in {arithmetic} alone may reach {text_above(rounding.max())}")
-    rooms = [(e - Fraction(extra)) * (1 - spare) for e, extra in zip(eps, rounding.tolist(), strict=True)]
-    inequalities = errors_below(errors, rooms)
-    attempt = prove(problem.domain, inequalities, deadline, executor=executor, most_work=most_work)
+    if any(not r and output.allowance >= e for output, e, r in zip(outputs, eps, rtols, strict=True)):
+        rounding = max(output.allowance for output in outputs)
+        return _not_attempted(problem, f"rounding in {arithmetic} alone may reach {text_above(rounding)}")
+
+    reduced = [e - (e if r else e - output.allowance) * spare for output, e, r in zip(outputs, eps, rtols, strict=True)]
+    inequalities = within_tolerance(outputs, problem.formulas, reduced, [r * (1 - spare) for r in rtol])
+    attempt = prove(domain, inequalities, deadline, executor=executor, most_work=most_work)
     if attempt.outcome.status == "refuted":
-        reason = "the error at the witness leaves no room under eps for rounding"
-        attempt = replace(attempt, outcome=replace(attempt.outcome, reason=reason))
+        allowed = "the tolerance" if rtol else "eps"
+        attempt = _because(attempt, f"the error at the witness leaves no room under {allowed} for rounding")
     if attempt.outcome.status != "proved":
         return Certified(attempt, None)
-    return Certified(attempt, _claim(problem, network, eps, attempt.outcome.upper, arithmetic, rounding))
+    if require and (failure := _unmet(requirements_on(network, problem, require), deadline, executor, most_work)):
+        return Certified(failure, None)
+
+    bounds = []
+    for output, f, e, r, upper in zip(outputs, problem.formulas, eps, rtols, attempt.outcome.upper, strict=False):
+        if r:
+            bounds.append(_largest_tolerance(domain, f, e, r, deadline))
+        else:
+            bounds.append(_stated_bound(Fraction(upper) + output.allowance, e))
+    if math.inf in bounds:
+        return _not_attempted(problem, "the time ran out" if deadline.passed else "no bound was found on |f|")
+    if any(not r and bound >= e for bound, e, r in zip(bounds, eps, rtols, strict=True)):
+        return Certified(attempt, None)
+    return Certified(attempt, Approximation(problem, network, eps, tuple(bounds), arithmetic, rtol, require))
+
+
+def _outputs(domain: Domain, network: Approximant, rtol: Sequence[Fraction], arithmetic: Arithmetic) -> list[Output]:
+    def absolute() -> list[Fraction]:
+        rounding = allowance(domain, network, arithmetic)
+        if not np.isfinite(rounding).all():
+            raise NotEvaluable(f"rounding in {arithmetic} alone may reach {text_above(rounding.max())}")
+        return list(map(Fraction, rounding.tolist()))
+
+    relative = functools.partial(allowance_network, domain, arithmetic=arithmetic)
+    return computed_outputs(network, domain.names, rtol, arithmetic, absolute, relative)
+
+
+def _because(attempt: Attempt, reason: str) -> Attempt:
+    return replace(attempt, outcome=replace(attempt.outcome, reason=reason))
+
+
+def _unmet(
+    requirements: Proposition, deadline: Deadline, executor: Executor | None, most_work: float
+) -> Attempt | None:
+    """The attempt at the first requirement that is not proved. One search has one first layer, so each has its own."""
+    require_defined(requirements.problem, deadline)
+    for text, inequality in zip(requirements.problem.texts, requirements.inequalities, strict=True):
+        attempt = prove(requirements.problem.domain, [inequality], deadline, executor=executor, most_work=most_work)
+        if attempt.outcome.status == "refuted":
+            return _because(attempt, f"the requirement {text} fails at the witness")
+        if attempt.outcome.status == "undecided":
+            return _because(attempt, f"for the requirement {text}, {attempt.outcome.reason}")
+    return None
+
+
+def _largest_tolerance(domain: Domain, f: Formula, eps: Fraction, rtol: Fraction, deadline: Deadline) -> float:
+    """A float above eps + rtol·|f| on the whole domain, with room for the checker; or infinity."""
+    small = max(float(min(eps / rtol / 64, Fraction(10**300))), 1e-300)
+    (size,) = maximise(domain, [f], 0.02, small, deadline, two_sided=True).outcome.upper
+    if not size < math.inf:
+        return math.inf
+    roomy = eps + rtol * (Fraction(size) * Fraction(33, 32) + Fraction(small))
+    # The float just below a short decimal prints, rounded up, as that decimal.
+    return max(float_below(Fraction(text_above(roomy, 3))), float_above(roomy))
 
 
 def _not_attempted(problem: Problem, reason: str) -> Certified:
@@ -77,17 +139,7 @@ def claim_of(
     problem: Problem, network: Approximant, eps: tuple[Fraction, ...], upper: Sequence[float], arithmetic: Arithmetic
 ) -> Approximation | None:
     """The claim that follows from proved bounds on the exact error, or None if it would not be below eps."""
-    return _claim(problem, network, eps, upper, arithmetic, allowance(problem.domain, network, arithmetic))
-
-
-def _claim(
-    problem: Problem,
-    network: Approximant,
-    eps: tuple[Fraction, ...],
-    upper: Sequence[float],
-    arithmetic: Arithmetic,
-    rounding: Array,
-) -> Approximation | None:
+    rounding = allowance(problem.domain, network, arithmetic)
     bounds = []
     for tolerance, error, extra in zip(eps, upper, rounding.tolist(), strict=True):
         if not error + extra < math.inf:

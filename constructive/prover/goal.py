@@ -15,6 +15,7 @@ from constructive.prover.enclose.rounding import Array
 _TINY = 1e-300  # keeps a scale positive, and its reciprocal finite
 _SHARE_OF_TOLERANCE = 0.75  # tuned: the rest is for a proved score that falls short of `highest`
 _SAMPLES = 64  # from which the scale of a one-sided inequality is guessed
+_ABOVE_LEAST = 2.0**14  # tuned: what is negligible beside the scale must be so beside the least room too
 
 
 @dataclass
@@ -75,7 +76,9 @@ class Goal:
 def typical_room(domain: Domain, expressions: Sequence[Formula], thresholds: Array) -> Array:
     """A guess at how far each expression lies from its threshold, which may itself be 0."""
     points = domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((_SAMPLES, len(domain)))
+    points = np.vstack([points, domain.low, domain.high])
     values = np.array([domain.sample(expression, points) for expression in expressions])
     rooms = np.abs(values - thresholds[:, None])
-    rooms = np.where(np.isfinite(rooms) & (rooms > 0), rooms, 1.0)
-    return np.minimum(np.median(rooms, axis=1), 1 / _TINY)
+    is_known = np.isfinite(rooms) & (rooms > 0)
+    usual, least = np.median(np.where(is_known, rooms, 1.0), axis=1), np.where(is_known, rooms, np.inf).min(axis=1)
+    return np.minimum(np.minimum(usual, _ABOVE_LEAST * least), 1 / _TINY)

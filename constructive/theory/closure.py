@@ -89,6 +89,8 @@ def _certificate(factors: list[Formula], certificates: list[Certificate]) -> Cer
     domain = claims[0].problem.domain
     if not all(same_set(domain, claim.problem.domain) for claim in claims):
         raise InputError("certificates combine only on one domain")
+    if any(claim.rtol for claim in claims):
+        raise InputError("a relative tolerance is not kept by sums, so certificates with rtol do not combine")
     kinds = {claim.arithmetic for claim in claims}
     arithmetic: Arithmetic = "exact" if "exact" in kinds else "float64" if "float64" in kinds else "float32"
     networks = aligned([cast(ShallowNetwork, certificate.network) for certificate in certificates])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from constructive.builders.mesh import mesh
+from constructive.builders.tolerance import Tolerance
 from constructive.claims.problem import Problem
 from constructive.runtime.budget import Deadline
 
@@ -9,7 +10,7 @@ from constructive.runtime.budget import Deadline
 def pieces(f, axes=(0,), where=()):
     problem = Problem.of(f, where=where)
     through = np.full(len(problem.domain), 0.4)
-    return mesh(problem, np.array([1e-4]), through, np.array(axes), 200, Deadline())
+    return mesh(problem, Tolerance(np.array([1e-4])), through, np.array(axes), 200, Deadline())
 
 
 def test_pieces_cover_each_line_and_shrink_toward_the_singular_point_only():

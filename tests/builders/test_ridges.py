@@ -5,6 +5,7 @@ import pytest
 
 from constructive.builders.ridges import directions
 from constructive.builders.staircase import staircases
+from constructive.builders.tolerance import Tolerance
 from constructive.claims.problem import Problem
 from constructive.runtime.budget import Deadline
 
@@ -38,7 +39,8 @@ def test_each_rational_direction_comes_once():
 )
 def test_few_steps_reach_the_tolerance_and_always_the_same(problem, activation):
     first, second = (
-        next(staircases(problem, np.full(len(problem.formulas), 0.02), activation, Deadline())) for _ in range(2)
+        next(staircases(problem, Tolerance(np.full(len(problem.formulas), 0.02)), activation, Deadline()))
+        for _ in range(2)
     )
     assert error(problem, first) < 0.02 and first.neurons < 150
     assert first == second
@@ -47,7 +49,7 @@ def test_few_steps_reach_the_tolerance_and_always_the_same(problem, activation):
 def test_a_ridge_between_the_samples_gets_its_steps():
     problem = Problem.of("y + exp(-(1e5*(x - 0.31))^2)")
     across = np.column_stack([0.31 + np.linspace(-1e-4, 1e-4, 201), np.full(201, 0.5)])
-    networks = staircases(problem, np.array([0.2]), "logistic", Deadline())
+    networks = staircases(problem, Tolerance(np.array([0.2])), "logistic", Deadline())
     assert error(problem, next(networks), across) > 0.8
     network = networks.send(across[100:101])
     assert error(problem, network, across) < 0.2

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from constructive.builders.samples import around, resolved, spread
+from constructive.builders.tolerance import Tolerance
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
@@ -37,7 +38,7 @@ def test_an_empty_set_is_reported():
 @pytest.mark.parametrize("f", ["sqrt(x)", "abs(x - 0.3)", "sin(512*pi*x)", "cbrt(x - 0.5)"])
 def test_the_broken_line_follows_f(f):
     problem = Problem.of(f)
-    x, y = resolved(problem, np.array([1e-3]), Deadline())
+    x, y = resolved(problem, Tolerance(np.array([1e-3])), Deadline())
     fine = np.linspace(0, 1, 200_001)[:, None]
     assert np.abs(np.interp(fine, x[:, 0], y[:, 0]) - problem.sample(fine)).max() < 2e-3
     assert len(x) < 100_000
@@ -46,5 +47,5 @@ def test_the_broken_line_follows_f(f):
 def test_points_around_a_spike_resolve_it():
     problem = Problem.of("exp(-(1e7*(x - 0.3))^2)")
     known = around(problem.domain, np.array([[0.3 + 1e-7]]), 40)
-    assert resolved(problem, np.array([1e-3]), Deadline())[1].max() < 0.01
-    assert resolved(problem, np.array([1e-3]), Deadline(), known=known)[1].max() > 0.998
+    assert resolved(problem, Tolerance(np.array([1e-3])), Deadline())[1].max() < 0.01
+    assert resolved(problem, Tolerance(np.array([1e-3])), Deadline(), known=known)[1].max() > 0.998

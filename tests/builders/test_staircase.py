@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from constructive.builders.staircase import staircases
+from constructive.builders.tolerance import Tolerance
 from constructive.claims.problem import Problem
 from constructive.errors import NotReached
 from constructive.runtime.budget import Deadline
@@ -10,7 +11,7 @@ LINE = np.unique(np.concatenate([np.linspace(0, 1, 5001), np.geomspace(1e-12, 1e
 
 
 def start(problem, *tolerance, activation="logistic"):
-    return staircases(problem, np.array(tolerance), activation, Deadline())
+    return staircases(problem, Tolerance(np.array(tolerance)), activation, Deadline())
 
 
 def errors(problem, network, x=LINE):

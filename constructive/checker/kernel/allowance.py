@@ -19,6 +19,8 @@ from constructive.checker.kernel.vectors import layer_integers, rounding_errors
 from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.defined import require_activation
 from constructive.claims.domain import Domain
+from constructive.claims.network import ShallowNetwork
+from constructive.claims.relative_allowance import Input, relative_allowance
 from constructive.claims.rounding import as_computed
 from constructive.claims.slopes import size_and_slope
 from constructive.formula import Formula
@@ -68,6 +70,13 @@ def allowance(graphs: Sequence[Formula], domain: Domain, arithmetic: Arithmetic,
         raise Unbounded
 
     return [Fraction(result.error.item(), _ONE) for result in fold(as_computed(graphs, arithmetic), rule)]
+
+
+def allowance_network(domain: Domain, network: ShallowNetwork, arithmetic: Arithmetic) -> ShallowNetwork:
+    """The relative allowance on the domain's box; or raise NotEvaluable or Unbounded."""
+    ranges = [_input(domain, axis) for axis in range(len(domain))]
+    inputs = [Input(Fraction(x.mag.item(), _ONE), Fraction(x.error.item(), _ONE)) for x in ranges]
+    return relative_allowance(network, inputs, arithmetic)
 
 
 def _input(domain: Domain, axis: int) -> Running:

@@ -30,7 +30,8 @@ _FAR_POLES_ABOVE = 0.0474  # 1/4 − 2/π², the share of all the logistic's pol
 _CRAMER_ABOVE = 1.0865  # Abramowitz and Stegun 22.14.17
 _SQRT_2_ABOVE = 1.41422
 _SQRT_2_OVER_PI_ABOVE = 0.798
-_LOG2_E_ABOVE = 1.4427
+_LOG2_E_BELOW, _LOG2_E_ABOVE = 1.4426, 1.4427
+_TAIL = 6  # tuned, and at least 1: how far out the logistic's bound for its tails is worth computing
 _LOG10_E_ABOVE = 0.4343
 _ONE_OVER_E_BELOW, _ONE_OVER_E_ABOVE = 0.36787944, 0.3678794411714424
 
@@ -109,11 +110,19 @@ def _log_term(shift: float, factor: float) -> Term:
 
 def _logistic_term(x: Interval, h: Array, m: int) -> Array:
     # Here and below, a distance from 0 is capped against overflow, which only raises the bound.
-    square = np.minimum(x.mig, 1e30) ** 2
+    distance = np.minimum(x.mig, 1e30)
+    square = distance**2
     if m == 1:
-        return h / (4 + square + square * square / 12)
-    square += _PI_SQUARED_BELOW  # The nearest poles are at ±πi.
-    return h * _ratio(h, np.sqrt(square), m - 1) * (2 / square + _FAR_POLES_ABOVE)
+        bound = h / (4 + square + square * square / 12)
+    else:
+        square += _PI_SQUARED_BELOW  # The nearest poles are at ±πi.
+        bound = h * _ratio(h, np.sqrt(square), m - 1) * (2 / square + _FAR_POLES_ABOVE)
+    # In a tail, Cauchy's estimate on a circle of radius m falls as fast as the tail itself.
+    in_tail = distance > m + _TAIL
+    if not in_tail.any():
+        return bound
+    halvings = np.where(in_tail, np.minimum(distance - m, 400.0) * _LOG2_E_BELOW, 0.0).astype(np.int32)
+    return np.where(in_tail, np.minimum(bound, np.ldexp(1.6 * _ratio(h, m, m), -halvings)), bound)
 
 
 def _tanh_term(x: Interval, h: Array, m: int) -> Array:
