@@ -5,11 +5,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
 from constructive.checker.kernel.proof import Proof
-from constructive.checker.strategy.schedule import pursue
+from constructive.checker.strategy.schedule import pursue, search
 from constructive.claims.claim import Claim
 from constructive.claims.inequality import Outcome
 from constructive.errors import NotReached
@@ -24,7 +25,7 @@ def check(claim: Claim, splits: Sequence[int], deadline: Deadline, executor: Exe
     """
     report("checking", 0.0)
     try:
-        proof = Proof(claim, deadline)
+        proof = Proof(claim, deadline, functools.partial(search, executor=executor))
     except NotReached as error:
         return Outcome.unknown(claim.inequalities, str(error))
     reason = pursue(proof, splits, executor)

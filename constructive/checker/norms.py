@@ -20,8 +20,8 @@ import mpmath
 from constructive.checker.kernel.cells import Cell, CellModel, CellModeller
 from constructive.checker.kernel.functions import enclose_boxes
 from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
+from constructive.checker.kernel.ledger import Halve
 from constructive.checker.kernel.models import TaylorModel, exponent_of
-from constructive.checker.kernel.proof import Halve
 from constructive.checker.strategy import geometry
 from constructive.checker.strategy.peaks import find_peak
 from constructive.claims.defined import is_nonnegative

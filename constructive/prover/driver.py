@@ -13,7 +13,6 @@ import numpy as np
 from constructive.claims import defined
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Inequality, Outcome, Status
-from constructive.claims.problem import Problem
 from constructive.formula import Formula
 from constructive.formula.decimals import float_above, float_below
 from constructive.prover.cells import Cells
@@ -50,24 +49,15 @@ class Attempt:
     grid: Grid | None = None
 
 
-def require_defined(problem: Problem, deadline: Deadline) -> None:
-    """Return only if f is defined on the whole domain, which is not empty."""
-    defined.require_defined(problem, enclose_boxes, deadline)
-
-
-def prove(
+def prove_whole(
     domain: Domain,
     inequalities: Sequence[Inequality],
     deadline: Deadline,
-    *,
     executor: Executor | None = None,
     most_work: float = math.inf,
     stops_at_a_tie: bool = False,
 ) -> Attempt:
-    """Prove all the inequalities, or find a point where one fails. Their formulas must be known to be defined.
-
-    A search that `stops_at_a_tie` gives up soon after it has seen a point at which two sides seem to meet.
-    """
+    """`parts.prove`, by one search of the whole domain."""
     # One search has one kind of score. Among one-sided inequalities, a two-sided one counts as its two sides.
     two_sided = all(inequality.two_sided for inequality in inequalities)
     owners, expressions, thresholds = [], [], []
@@ -93,7 +83,7 @@ def least_breaking_float(inequality: Inequality) -> float:
     return math.nextafter(float_below(inequality.threshold), math.inf)
 
 
-def maximise(
+def maximise_whole(
     domain: Domain,
     expressions: Sequence[Formula],
     rtol: float,
@@ -103,10 +93,7 @@ def maximise(
     two_sided: bool,
     executor: Executor | None = None,
 ) -> Attempt:
-    """Enclose the supremum of each expression, or of its size, to within max(rtol·|upper|, atol).
-
-    Their formulas must be known to be defined. The status is "proved" if the enclosures are so narrow.
-    """
+    """`parts.maximise`, by one search of the whole domain."""
     nothing = np.full(len(expressions), -np.inf)
     goal = Goal(nothing, nothing, two_sided, tolerance=(rtol, atol))
     return _conclude(domain, expressions, goal, deadline, executor, math.inf)

@@ -28,7 +28,7 @@ from constructive.prover.steering.costs import Costs, degree_for
 from constructive.runtime.budget import Deadline
 
 # Tuned. These affect speed, never the truth of a verdict.
-_MOST_ENTRIES = 1 << 17  # in the models of the units that are modelled at once
+_MOST_ENTRIES = 1 << 18  # in the models of the units that are modelled at once
 _MANY_UNITS = 48  # From here on, units that are flat on a cell are set aside.
 
 
@@ -54,6 +54,7 @@ class Models:
     conditions: list[Condition]  # the domain's inequalities and the kinks
     kinks: list[Condition]
     layer_remainder: Array  # (cells, outputs): the first layer's part of the remainder
+    culprits: Array  # (axes + 1, cells or 1): where a model says nothing, what halving each axis would do for it
 
     @property
     def remainder(self) -> Array:
@@ -157,15 +158,17 @@ class CellModeller:
         kinks = conditions[len(margins) :]
         sides = np.column_stack([kink.side for kink in kinks]) if kinks else cells.sides
         constraints = constraints_of(conditions, terms, len(cells))
-        return Models(coefficients, by_axis, constraints, empty, sides, conditions, kinks, layer_remainder)
+        return Models(
+            coefficients, by_axis, constraints, empty, sides, conditions, kinks, layer_remainder, modeller.culprits
+        )
 
     def _layer_model(self, cells: Cells, centre: Array, radius: Array, deadline: Deadline) -> Sum:
         """Model the units that vary, a bounded number at a time."""
-        step = max(1, _MOST_ENTRIES // (len(cells) * (self.terms.size + 4 * self.degree)))
         shape = (len(cells), self.outputs)
         total = Sum(np.zeros((self.terms.size, *shape)), np.zeros((self.inputs + 1, *shape)))
         if not self.layer:
             return total
+        step = max(1, _MOST_ENTRIES // (len(cells) * self.layer.entries(self.terms)))
         for start in range(0, cells.units.shape[1], step):
             units = cells.units[:, start : start + step]
             part = self.layer.model(self.terms, centre, radius, units, self.output_weights[units])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from constructive.prover import chebyshev
+from constructive.prover import chebyshev, hulls
 from constructive.prover.enclose.basis import Basis, Indices
 from constructive.prover.enclose.rounding import PAD, Array, U, above, gamma, up
 from constructive.runtime.budget import tick
@@ -74,27 +74,32 @@ class Pieces:
     def is_constrained(self) -> bool:
         return self.coefficients.shape[1] > 1
 
-    def upper(self, variation: Array, two_sided: bool) -> Array:
+    def upper(self, variation: Array, two_sided: bool, enough: Array | float = np.inf) -> Array:
         """A bound on the function, or on its size, at the points of each piece that count. It is −∞ if none does.
 
-        `variation` is the computed sum of the sizes of the polynomial's terms other than the constant.
+        `variation` is the computed sum of the sizes of the polynomial's terms other than the constant. A bound that is
+        not below `enough` is sharpened, at some cost.
         """
         polynomial = self.polynomial
         reach = above(variation + self.remainder)
         if not self.is_constrained:
             constant = np.abs(polynomial[0]) if two_sided else polynomial[0]
-            return up(constant + reach)
+            return self._sharpened(polynomial, self.remainder, up(constant + reach), enough, two_sided)
         constraints_variation = np.abs(self.constraints[1:]).sum(axis=0)
         constraints_norm = constraints_variation + np.abs(self.constraints[0])
         norm = variation + np.abs(polynomial[0])
         bounds = np.full(len(self), -np.inf)
         for sign in (1, -1) if two_sided else (1,):
             plain = up(sign * polynomial[0] + reach)
-            bounds = np.maximum(bounds, self._lagrangian_bound(sign * polynomial, norm, constraints_norm, plain))
+            bounds = np.maximum(
+                bounds, self._lagrangian_bound(sign * polynomial, norm, constraints_norm, plain, enough)
+            )
         is_empty = (self.constraints[0] + above(constraints_variation) < 0).any(axis=0)
         return np.where(is_empty, -np.inf, bounds)
 
-    def _lagrangian_bound(self, p: Array, norm: Array, constraints_norm: Array, best: Array) -> Array:
+    def _lagrangian_bound(
+        self, p: Array, norm: Array, constraints_norm: Array, best: Array, enough: Array | float
+    ) -> Array:
         """Improve on a bound of p: where g >= 0, p <= p + λg for every λ >= 0."""
         linear = slice(1, 1 + self.terms.variables)
         for j, g in enumerate(self.constraints.transpose(1, 0, 2)):
@@ -104,9 +109,19 @@ class Pieces:
             p = p + multiplier * g
             norm = norm + multiplier * constraints_norm[j]
             # Each constraint so far has cost a product and a sum.
-            reach = np.abs(p[1:]).sum(axis=0) + self.remainder + gamma(2 * j + 2) * norm
+            error = self.remainder + gamma(2 * j + 2) * norm
+            reach = np.abs(p[1:]).sum(axis=0) + error
             best = np.where(reach < np.inf, np.minimum(best, up(p[0] + above(reach))), best)
-        return best
+        return self._sharpened(p, above(error), best, enough, two_sided=False)
+
+    def _sharpened(self, p: Array, error: Array, bounds: Array, enough: Array | float, two_sided: bool) -> Array:
+        """These bounds or, where they are not enough, those on any function within `error` of p from its hull."""
+        if hulls.has_hull(self.terms):
+            chosen = np.flatnonzero((enough <= bounds) & (bounds < np.inf) & (p[0] + error < enough))
+            if chosen.size:
+                sharper = up(hulls.upper_bounds(self.terms, p.take(chosen, axis=1), two_sided) + error[chosen])
+                bounds[chosen] = np.where(np.isfinite(sharper), np.minimum(bounds[chosen], sharper), bounds[chosen])
+        return bounds
 
     def halved(self, chosen: NDArray[np.bool_], axes: Indices, terms: Basis) -> Pieces:
         """Both halves of the chosen pieces along their axes. Terms beyond the given ones join the remainder."""

@@ -60,8 +60,8 @@ class Subdivision:
         self.work += halving.work_of(pieces)
         sizes = np.abs(pieces.polynomial)
         variation = sizes[1:].sum(axis=0)
-        bounds = pieces.upper(variation, self.goal.two_sided)
         thresholds = self.goal.thresholds_of(pieces.owner)
+        bounds = pieces.upper(variation, self.goal.two_sided, thresholds)
         settled = bounds < thresholds
         np.maximum.at(self.upper, pieces.owner, np.where(settled, bounds, -np.inf))
         if settled.all():

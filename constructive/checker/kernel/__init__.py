@@ -8,9 +8,9 @@ proofs/checker.md has a lemma for each step. Read the modules in this order:
 | `models`, `series`, `formulas` | a formula on a cell, by a polynomial and a remainder |
 | `activations` | an activation on the range of one neuron, by a series |
 | `ridges` | a first hidden layer on a cell |
-| `vectors` | any other layer on a cell |
+| `arrays`, `vectors` | any other layer on a cell |
 | `cells` | the cells themselves, and an expression on one |
 | `pieces` | the largest value of a polynomial |
 | `allowance` | the rounding of a network in floating point |
-| `proof` | nothing: it keeps account of the cells, and gives the verdict |
+| `ledger`, `proof` | nothing: they keep account of the cells, and give the verdict |
 """

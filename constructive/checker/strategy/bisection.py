@@ -12,7 +12,7 @@ from typing import NamedTuple
 from constructive.checker.kernel.arrays import MACHINE_PREC
 from constructive.checker.kernel.cells import Cell, CellModel, Plan, cell_modeller
 from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
-from constructive.checker.kernel.proof import Argue, Close, Halve, Step, Stop, Task, fails, holds, scores_of
+from constructive.checker.kernel.ledger import Argue, Close, Halve, Step, Stop, Task, fails, holds, scores_of
 from constructive.checker.strategy import geometry
 from constructive.checker.strategy.hints import Guide, cuts_of
 from constructive.checker.strategy.peaks import find_peak
@@ -47,6 +47,14 @@ class Note(NamedTuple):
     work: int
     suspect: Suspect | None = None
     obstacle: str = ""
+
+
+def suspect_at(
+    domain: Domain, inequality: Inequality, point: tuple[float, ...], prec: int, deadline: Deadline
+) -> Suspect | None:
+    """The point, if the inequality fails there."""
+    value = cell_modeller(domain, inequality.expression).value_at(point, prec, deadline)
+    return Suspect(point, prec) if value and fails(inequality, scores_of(inequality, value)) else None
 
 
 class Bisection:
@@ -163,10 +171,8 @@ class Bisection:
 
     def _suspect_at(self, cell: Cell, near: list[Fraction]) -> Suspect | None:
         """The floats nearest to a point, if the inequality fails there."""
-        point = tuple(map(float, near))
         prec = geometry.precision(self.bits + 64, cell)
-        value = self.expression.value_at(point, prec, self.deadline)
-        return Suspect(point, prec) if value and fails(self.inequality, scores_of(self.inequality, value)) else None
+        return suspect_at(self.domain, self.inequality, tuple(map(float, near)), prec, self.deadline)
 
     def _suspect_elsewhere(self) -> Suspect | None:
         """A claim that is hard to settle in one place may be plainly false in another."""

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from constructive.checker.kernel.cells import Cell, CellModel, CellModeller, Plan
 from constructive.checker.kernel.intervals import Unbounded
+from constructive.checker.kernel.ledger import Halve, Restart
 from constructive.checker.kernel.models import HIGHEST_DEGREE
-from constructive.checker.kernel.proof import Halve, Restart
 from constructive.claims.domain import Domain
 from constructive.errors import NotReached
 from constructive.formula import Formula

@@ -4,7 +4,7 @@ The reasoning is exact. Every enclosure comes from the caller, so the prover and
 arithmetic. `faults` only finds the words for a failure; the other modules are trusted.
 """
 
-from constructive.claims.defined.boxes import Box, Boxes, Enclose
+from constructive.claims.defined.boxes import Box, Boxes, Enclose, IsPositive
 from constructive.claims.defined.proof import (
     is_nonnegative_on,
     require_activation,
@@ -17,6 +17,7 @@ __all__ = [
     "Box",
     "Boxes",
     "Enclose",
+    "IsPositive",
     "is_nonnegative",
     "is_nonnegative_on",
     "require_activation",

@@ -24,6 +24,9 @@ Point = Mapping[str, Formula]
 # number <= 0, a pole of tan, zero to a power <= 0 or a pole of a `limit`, the answer is two NaNs.
 Enclose = Callable[[Formula, Sequence[Box]], Sequence[tuple[Any, Any]]]
 
+# Whether an engine's search proves that a formula is > 0 on a domain, where it is defined.
+IsPositive = Callable[[Formula, Domain], bool]
+
 # A side is not cut once it is so short beside its ends, or beside the variable's range. Both lie far above the error
 # of `approximate`, so a cut always falls between the ends.
 _SHORTEST_BESIDE_ENDS, _SHORTEST_BESIDE_RANGE = Fraction(1, 2**44), Fraction(1, 2**160)
@@ -36,6 +39,7 @@ class Boxes:
     domain: Domain
     enclose: Enclose
     deadline: Deadline
+    is_positive: IsPositive | None = None
 
     @property
     def whole(self) -> Box:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from constructive.claims.defined.boxes import Box, Boxes, Enclose, centre, landmarks
+from constructive.claims.defined.boxes import Box, Boxes, Enclose, IsPositive, centre, landmarks
 from constructive.claims.defined.faults import Faults
 from constructive.claims.defined.guards import Guard, guards, guards_of_absorbed
-from constructive.claims.defined.signs import is_nonnegative
+from constructive.claims.defined.signs import has_the_sign_of_its_parts, is_nonnegative
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
@@ -25,17 +25,19 @@ from constructive.formula.vectors import length
 from constructive.runtime.budget import Deadline
 
 _BATCH = 48
-_MOST_BOXES = 100_000
+_FEW_BOXES, _MOST_BOXES = 12, 100_000
 _LARGEST_ARGUMENT = 1e300  # of an activation
 
 
-def require_defined(problem: Problem, enclose: Enclose, deadline: Deadline) -> None:
+def require_defined(
+    problem: Problem, enclose: Enclose, deadline: Deadline, is_positive: IsPositive | None = None
+) -> None:
     """Return only if the domain has a point and every formula is defined at all of them.
 
     Raise InputError for a fault that is certain, and NotReached where neither can be shown.
     """
     domain = problem.domain
-    boxes = Boxes(domain, enclose, deadline)
+    boxes = Boxes(domain, enclose, deadline, is_positive)
     for guard in guards(itertools.chain(*domain.ends), whole_box=True):
         _establish(guard, boxes, problem.formulas)
     for name, (low, high) in boxes.whole.items():
@@ -98,8 +100,28 @@ def is_nonnegative_on(u: Formula, box: Box, boxes: Boxes, most_boxes: int) -> bo
 def _establish(guard: Guard, boxes: Boxes, formulas: Sequence[Formula]) -> None:
     """Return only if the guard is met on the whole domain."""
     faults = Faults(boxes, guard, formulas, *_bearing_on(guard, boxes))
+    left = _first_left(guard, boxes.whole, boxes, _FEW_BOXES, faults.look_in)
+    if not left or _keeps_its_sign(guard, left, boxes):
+        return
     if left := _first_left(guard, boxes.whole, boxes, _MOST_BOXES, faults.look_in):
         raise faults.explain(left)
+
+
+def _keeps_its_sign(guard: Guard, left: Box, boxes: Boxes) -> bool:
+    """Plain intervals lose what cancels, as in √(a² + b) − a. The engine's models do not, if the subject is never 0."""
+    if guard.kind == "finite" or not guard.subject.variables <= set(boxes.domain):
+        return False
+    if has_the_sign_of_its_parts(guard.subject, boxes.whole, boxes.enclose, strictly=guard.kind == "nonzero"):
+        return True
+    # A search is in vain if the subject reaches 0, which it most often does at a corner of the box that is left.
+    names, constraints = _bearing_on(guard, boxes)
+    points = [point for point in landmarks(left, names) if boxes.is_inside(point, constraints, closed=True)]
+    values = [boxes.at(guard.subject, point) for point in points]
+    is_negative = guard.kind == "nonzero" and bool(values) and all(high < 0 for _, high in values)
+    if boxes.is_positive is None or not (is_negative or all(low > 0 for low, _ in values)):
+        return False
+    domain = Domain(dict(boxes.domain)) if guard.whole_box else boxes.domain
+    return boxes.is_positive(-guard.subject if is_negative else guard.subject, domain)
 
 
 def _bearing_on(guard: Guard, boxes: Boxes) -> tuple[frozenset[str], Sequence[Formula]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,32 @@ def is_nonnegative(
 ) -> bool:
     """Whether u >= 0 is shown at the points of the box where the constraints are >= 0. There u must be defined."""
     return _Signs(box, enclose, deadline).is_nonnegative(u, constraints, depth)
+
+
+def has_the_sign_of_its_parts(u: Formula, box: Box, enclose: Enclose, strictly: bool) -> bool:
+    """Whether u >= 0, or u > 0 if `strictly`, follows from how it is made, wherever it is defined in the box.
+
+    This needs no enclosure of u itself, which has none if intervals cannot keep some divisor from 0.
+    """
+
+    @functools.cache
+    def holds(u: Formula, strictly: bool, depth: int) -> bool:
+        ((low, _),) = enclose(u, [box])
+        if low > 0 or (low == 0 and not strictly):
+            return True
+        if u.op in ("sqrt", "abs") or (u.op == "power" and u.value.numerator % 2 == 0):
+            return not strictly or (depth > 0 and holds(u.args[0], True, depth - 1))
+        if depth == 0 or u.op not in ("add", "mul", "div"):
+            return u.op == "exp"
+        # A divisor is not 0 where u is defined, and a sum needs only one term that is not 0.
+        ways = {
+            "mul": [(strictly, strictly)],
+            "div": [(strictly, False)],
+            "add": [(strictly, False), (False, strictly)],
+        }
+        return any(holds(u.args[0], a, depth - 1) and holds(u.args[1], b, depth - 1) for a, b in ways[u.op])
+
+    return holds(u, strictly, 2 * _DEPTH)
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,8 @@ class Modeller:
     ) -> None:
         self.terms, self.variables, self.sides = terms, variables, sides or {}
         self.kinks: dict[Formula, Kink] = {}
+        # This is a hint, for the cells on which some model says nothing: the shares of the axes in its argument.
+        self.culprits: Array = np.zeros((terms.variables + 1, 1))
 
     def __call__(self, *formulas: Formula, deadline: Deadline = NEVER) -> list[Value]:
         self._needs_bounds = _feeding_a_function(formulas)
@@ -118,9 +120,16 @@ class Modeller:
         if node.op == "sign":
             return self._sign(node, *args)
         if not _is_polynomial(node):
-            return self._function(node, *args)
+            value = self._function(node, *args)
+            self._note_culprits(value.model, args[-1].model)
+            return value
         bounds = operate(node, *(a.bounds for a in args if a.bounds)) if node in self._needs_bounds else None
         return Value(self._polynomial(node, *(a.model for a in args)), bounds)
+
+    def _note_culprits(self, result: TaylorModel, argument: TaylorModel) -> None:
+        if not (is_known := result.remainder < np.inf).all():
+            is_first = ~is_known & (argument.remainder < np.inf)
+            self.culprits = self.culprits + np.where(is_first, shares(argument.axis_weights()), 0.0)
 
     def _polynomial(self, node: Formula, u: TaylorModel, *others: TaylorModel) -> TaylorModel:
         if node.op == "div":

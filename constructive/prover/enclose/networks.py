@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from constructive.formula import Formula
 from constructive.formula.vectors import Affine, Gaussians
 from constructive.prover.enclose.activations import fit_activation
-from constructive.prover.enclose.basis import Basis, Indices
+from constructive.prover.enclose.basis import Basis, Indices, basis
 from constructive.prover.enclose.formulas import Value, compose
 from constructive.prover.enclose.functions import TABLE
 from constructive.prover.enclose.interpolant import Interpolant
@@ -45,6 +45,9 @@ class _Arguments(NamedTuple):
 class FirstLayer(Protocol):
     axes: NDArray[np.bool_]  # along which some unit varies
 
+    def entries(self, terms: Basis) -> int:
+        """About how many numbers the model of one unit on one cell takes while it is made."""
+
     def ranges(self, centre: Array, radius: Array, units: Indices) -> Interval:
         """Enclose each listed unit on its cell."""
 
@@ -69,6 +72,9 @@ class _Ridges:
         self.weights, self.biases = np.ascontiguousarray(affine.weights.T), affine.biases
         self.activation = activation
         self.axes = np.asarray(self.weights.any(axis=1))
+
+    def entries(self, terms: Basis) -> int:
+        return _halves(terms)[1].size + 4 * terms.degree
 
     def _arguments(self, centre: Array, radius: Array, units: Indices) -> _Arguments:
         """w·x + b for each unit, with a step for each axis."""
@@ -108,17 +114,48 @@ class _Ridges:
 
 
 def _multiplied_out(terms: Basis, polynomials: Array, directions: Array, output_weights: Array) -> Array:
-    """The coefficients in u of Σᵢ output_weightsᵢ·pᵢ(Σⱼ directionsⱼᵢ·uⱼ), by the multinomial theorem."""
+    """The coefficients in u of Σᵢ output_weightsᵢ·pᵢ(Σⱼ directionsⱼᵢ·uⱼ), by the multinomial theorem.
+
+    A term is one in the first variables times one in the others. So the sums over the units are matrix products.
+    """
     cells, _, outputs = output_weights.shape
+    first, second, degrees, rows = _halves(terms)
+    firsts = _powers(first, directions[: first.variables]).transpose(1, 0, 2)
+    seconds = _powers(second, directions[first.variables :])
     coefficients = np.empty((terms.size, cells, outputs))
-    powers = np.ones_like(directions[:1])  # It has a row for each product of k directions.
-    for k, (start, stop) in enumerate(itertools.pairwise(terms.starts)):
-        if k:
-            powers = powers.take(terms.parents[start:stop] - terms.starts[k - 1], axis=0)
-            powers *= directions.take(terms.lasts[start:stop], axis=0)
-        coefficients[start:stop] = weighted(powers, polynomials[k][:, :, None] * output_weights)
+    for output in range(outputs):
+        weighted_polynomials = polynomials * output_weights[:, :, output]
+        for k, (start, stop) in enumerate(itertools.pairwise(first.starts[: len(rows) + 1])):
+            partners = seconds[: len(degrees[k])] * weighted_polynomials.take(degrees[k], axis=0)
+            sums = firsts[:, start:stop] @ partners.transpose(1, 2, 0)
+            coefficients[rows[k], :, output] = sums.reshape(cells, -1).T
     coefficients *= terms.multinomials[:, None, None]
     return coefficients
+
+
+@functools.lru_cache(maxsize=64)
+def _halves(terms: Basis) -> tuple[Basis, Basis, list[Indices], list[Indices]]:
+    """The bases in the first variables and in the others, and two tables for each degree of the first.
+
+    They have the total degree with each term of the second that fits, and the rows of all those products.
+    """
+    count = terms.variables // 2 if terms.variables > 3 else 0  # tuned
+    first, second = basis(count, terms.degree if count else 0), basis(terms.variables - count, terms.degree)
+    degrees, rows = [], []
+    for k, (start, stop) in enumerate(itertools.pairwise(first.starts)):
+        fitting = second.starts[terms.degree - k + 1]
+        degrees.append(k + second.degrees[:fitting])
+        rows.append(terms.rows((first.keys[start:stop, None] + second.keys[:fitting] * terms.places[count]).ravel()))
+    return first, second, degrees, rows
+
+
+def _powers(terms: Basis, directions: Array) -> Array:
+    """A row for each product of the directions."""
+    powers = np.empty((terms.size, *directions.shape[1:]))
+    powers[0] = 1.0
+    for start, stop in itertools.pairwise(terms.starts[1:]):
+        np.multiply(powers[terms.parents[start:stop]], directions[terms.lasts[start:stop]], out=powers[start:stop])
+    return powers
 
 
 def _weighted_remainders(by_axis: Array, output_weights: Array) -> Array:
@@ -134,6 +171,9 @@ class _Gaussians:
     def __init__(self, gaussians: Gaussians) -> None:
         self.centres, self.widths = (np.ascontiguousarray(array.T) for array in gaussians.arrays)
         self.axes = np.ones(len(self.centres), bool)
+
+    def entries(self, terms: Basis) -> int:
+        return terms.size + 4 * terms.degree
 
     def _arguments(self, centre: Array, radius: Array, units: Indices) -> _Arguments:
         """(x − c)/s for each axis and unit. Each has the one step along its own axis."""

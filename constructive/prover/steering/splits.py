@@ -18,6 +18,7 @@ _MOST_HALVINGS = 4  # of one cell before it is modelled again
 _MOST_KINKS = 3  # that cross a cell which is split at one of them
 _LEAST_ROOM = 0.01
 _USELESS = 1e100  # A relative remainder beyond this tells nothing of the axes.
+_BLIND = 0.01  # the weight of mere width, beside the axes that are blamed for a useless model
 TIE_BREAK = 1e-6  # Of axes that gain alike, the widest is halved.
 
 
@@ -36,7 +37,7 @@ def gains(modeller: CellModeller, cells: Cells, models: Models, peaks: Array, go
     widths = cells.widths_in(modeller.domain)
     divisible = cells.divisible & modeller.relevant
     unknown = ~(by_axis.sum(axis=1) + rounding < _USELESS)
-    by_axis = np.where(unknown[:, None], widths, by_axis)
+    by_axis = np.where(unknown[:, None], models.culprits[AXES].T + _BLIND * widths, by_axis)
     # What an axis that cannot be halved would gain is as final as rounding.
     rounding = np.where(unknown, 0.0, rounding + (by_axis * ~divisible).sum(axis=1))
     by_axis *= divisible
