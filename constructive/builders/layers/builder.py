@@ -1,0 +1,67 @@
+"""The candidates for a network with several hidden layers."""
+
+from __future__ import annotations
+
+import math
+import numbers
+
+import numpy as np
+
+from constructive.builders.compact import ever_smaller
+from constructive.builders.goal import BuildGoal, Candidates
+from constructive.builders.layers.refine import DeepRefiner
+from constructive.builders.layers.search import StackSearch
+from constructive.builders.layers.target import DeepTarget
+from constructive.builders.marquardt import Fit
+from constructive.builders.sigmoid import Profile
+from constructive.claims.approximant import Approximant
+from constructive.errors import InputError
+from constructive.runtime.budget import Deadline
+
+_MOST_LAYERS = 4  # each layer makes the proof dearer, and those past the second seldom help the fit
+
+# All tuned. They affect speed and size, never the truth of a bound.
+_MARGINS = 0.95, 0.95, 0.9, 0.8, 0.75, 0.65  # by the number of variables, and the last for any more
+_PRUNING_WORK = 0.2, 0.3  # at least so much, else this share of what the growth took
+_STEEPENING = 1.2  # what pruning may do to the squares of the weights in three or more variables
+
+
+def require_layers(layers: object) -> None:
+    if isinstance(layers, bool) or not isinstance(layers, numbers.Integral) or not 1 <= int(layers) <= _MOST_LAYERS:
+        raise InputError(f"layers must be a whole number from 1 to {_MOST_LAYERS}, not {layers!r}")
+
+
+class Layered:
+    """The `Builder` of `DeepNetwork`s with so many hidden layers of one sigmoid."""
+
+    def __init__(self, goal: BuildGoal, sigmoid: Profile, layers: int, seed: int, deadline: Deadline) -> None:
+        self.goal, self.deadline = goal, deadline
+        # A refit does little for the cost of a deep network's proof, so a proof is seldom worth cutting short.
+        self.proof_work = 4.0 * len(goal.problem.domain) ** 2
+        self._sigmoid, self._layers, self._rng = sigmoid, int(layers), np.random.default_rng(seed)
+        self.refiner: DeepRefiner | None = None
+
+    def closest(self) -> Approximant | None:
+        return None if self.refiner is None else self.refiner.closest_network()
+
+    def candidates(self) -> Candidates:
+        target = DeepTarget(self.goal, self._sigmoid, self._rng, self.deadline)
+        self.goal.margin = min(self.goal.margin, _MARGINS[min(target.dimensions, len(_MARGINS) - 1)])
+        refiner = self.refiner = DeepRefiner(target, lambda: self.deadline.enforce())
+        search = StackSearch(refiner, self._rng)
+        fit = _pruned(search, search.first(self._layers))
+        while (suspects := (yield target.network(fit))) is not None:
+            fit, good = refiner.mended(fit, suspects)
+            if not good:
+                fit = _pruned(search, search.grown(fit))
+        yield from ever_smaller(fit, search.smaller, refiner)
+
+
+def _pruned(search: StackSearch, fit: Fit | None) -> Fit:
+    """What growth found, after the cheap pruning that every build gets; NotReached if it found nothing."""
+    refiner, target = search.refiner, search.target
+    if fit is None:
+        raise refiner.failure()
+    least, share = _PRUNING_WORK
+    most_work = refiner.work + max(least, share * refiner.work)
+    return search.pruned(fit, most_work, _STEEPENING if target.dimensions > 2 else math.inf)
