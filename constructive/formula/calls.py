@@ -26,12 +26,29 @@ def derivative_as_written(token: Token, args: Sequence[Formula], scope: Scope) -
         if is_whole and before is not None and before.op == "variable":
             order += arg.value - 1
         elif arg.op == "variable":
+            _refuse_a_vacuous_derivative(token, args[0], arg.value, scope)
             order += 1
         else:
             raise scope.error(token, f"{brief(arg)} is no variable, nor a whole order from 1 after one: {_DIFF}")
     if order > limits.DERIVATIVES:
         raise scope.error(token, f"the order of this derivative is above the limit of {limits.DERIVATIVES}")
     return Formula("call", tuple(args), "diff")
+
+
+def _refuse_a_vacuous_derivative(token: Token, u: Formula, x: str, scope: Scope) -> None:
+    """The derivative by a variable that u lacks is 0. In two cases that is hardly ever what was meant."""
+    called = uses([u])
+    if x in u.variables or any(not use.args for use in called):
+        return
+    fault = f"{brief(u)} does not hold {x}, so its derivative by {x} would be 0"
+    if called:
+        way = f"For the slope at one value of {x}, leave {x} in, and make that value both ends of its range"
+        raise scope.error(token, f"{fault}. {way}")
+    if unknown := u.variables - scope.declared:
+        name = min(unknown)
+        raise scope.error(
+            token, f"{fault}. If {name} is a network, pass it by name; if it is a variable, give a domain"
+        )
 
 
 def use_as_written(token: Token, args: Sequence[Formula], after: Sequence[Token], scope: Scope) -> tuple[Formula, int]:
@@ -44,8 +61,6 @@ def use_as_written(token: Token, args: Sequence[Formula], after: Sequence[Token]
         if index or kinds[1:3] != ["number", "]"] or not re.fullmatch("[0-9]{1,9}", after[1].text):
             raise scope.error(after[0], f"expected the number of one output, as in {name}[0], or else * for a product")
         index, taken = after[1].text, 3
-    if not args and (kinds[:2] == ["raised", "("] or kinds[:3] == ["^", "number", "("]):
-        raise scope.error(after[0], f"this power is ambiguous: write {name}(…)^2, or {name}^2*(…) for a product")
     if len(args) == 1 and any(use.value.name == name and not use.args for use in uses(args)):
         ways = f"{name}*({brief(args[0])}) for a product, or give the inner {name} its arguments too"
         raise scope.error(token, f"this is ambiguous: write {ways}")

@@ -49,6 +49,7 @@ def require_one_reading(left: Factor, right: Factor, dividend: Formula | None, s
     reason = (
         _unclear_number(left, right, scope)
         or _unclear_name(left, right, scope)
+        or _unclear_arguments(left, right)
         or _unclear_reach(left, right, dividend)
     )
     if reason:
@@ -91,6 +92,19 @@ def _unclear_name(left: Factor, right: Factor, scope: Scope) -> str | None:
             return f"this is ambiguous: write {product} for a product, or a name such as x[1] or x1 for an entry"
     if is_call_shaped and left.unsigned is E and left.first is left.last:
         return "this is ambiguous: write e*(…) or e^(…)"
+    return None
+
+
+def _unclear_arguments(left: Factor, right: Factor) -> str | None:
+    """A derivative, or a network's name with a power, could take the parenthesis after it as its arguments."""
+    base = left.base
+    if right.first.kind != "(":
+        return None
+    if base.op == "call" and base.value == "diff":
+        return "this is ambiguous: write * for a product. A derivative takes no arguments: the domain says where it is"
+    if base.op == "named" and not base.args and left.first.kind == "name":
+        name = brief(base)
+        return f"this power is ambiguous: write {name}(…)^2, {name}^2*(…) for a product, or diff({name}, x, 2)"
     return None
 
 

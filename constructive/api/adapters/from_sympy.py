@@ -131,6 +131,8 @@ class _Reader:
             return self.product(sympy.Mul.make_args(node))
         if isinstance(node, sympy.Derivative):
             return self.derivative(node)
+        if isinstance(node, sympy.Subs):
+            raise InputError("SymPy's Subs cannot be used: write Derivative(V(2*x), x) in place of V(2*x).diff(x)")
         if isinstance(node, AppliedUndef) and node.args and node.name in self.networks:
             return Formula("named", tuple(map(self.formula, node.args)), Use(node.name, None))
         if isinstance(node, sympy.Poly | sympy.Lambda):
