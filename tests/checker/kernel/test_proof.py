@@ -23,7 +23,8 @@ from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.checker.kernel.models import TaylorModel
 from constructive.checker.kernel.pieces import Pieces
-from constructive.checker.kernel.proof import Close, Halve, Proof, Restart, Stop, advance
+from constructive.checker.kernel.ledger import Close, Halve, Restart, Stop, advance
+from constructive.checker.kernel.proof import Proof
 from constructive.checker.strategy import bisection
 from constructive.claims.claim import Approximation, Proposition
 from constructive.claims.deep_network import DeepNetwork, placeholders
@@ -154,16 +155,16 @@ def pursued_by_liars(made, rng):
             proof.try_witness(pick(rng, [0, 0, -1, 1]), point, pick(rng, [-5, 0, 16, 64, 300]))
     tasks = []
     for _ in range(10):
-        if not proof.open_tasks():
+        if not proof.ledger.open_tasks():
             break
-        tasks += proof.open_tasks()
-        task = pick(rng, tasks if rng.random() < 0.1 else proof.open_tasks())
+        tasks += proof.ledger.open_tasks()
+        task = pick(rng, tasks if rng.random() < 0.1 else proof.ledger.open_tasks())
         with contextlib.suppress(ValueError):  # the kernel refuses a plan or an axis, and the result is lost
             results.append(advance(functools.partial(Liar, rng), Patience(pick(rng, [3, 60, 60])), task))
         for progress in [*results[-1:], *(pick(rng, results) for _ in results[:1])]:
             with contextlib.suppress(KeyError):  # it refuses a result whose task is struck off
                 if rng.random() < 0.8:
-                    proof.record(progress)
+                    proof.ledger.record(progress)
     return proof.outcome("")
 
 
@@ -208,8 +209,8 @@ def test_no_strategy_and_no_schedule_gets_a_wrong_verdict(family):
 def test_a_result_counts_once_and_for_its_own_proof_alone():
     made = Proposition.of(["x < 2", "x < 0.5"], Domain(LINE))
     proof, other = Proof(made, FOREVER), Proof(made, FOREVER)
-    done = advance(functools.partial(bisection.Bisection, {}, FOREVER), FOREVER, proof.open_tasks()[0])
-    assert proof.record(done) == []
+    done = advance(functools.partial(bisection.Bisection, {}, FOREVER), FOREVER, proof.ledger.open_tasks()[0])
+    assert proof.ledger.record(done) == []
     for ledger in (proof, other):
         with pytest.raises(KeyError):
             ledger.record(done)

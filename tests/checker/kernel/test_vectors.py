@@ -1,7 +1,8 @@
-"""Models of vectors against exact fractions, with so few bits that each lost unit shows."""
+"""Models of vectors against exact fractions: with so few bits that each lost unit shows, and with int64 full."""
 
 import itertools
 import operator
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -9,27 +10,42 @@ import pytest
 from checking import allows, keys, polynomial
 from examples import pick
 
+from constructive.checker.kernel.arrays import MACHINE_PREC, kind
 from constructive.checker.kernel.intervals import FLOAT_PLACES, Unbounded
 from constructive.checker.kernel.models import Space, TaylorModel, keys_up_to
 from constructive.checker.kernel.vectors import VectorModel, rounding_errors, stacked
 from constructive.formula.vectors import Affine, Rounding, affine, computed, inputs
 
-SPACES = [Space(1, 1, 16), Space(1, 3, 16), Space(2, 2, 16), Space(2, 2, 90)]
+WIDE = Space(2, 2, 90)
+SPACES = [Space(1, 1, 16), Space(1, 3, 16), Space(2, 2, 16), Space(2, 3, MACHINE_PREC), WIDE]
 # The sizes of the terms, the symbols and the remainders. Where one is 0, it cannot hide a fault in another.
 SIZES = [(99999, 0, 0), (0, 99999, 0), (0, 0, 99999), (999, 999, 0), (999, 0, 999), (99999, 9999, 999), (3, 3, 1)]
 ENTRIES = 3
 
 
-def random_vector(rng, space, sizes):
-    """Half of them have no negative number, so that their bounds are reached at a corner."""
+def random_arrays(rng, space, sizes):
+    """Rows, the number of terms, and remainders. Half have no negative number, and reach their bounds at a corner."""
     is_positive = rng.random() < 0.5
-    rows = len(keys_up_to(space.axes, int(rng.integers(space.degree + 1)))), int(rng.integers(3))
-    terms, symbols = (
-        rng.integers(0 if is_positive else -size, size + 1, (count, ENTRIES)).astype(object)
-        for size, count in zip(sizes, rows, strict=False)
-    )
-    doubts = rng.integers(sizes[2] + 1, size=ENTRIES).astype(object)
-    return VectorModel(space, terms, symbols, doubts, int(rng.integers(-4, 4)))
+    counts = len(keys_up_to(space.axes, int(rng.integers(space.degree + 1)))), int(rng.integers(3))
+    rows = [
+        rng.integers(0 if is_positive else -size, size + 1, (count, ENTRIES))
+        for size, count in zip(sizes, counts, strict=False)
+    ]
+    return np.vstack(rows).astype(object), counts[0], rng.integers(sizes[2] + 1, size=ENTRIES).astype(object)
+
+
+def random_vector(rng, space, sizes):
+    """Most are as large as a model may be. They are not made by `rounded`, whose units would hide a missing one."""
+    rows, size, remainder = random_arrays(rng, space, sizes)
+    largest, most = max(1, *(abs(rows).sum(axis=0) + remainder)), 2 << space.prec
+    if largest > most or rng.random() < 0.7:
+        rows, remainder = np.sign(rows) * (abs(rows) * most // largest), remainder * most // largest
+    scale = int(rng.integers(-4, 4)) + pick(rng, [0, 0, 0, 0, -70, 70]) - space.prec
+    return VectorModel(space, rows.astype(kind(space.prec)), size, remainder.astype(kind(space.prec)), scale)
+
+
+def constant(space, *entries, error=0):
+    return VectorModel.around(space, np.array(entries, object), np.array([error] * len(entries), object), 0)
 
 
 def places(rng, space):
@@ -40,18 +56,21 @@ def places(rng, space):
 
 def member(model, s, symbols, sides):
     """The vector that is at these sides of the remainder."""
-    powers = [polynomial(TaylorModel(model.space, {key: 1}), s) for key in keys(model.space)]
-    known = sum(map(operator.mul, powers, model.terms)) + sum(map(operator.mul, symbols, model.symbols))
+    powers = [polynomial(TaylorModel(model.space, {key: 1}), s) for key in keys(model.space)][: model.size]
     assert len(symbols) >= len(model.symbols)
-    return (known + np.array(sides, object) * model.remainder) * Fraction(2) ** model.scale
+    known = sum(map(operator.mul, [*powers, *symbols], model.rows.astype(object)))
+    return (known + np.array(sides, object) * model.remainder.astype(object)) * Fraction(2) ** model.scale
 
 
 def admits(model, s, symbols, true):
+    """Whether the model holds the vector. It must also be small enough for the next operation not to wrap."""
+    assert model.rows.dtype == model.remainder.dtype == kind(model.space.prec)
+    assert max(abs(model.rows.astype(object)).sum(axis=0) + model.remainder.astype(object)) <= 2 << model.space.prec
     return ((member(model, s, symbols, -1) <= true) & (true <= member(model, s, symbols, 1))).all()
 
 
-def exactly(floats):
-    return np.vectorize(Fraction, otypes=[object])(floats)
+def exactly(numbers):
+    return np.vectorize(Fraction, otypes=[object])(numbers.astype(object))
 
 
 @pytest.mark.parametrize("sizes", SIZES)
@@ -69,55 +88,112 @@ def test_sums_products_and_stacks_hold_with_the_same_symbols(space, sizes):
 
 @pytest.mark.parametrize("sizes", SIZES)
 @pytest.mark.parametrize("space", SPACES)
+def test_rounding_keeps_the_vector_and_as_many_bits_as_the_space_has(space, sizes):
+    rng = np.random.default_rng(74)
+    for factor, scale in itertools.product((1, 7, 3**40, 3**99), (0, -(1 << 16) - 9)):
+        rows, size, remainder = random_arrays(rng, space, sizes)
+        exact = VectorModel(space, rows * factor, size, remainder * factor, scale)
+        rounded = VectorModel.rounded(space, exact.rows, size, exact.remainder, scale)
+        if scale == 0 and max(exact.mag):
+            assert rounded.scale == max(exact.mag).bit_length() - space.prec
+        # Both are read without the common scale, whose fractions would be long.
+        exact, rounded = replace(exact, scale=0), replace(rounded, scale=rounded.scale - scale)
+        for (s, symbols), side in itertools.product(places(rng, space), (-1, 1)):
+            assert admits(rounded, s, symbols, member(exact, s, symbols, side))
+
+
+def test_too_few_bits_for_the_terms_are_refused():
+    with pytest.raises(ValueError, match="too few"):
+        VectorModel.rounded(SPACES[0], np.ones((1 << 15, 1), object), 1, np.zeros(1, object), 0)
+
+
+@pytest.mark.parametrize("sizes", SIZES)
+@pytest.mark.parametrize("space", SPACES)
 def test_each_form_of_one_vector_holds_for_it(space, sizes):
     rng = np.random.default_rng(71)
     for _ in range(8):
         a, errors = random_vector(rng, space, sizes), rng.integers(99, size=ENTRIES).astype(object)
-        unit, wide, tau = Fraction(2) ** a.scale, a.widened(errors, -2), a.standardised()
-        assert a.rounded().scale == max(a.scale, a.log2_mag - space.prec)
-        forms = [a.rounded(), *(a.at_scale(a.scale + shift) for shift in (-3, 1, 5, 40))]
+        unit, wide = Fraction(2) ** a.scale, a.widened(errors, -9)
         for (s, symbols), side in itertools.product(places(rng, space), (-1, 1)):
             u = member(a, s, symbols, side)
-            assert all(admits(form, s, symbols, u) for form in forms) and admits(-a, s, symbols, -u)
-            assert admits(wide, s, symbols, u + side * errors * Fraction(1, 4))
-            assert (abs(u) <= a.mag * unit).all() and max(abs(u)) < Fraction(2) ** a.log2_mag
-            assert (abs(u / unit - a.terms[0]) <= a.radius).all()
-            assert admits(tau, s, symbols, (u / unit - a.terms[0]) / np.maximum(a.radius, 1))
+            assert admits(-a, s, symbols, -u) and admits(wide, s, symbols, u + side * errors * Fraction(1, 512))
+            assert (abs(u / unit) <= exactly(a.mag)).all()
+            assert (abs(u / unit - exactly(a.terms[0])) <= exactly(a.radius)).all()
             for i, entry in enumerate(u):
                 assert allows(a.scalar(i, None), s, entry)
                 assert admits(VectorModel.of_scalar(a.scalar(i, None)), s, (), entry)
 
 
-@pytest.mark.parametrize("in_use", [None, 2, 191, 192])
 @pytest.mark.parametrize("sizes", SIZES)
-def test_an_affine_image_holds_for_some_values_of_its_new_symbols_and_leaves_the_old_ones(sizes, in_use):
-    rng = np.random.default_rng(72)
-    for space in SPACES:
+@pytest.mark.parametrize("space", SPACES)
+def test_an_entry_is_its_centre_plus_its_radius_times_tau(space, sizes):
+    rng = np.random.default_rng(75)
+    for bits, finest in itertools.product((4, 12), (3, space.prec - 2, space.prec + 16, space.prec + 16)):
         a = random_vector(rng, space, sizes)
-        layer = Affine(rng.normal(size=(4, ENTRIES)), rng.normal(size=4) * pick(rng, [0, 1, 999]))
-        image = a.mapped(layer, in_use)
-        new = max(0, len(image.symbols) - (in_use or 2))
-        assert new <= {None: 0, 2: ENTRIES, 191: 1, 192: 0}[in_use]
-        for s, symbols in places(rng, space)[: 3 if in_use in (None, 2) else 1]:
-            sides = [pick(rng, (-1, 1)) for _ in range(ENTRIES)]
+        balls, tau = a.standardised(bits, finest)
+        centres, radii = np.array(balls, object).T * Fraction(1, 1 << finest)
+        slack = (len(a.rows) + 1) * max(Fraction(2) ** a.scale, Fraction(4, 1 << finest))
+        assert (radii <= exactly(a.radius) * Fraction(2) ** a.scale * (1 + Fraction(4, 1 << bits)) + slack).all()
+        for (s, symbols), side in itertools.product(places(rng, space), (-1, 1)):
+            true = (member(a, s, symbols, side) - centres) / radii
+            assert (abs(true) <= 1).all() and admits(tau, s, symbols, true)
+
+
+@pytest.mark.parametrize("sizes", SIZES)
+@pytest.mark.parametrize("space", SPACES)
+def test_a_series_in_tau_holds_with_its_errors(space, sizes):
+    rng = np.random.default_rng(76)
+    for terms, least, error in itertools.product((1, 2, 4), (0, -999), (0, 3**60)):
+        tau = replace(random_vector(rng, space, sizes), scale=-space.prec - 1)
+        coefficients = rng.integers(least, 999, (terms, ENTRIES)).astype(object) * 3**60
+        image = tau.through(coefficients, np.array([error] * ENTRIES, object), -5)
+        for (s, symbols), side, sign in itertools.product(places(rng, space), (-1, 1), (-1, 1)):
+            t = member(tau, s, symbols, side)
+            true = sum(row * t**k for k, row in enumerate(coefficients)) + sign * error
+            assert admits(image, s, symbols, true * Fraction(1, 32))
+
+
+@pytest.mark.parametrize(("in_use", "most"), [(2, 0), (2, 192), (191, 192), (192, 192)])
+@pytest.mark.parametrize("sizes", SIZES)
+def test_an_affine_image_holds_for_some_values_of_its_new_symbols_and_leaves_the_old_ones(sizes, in_use, most):
+    rng = np.random.default_rng(72)
+    for space in SPACES * (4 if in_use == 2 else 1):
+        a, weights = random_vector(rng, space, sizes), rng.normal(size=(4, ENTRIES))
+        weights = pick(rng, [weights, abs(weights), weights * 10.0 ** rng.integers(-30, 30, weights.shape)])
+        layer = Affine(weights, rng.normal(size=4) * pick(rng, [0, 0, 1, 999]))
+        image = a.mapped(layer, in_use, most)
+        new = max(0, len(image.symbols) - in_use)
+        assert new <= min(ENTRIES, max(0, most - in_use))
+        for s, symbols in places(rng, space)[: 3 if in_use == 2 else 1]:
+            sides = pick(rng, [1, [pick(rng, (-1, 1)) for _ in range(ENTRIES)]])
             true = exactly(layer.weights).dot(member(a, s, symbols, sides)) + exactly(layer.biases)
-            old = symbols + (1,) * ((in_use or 2) - 2)
+            old = symbols + (1,) * (in_use - 2)
             assert any(admits(image, s, old + more, true) for more in itertools.product((-1, 1), repeat=new))
 
 
+@pytest.mark.parametrize("width", [50, 1 << 14, (1 << 14) + 1])
+def test_a_wide_layer_pays_for_the_rounding_of_each_weight(width):
+    """Beside the one large weight, each of the others is nearly a unit, and is rounded to 0."""
+    space = Space(1, 1, MACHINE_PREC)
+    a = VectorModel(space, np.full((1, width), 2 << space.prec), 1, np.zeros(width, np.int64), -space.prec)
+    small = 0.999 * 2.0 ** (1 - space.prec)
+    image = a.mapped(Affine([[1.0] + [small] * (width - 1)], [0.0]), 0, 0)
+    assert admits(image, (0,), (), 2 + 2 * (width - 1) * Fraction(small))
+    assert image.radius[0] * 2.0**image.scale < 1e-7
+
+
 def test_symbols_cancel_where_remainders_would_add():
-    doubtful = VectorModel.constant(SPACES[3], np.array([0], object), 0).widened(np.array([1], object), 0)
     twice, difference = Affine([[1], [1]], [0, 0]), Affine([[1, -1]], [0])
-    for in_use, wanted in ((None, 2), (0, 0)):
-        image = doubtful.mapped(twice, in_use).mapped(difference, None)
+    for most, wanted in ((0, 2), (9, 0)):
+        image = constant(WIDE, 0, error=1).mapped(twice, 0, most).mapped(difference, 1, 0)
         assert image.mag[0] * 2.0**image.scale == pytest.approx(wanted)
 
 
-def test_an_entry_that_is_exactly_zero_stays_so():
-    a = VectorModel.constant(SPACES[0], np.array([0, 12345], object), 0)
-    assert a.at_scale(9).mag[0] == 0
-    zero = VectorModel.constant(SPACES[0], np.array([0, 0], object), 0).mapped(Affine([[3, 4]], [5]), 0)
-    assert admits(zero, (0,), (), 5) and zero.radius[0] * 2.0**zero.scale < 1e-3
+def test_a_vector_of_zeros_stays_so_and_does_not_coarsen_a_sum():
+    zeros, tiny = constant(SPACES[0], 0, 0), replace(constant(SPACES[0], 5, 7), scale=-9000)
+    assert not zeros.mag.any() and (zeros + tiny).scale == tiny.scale
+    image = zeros.mapped(Affine([[3, 4]], [5]), 0, 9)
+    assert admits(image, (0,), (), 5) and image.radius[0] * 2.0**image.scale < 1e-3
 
 
 @pytest.mark.parametrize("scale", [0, -7, -1090, -1130])
