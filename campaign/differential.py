@@ -8,6 +8,7 @@ Problem number k depends on the seed and k alone, and work is capped by counting
 
 import argparse
 import contextlib
+import functools
 import itertools
 import math
 import sys
@@ -94,14 +95,13 @@ def random_network(rng, problem, points):
     return network if kind else replace(network, offset=0 * network.offset)
 
 
-def peaks(rng, problem, network, points):
-    """For each output, the points where G − f seems highest and lowest, found by closing in on them."""
-    domain, found = problem.domain, []
-    for output, sign in itertools.product(range(network.outputs if len(points) else 0), (1, -1)):
+def peaks(rng, domain, sample, outputs, points):
+    """For each column of `sample`, the points where it seems highest and lowest, found by closing in on them."""
+    found = []
+    for output, sign in itertools.product(range(outputs if len(points) else 0), (1, -1)):
         near = points
         for reach in 6.0 ** -np.arange(1, 12):
-            errors = network.sample(near) - problem.sample(near)
-            best = near[np.fmax(sign * errors[:, output], -np.inf).argmax()]
+            best = near[np.fmax(sign * sample(near)[:, output], -np.inf).argmax()]
             near = best + reach * (domain.high - domain.low) * rng.uniform(-1, 1, (64, len(domain)))
             near = near.clip(domain.low, domain.high)
             near = np.vstack([best, near[domain.seems_to_hold(near)]])
@@ -120,16 +120,20 @@ class Truth:
         self.seen = {}
         self.reached = []  # errors that certainly occur, one list for each evaluation at a point of the domain
 
+    def clamped(self, point):
+        """The point by variable. The float nearest to an end stands for it."""
+        ranges = zip(self.problem.domain, point, self.ends, strict=True)
+        return {name: low if t < low else high if t > high else t for name, t, (low, high) in ranges}
+
     def at(self, point):
-        """The errors of each evaluation, and the constraints' values. The float nearest to an end stands for it."""
+        """The errors of each evaluation, and the constraints' values."""
         point = tuple(point)
         if point not in self.seen:
-            x = [low if t < low else high if t > high else t for t, (low, high) in zip(point, self.ends, strict=True)]
-            values = dict(zip(self.problem.domain, x, strict=True))
+            values = self.clamped(point)
             margins = [oracle.value(g, values) for g in self.problem.domain.constraints]
             inside = all(g >= 0 for g in margins)
             try:
-                evaluations = [oracle.errors(self.problem, self.network, x)]
+                evaluations = [oracle.errors(self.problem, self.network, list(values.values()))]
                 if self.arithmetic == "float32":
                     f = oracle.values(self.problem.formulas, values)
                     for summation in examples.SUMMATIONS:
@@ -210,12 +214,19 @@ def definedness(problem, enclose_boxes):
     return "defined"
 
 
-def put_claims(rng, problem, counts, show):
+def is_defined(problem, counts):
+    """Whether the prover shows it. The checker must not show the opposite."""
     said = definedness(problem, enclose.enclose_boxes)
     again = definedness(problem, functions.enclose_boxes)
     require({said, again} != {"defined", "undefined"}, f"to the prover f is {said}, to the checker {again}")
     counts[f"problems with f {said}"] += 1
-    if said != "defined":
+    return said == "defined"
+
+
+def put_claims(rng, counts, show):
+    problem = random_problem(rng)
+    show(problem.function, problem.domain)
+    if not is_defined(problem, counts):
         return
     domain = problem.domain
     corners = np.array(list(itertools.product(*zip(domain.low, domain.high, strict=True))))
@@ -230,13 +241,18 @@ def put_claims(rng, problem, counts, show):
     counts[f"problems with a deep network in {arithmetic}"] += is_deep
     show(network, arithmetic, "" if is_deep else {name: np.asarray(a).tolist() for name, a in vars(network).items()})
     truth = Truth(problem, network, arithmetic)
-    for point in [*points[:10], *peaks(rng, problem, network, points)]:
+    extremes = peaks(rng, domain, lambda x: network.sample(x) - problem.sample(x), network.outputs, points)
+    for point in [*points[:10], *extremes]:
         truth.at(point)
     counts["problems where flint sees no value"] += not truth.highest(0, (1, -1)).is_finite()
-    said = list(verdicts(rng, truth, counts, show))
+    confirm_all(truth, list(verdicts(rng, truth, counts, show)), network.outputs)
+
+
+def confirm_all(truth, said, outputs):
+    """Hold the verdicts to the truth, and to each other."""
     for verdict in said:
         truth.confirm(*verdict)
-    for output in range(network.outputs):
+    for output in range(outputs):
         for signs in ((1, -1), (1,), (-1,)):
             outcomes = [verdict.outcome for verdict in said if verdict.sides[output] == signs]
             lower = max((outcome.lower[output] for outcome in outcomes), default=-math.inf)
@@ -286,14 +302,12 @@ def verdicts(rng, truth, counts, show):
             yield Verdict(outcome, claim.inequalities, sides, "checker")
 
 
-def trial(seed, number, show=lambda *_: None):
+def trial_of(put_claims, seed, number, show=lambda *_: None):
     """Counts of what happened on one problem, and the fault if there was one."""
     rng, counts = np.random.default_rng([seed, number]), Counter()
     try:
         with np.errstate(all="ignore"), contextlib.suppress(NotReached):
-            problem = random_problem(rng)
-            show(problem.function, problem.domain)
-            put_claims(rng, problem, counts, show)
+            put_claims(rng, counts, show)
     except Fault as fault:
         return counts, f"FALSE in problem {number}: {fault}"
     except InputError:
@@ -303,8 +317,11 @@ def trial(seed, number, show=lambda *_: None):
     return counts, None
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+trial = functools.partial(trial_of, put_claims)
+
+
+def main(trial, description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--claims", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, help="processes; one for each core by default")
@@ -328,4 +345,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(trial, __doc__))

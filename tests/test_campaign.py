@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from constructive import prover
+from constructive.formula.derivative import derivative
 
 CAMPAIGN = Path(__file__).parents[1] / "campaign"
 
@@ -37,6 +39,21 @@ def test_the_differential_run_notices_a_deep_network_that_is_proved_without_its_
     monkeypatch.setattr("constructive.claims.rounding._rounding", lambda *_: None)
     trial = runpy.run_path(str(CAMPAIGN / "differential.py"))["trial"]
     assert any("FALSE" in (trial(0, number)[1] or "") for number in range(150))
+
+
+def test_a_short_run_with_derivatives_finds_nothing_false():
+    command = [sys.executable, CAMPAIGN / "derivatives.py", "--claims", "120", "--jobs", "1"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    for engine in ("prover", "checker"):
+        assert f"{engine} proved" in result.stdout and f"{engine} refuted" in result.stdout
+
+
+def test_the_run_with_derivatives_notices_a_chain_rule_that_is_slightly_wrong(monkeypatch):
+    """Both engines are given the same wrong formula, so only flint can tell."""
+    monkeypatch.setattr("constructive.formula.extend.derivative", lambda u, x: derivative(u, x) * Fraction(999, 1000))
+    trial = runpy.run_path(str(CAMPAIGN / "derivatives.py"))["trial"]
+    assert any("FALSE" in (trial(0, number)[1] or "") for number in range(10))
 
 
 @pytest.fixture(scope="module")

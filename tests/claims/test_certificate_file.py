@@ -33,7 +33,7 @@ KINDS = [
     "format1-words",
     "format1-activation",
 ]
-FORMAT_2 = ["format2-layer", "format2-gaussians", "format2-deep", "format2-proposition"]
+FORMAT_2 = ["format2-layer", "format2-gaussians", "format2-deep", "format2-proposition", "format2-named"]
 TEXT = (FIXTURES / "outputs.json").read_text(encoding="utf-8")
 CONTENT = json.loads(TEXT)
 

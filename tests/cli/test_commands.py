@@ -163,6 +163,43 @@ def test_prove_gives_a_certificate_that_check_accepts_or_a_witness(run):
     )
 
 
+def test_prove_calls_networks_by_name_and_draws_any_verdict(run):
+    slope = ("--network", "G=sine.json", "--plot", "margin.svg", "--json", "-o", "out.json")
+    code, out, _ = run("prove", "diff(G, x) > -5", *slope)
+    (x,) = json.loads(out)["witness"]
+    assert code == 1 and 2 * math.pi * math.cos(2 * math.pi * x) < -4.5
+    assert "<svg" in Path("margin.svg").read_text(encoding="utf-8") and Path("out.json").read_text() == "kept"
+    assert run("prove", "diff(G, x) > -5", "--where", "abs(G) >= 0.9", *slope)[0] == 0
+    Path("sine.json").unlink()
+    code, out, _ = run("check", "out.json", "--json")
+    assert (code, list(json.loads(out)["networks"])) == (0, ["G"])
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ((), "If G is a network, pass it by name"),
+        (("--network", "sine.json"), "a name and a file"),
+        (("--network", "G=sine.json", "--network", "G=sine.json"), "twice"),
+        (("--network", "G=sine.json", "-o", "sine.json"), "sine.json"),
+        (("--network", "G=sine.json", "--plot", "margin.txt"), ".png"),
+    ],
+)
+def test_prove_refuses_bad_networks_and_leaves_their_files(run, words, said):
+    code, _, err = run("prove", "diff(G, x) > -9", *words)
+    assert code == 2 and said in err
+    assert Path("sine.json").read_bytes() == (FIXTURES / "compact.json").read_bytes()
+
+
+@pytest.mark.parametrize(("kind", "value", "place"), [("max", -1, 0.25), ("min", -3, 0.75)])
+def test_norm_gives_a_signed_extremum_and_its_place(run, kind, value, place):
+    result = json.loads(run("norm", "sin(2*pi*x) - 2", "--kind", kind, "--json")[1])
+    assert result["lower"] <= value <= result["upper"] < result["lower"] + 4e-6
+    named = json.loads(run("norm", "G - 2", "--kind", kind, "--network", "G=sine.json", "--json")[1])
+    assert named["lower"] == pytest.approx(value, abs=cn.load("sine.json").bound + 4e-6)
+    assert [named["point"]["x"], result["point"]["x"]] == pytest.approx([place, place], abs=0.02)
+
+
 def test_norm_prints_as_many_digits_as_it_was_asked_for(run):
     code, out, _ = run("norm", "-exp(x)", "--rtol", "1e-30", "--json")
     result, e = json.loads(out, parse_float=Decimal), Decimal("2.718281828459045235360287471352662497757")

@@ -1,12 +1,16 @@
+import examples
 import numpy as np
 import oracle
 import pytest
+import series
 from flint import arb
 
+from constructive.claims.domain import Domain
+from constructive.claims.problem import Problem
 from constructive.formula import parse
-from constructive.formula.derivative import derivative
-from constructive.formula.table import FUNCTIONS
-from constructive.formula.tree import apply
+from constructive.formula.derivative import derivative, has_jumps
+from constructive.formula.table import FUNCTIONS, SOFTPLUS
+from constructive.formula.tree import apply, walk
 from constructive.prover.enclose import Interval, evaluate
 
 INNER = parse("0.2 + x^2*y")
@@ -31,3 +35,47 @@ def test_at_a_kink_the_first_derivative_covers_both_slopes_and_the_second_is_und
     slopes = evaluate(first, at_kink)
     assert slopes.lo <= -1 and slopes.hi >= 3
     assert np.isnan(evaluate(derivative(first, "x"), at_kink).lo)
+
+
+BOX, POINT = {"x": (-1, 1), "y": (-1, 1)}, {"x": arb(0.3), "y": arb(-0.7)}
+
+
+def carried_out(text, networks):
+    return Problem.of(text, Domain(BOX), networks=networks).formulas[0]
+
+
+def require_true_derivatives(operand, networks):
+    """A derivative with jumps has no further one."""
+    for along in ("x", "y", "x, y", "y, 2", "x, 3"):
+        text = f"diff({operand}, {along})"
+        found, true = carried_out(text, networks), series.value(parse(text, BOX, networks), POINT, networks)
+        assert abs(oracle.value(found, POINT) - true) < 1e-200
+        if has_jumps([found]) and along != "x":
+            break
+
+
+@pytest.mark.parametrize("activation", [None, SOFTPLUS, *dict.fromkeys(examples.DEEP_ACTIVATIONS)])
+def test_the_derivatives_of_a_layer_are_those_of_its_series(activation):
+    networks = {"V": examples.network(np.random.default_rng(81), 2, 4, activation, outputs=2)}
+    require_true_derivatives("V[1]", networks)
+    require_true_derivatives("V(x*y, 0.25)[0]*V(V[0], sin(x))[1] + V(1, 2)[0]", networks)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_derivatives_of_a_deep_network_are_those_of_its_series(seed):
+    activations = ("tanh", "logistic", "erf", SOFTPLUS) if seed % 2 else examples.DEEP_ACTIVATIONS
+    networks = {"V": examples.deep_network(np.random.default_rng([82, seed]), 2, activations=activations)}
+    require_true_derivatives("V - V(y, 0.5)", networks)
+
+
+@pytest.mark.parametrize("text", ["sin(x)/x", "(1 - cos(x))/x^2*y", "1/x - 1/expm1(x)", "exp(x/sinh(x))"])
+def test_the_derivatives_of_a_continued_quotient_are_those_of_its_series(text):
+    require_true_derivatives(text, {})
+
+
+def test_a_derivative_is_a_small_multiple_of_the_network_however_wide_that_is():
+    def size(width):
+        networks = {"V": examples.network(np.random.default_rng(83), 2, width, "tanh")}
+        return len(walk([carried_out("diff(V, x, 2)", networks)]))
+
+    assert size(3) == size(300) < 40
