@@ -21,6 +21,7 @@ from constructive.builders.units import Array
 # All tuned. They affect speed and size, never the truth of a bound.
 _COARSE = 1 / 40  # of the range of f. A larger error raises the price no further, or the fit would fall flat.
 _COVERED = 0.7  # of the samples that one layer gets for as many weights: the decay makes up for the rest
+_ROUNDING = 0.5  # the error that the rounding counts for, in the price
 _STEPS = 4  # from one price to the next
 _WINDOW, _STALLED = 5, 0.06  # a descent ends once so many prices have taken less than this off the error's logarithm
 _NEAR = 2.0  # the largest error, in levels, from which the p-norms take over
@@ -52,7 +53,9 @@ class DeepRefiner(Refiner):
         while not self.spent:
             error, stack = norm(fit.errors, 2), stack_of(fit)
             history.append(math.log(error))
-            price = self.caution * gentleness * min(error, _COARSE * self.target.variation + 0.3) ** 2
+            # Rounding grows with the weights, so where it takes much of the room it keeps their price up.
+            worth = max(error, _ROUNDING * min(self.rounding, 2))
+            price = self.caution * gentleness * min(worth, _COARSE * self.target.variation + 0.3) ** 2
             # The widths stand in for the coefficients, whose own size would let them drive their price down.
             self.target.set_decay(price / (stack.squares + 2 * sum(stack.widths)))
             fit = self.fit(fit.shape, fit.hidden)
@@ -69,6 +72,8 @@ class DeepRefiner(Refiner):
     def attempted(self, fit: Fit, gentleness: float, patience: float) -> tuple[Fit, bool]:
         """Descend, then `finish` if the level is within reach."""
         fit = self.descended(fit, gentleness)
+        if self.rounding > 0.02:  # then it moves the level, and the weights have changed
+            self._measure_rounding(fit)
         if norm(fit.errors, 4) > _WITHIN_REACH * self.level:
             return fit, False
         return self.finish(fit, patience, 0.01)

@@ -99,7 +99,7 @@ class StackSearch:
             fit, good = self._round(fit)
             if good:
                 return fit
-            if refiner.rounding > 0.9 and worst(fit) < refiner.level:
+            if refiner.rounding > max(1, worst(fit)):  # more units would only add to it
                 break
             fruitless = fruitless + 1 if promise(fit) > 0.95 * least else 0
             least = min(least, promise(fit))
