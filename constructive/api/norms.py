@@ -31,7 +31,7 @@ from constructive.claims.network import Array
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import Formula, number, variable
-from constructive.formula.decimals import float_below
+from constructive.formula.decimals import float_below, text_above, text_below
 from constructive.formula.derivative import has_jumps
 from constructive.formula.exact import Singular, expand
 from constructive.formula.tree import apply
@@ -252,6 +252,7 @@ class _Norm:
         require_activations([self.difference], self.domain, precisely, self.deadline)
 
     def supremum(self, expression: Formula, two_sided: bool) -> Supremum:
+        found = None
         if self.float64_may_do:
             with contextlib.suppress(NotReached):
                 found = prover.maximise(
@@ -260,6 +261,11 @@ class _Norm:
                 if found.outcome.status == "proved":
                     point = tuple(found.suspects[:1].ravel().tolist())
                     return Supremum(found.outcome.lower[0], found.outcome.upper[0], point)
+        if found and has_jumps([expression]) and self.rtol > _ROUGH:  # More bits would not help.
+            ends = f"[{text_below(found.outcome.lower[0], 6)}, {text_above(found.outcome.upper[0], 6)}]"
+            raise NotReached(
+                f"at a kink, whose slope counts from every side, no more than {ends} was shown: loosen rtol"
+            )
         return maximise(self.domain, expression, self.rtol, self.atol, self.deadline, two_sided=two_sided)
 
     def sup(self) -> Enclosure:

@@ -17,9 +17,10 @@ from constructive.api.arguments import require_executor
 from constructive.api.certificate import Certificate
 from constructive.api.verdict import Verdict
 from constructive.claims.claim import Proposition
-from constructive.claims.domain import Domain
 from constructive.claims.inequality import Outcome
+from constructive.claims.problem import Problem
 from constructive.errors import NotReached
+from constructive.formula.derivative import has_jumps
 from constructive.runtime.budget import Deadline, watching
 
 _TIE_SECONDS = 3  # for the checker, where float64 cannot tell the two sides apart
@@ -55,7 +56,9 @@ def prove(
     may_be_tied = attempt.outcome.status == "undecided" and not deadline.passed
     if may_be_tied and (settled := _settled_exactly(proposition, attempt.outcome, deadline.within(_TIE_SECONDS))):
         return Verdict(proposition, settled, functools.partial(Certificate, proposition))
-    return Verdict(proposition, _explained(attempt, domain), functools.partial(Certificate, proposition, attempt.grid))
+    return Verdict(
+        proposition, _explained(attempt, proposition.problem), functools.partial(Certificate, proposition, attempt.grid)
+    )
 
 
 def _settled_exactly(proposition: Proposition, known: Outcome, deadline: Deadline) -> Outcome | None:
@@ -70,9 +73,9 @@ def _settled_exactly(proposition: Proposition, known: Outcome, deadline: Deadlin
     return None
 
 
-def _explained(attempt: prover.Attempt, domain: Domain) -> Outcome:
+def _explained(attempt: prover.Attempt, problem: Problem) -> Outcome:
     """An undecided outcome with the place at which the claim is tightest, and what to do about it."""
-    outcome = attempt.outcome
+    outcome, domain = attempt.outcome, problem.domain
     if outcome.status != "undecided" or not len(attempt.suspects):
         return outcome
     sides = domain.high - domain.low
@@ -82,4 +85,6 @@ def _explained(attempt: prover.Attempt, domain: Domain) -> Outcome:
     distances = [f"({name} {'+-'[x > 0]} {abs(x):g})" if x else name for name, x in zip(domain, point, strict=True)]
     ball = f"{' + '.join(f'{distance}^2' for distance in distances)} >= {(sides.max() / 100) ** 2:.1g}"
     advice = f'If its sides meet there, leave them some room, or exclude that place, as with where="{ball}"'
+    if has_jumps(problem.formulas):
+        advice += ". At a kink, a claim must hold for the slope from every side, also at the end of a range"
     return replace(outcome, reason=f"{outcome.reason}; the claim is tightest near {place}. {advice}")

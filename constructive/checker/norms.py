@@ -30,7 +30,6 @@ from constructive.errors import NotReached
 from constructive.formula import Formula
 from constructive.runtime.budget import Deadline
 
-_NEVER = -(1 << 62)  # the logarithm of a scale at which nothing is folded
 _PATIENCE = 3_000_000  # steps of work on a value that is not told from zero
 _MOST_CELLS = 500_000
 _MAY_BE_ZERO = "the value may be zero, which no relative tolerance can reach: give atol"
@@ -47,7 +46,7 @@ class _Cells:
 
     def model(self, cell: Cell, split_kinks: bool) -> CellModel | list[Cell]:
         """The model, or cells that cover this one."""
-        plan = geometry.plan_for(cell, self.expression, self.bits, _NEVER)
+        plan = geometry.plan_for(cell, self.expression, self.bits, geometry.NEVER_NEGLIGIBLE)
         plan = plan if split_kinks else plan._replace(most_kinks=0)
         modeller = self.expression.modeller(cell, plan, self.deadline)
         try:

@@ -135,7 +135,8 @@ def _conclude(
         worst = found.worst[np.argsort(-goal.rank(found.lower), kind="stable")]
     witness = tuple(witnesses[0].tolist()) if status == "refuted" else None
     outcome = Outcome(status, tuple(lower.tolist()), tuple(upper.tolist()), witness, reason)
-    suspects = np.vstack([witnesses, worst[~np.isnan(worst[:, 0])], found.suspects.points])
+    stuck_at = [found.stuck_at] if found.stuck_at is not None and status == "undecided" else []
+    suspects = np.vstack([witnesses, *stuck_at, worst[~np.isnan(worst[:, 0])], found.suspects.points])
     grid = Grid.joined(found.grids) if found.grids and not unfinished else None
     return Attempt(outcome, np.clip(suspects, domain.low, domain.high), found.work, grid)
 

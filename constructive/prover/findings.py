@@ -30,6 +30,7 @@ class Findings:
     grids: list[Grid] = field(default_factory=list)
     cells: int = 0
     stuck: int = 0  # cells that rounding keeps from being settled
+    stuck_at: Array | None = None  # the middle of the first of them
     is_tied: bool = False  # whether some point's score was too near to its threshold to tell
     volume: float = 0.0  # the finished share of the domain
     work: float = 0.0
@@ -59,6 +60,7 @@ class Findings:
         self.suspect(other.suspects)
         self.cells += other.cells
         self.stuck += other.stuck
+        self.stuck_at = other.stuck_at if self.stuck_at is None else self.stuck_at
         self.is_tied |= other.is_tied
         self.volume += other.volume
         self.work += other.work

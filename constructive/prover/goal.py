@@ -79,6 +79,6 @@ def typical_room(domain: Domain, expressions: Sequence[Formula], thresholds: Arr
     points = np.vstack([points, domain.low, domain.high])
     values = np.array([domain.sample(expression, points) for expression in expressions])
     rooms = np.abs(values - thresholds[:, None])
-    is_known = np.isfinite(rooms) & (rooms > 0)
+    is_known = np.isfinite(rooms) & (rooms > _TINY) & (rooms > 2.0**-48 * np.abs(thresholds[:, None]))
     usual, least = np.median(np.where(is_known, rooms, 1.0), axis=1), np.where(is_known, rooms, np.inf).min(axis=1)
     return np.minimum(np.minimum(usual, _ABOVE_LEAST * least), 1 / _TINY)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from constructive.claims.domain import Domain
 from constructive.errors import NotReached
 from constructive.formula import Formula
+from constructive.formula.derivative import has_jumps
 from constructive.formula.tree import variable, walk
 from constructive.formula.vectors import length, split_layer
 from constructive.prover.cells import Cells
@@ -89,6 +90,7 @@ class CellModeller:
         nodes = walk([*self.rests, *domain.constraints])
         self.degree = degree_for(self.inputs, nodes)
         self.costs = Costs.of(nodes, self.terms, self.outputs)
+        self.has_jumps = has_jumps([*self.rests, *domain.constraints])
         self.has_rounding = any(node.op == "computed" for node in nodes)
         # The remainder shrinks as this power of a cell's size.
         self.order = 2 if any(node.op == "activation" and node.value == "relu" for node in nodes) else self.degree + 1

@@ -116,6 +116,8 @@ class Search:
         parts = []
         if stuck.any():
             found.stuck += int(stuck.sum())
+            if found.stuck_at is None:
+                found.stuck_at = (cells.low / 2 + cells.high / 2)[stuck.argmax()]
             self._finish(cells[stuck], found)
         if halved.any():
             room = goal.room(peaks).min(axis=1)

@@ -17,14 +17,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from constructive.checker.kernel.activations import Argument, Series, economised, named_series
+from constructive.checker.kernel.arrays import MACHINE_PREC
 from constructive.checker.kernel.functions import FUNCTIONS, enclose_operation, evaluate, evaluate_entries, log
 from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
-from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel
+from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel, exponents_of
 from constructive.checker.kernel.series import taylor
-from constructive.checker.kernel.vectors import VectorModel, rounding_errors, stacked
+from constructive.checker.kernel.vectors import VectorModel, round_ball, rounding_errors, stacked
 from constructive.formula import Formula, variable
 from constructive.formula.activation import Activation, activation_formula, is_smooth
-from constructive.formula.tree import ARITHMETIC, PI, apply, fold
+from constructive.formula.tree import ARITHMETIC, KINKS, PI, apply, fold, rebuild
 from constructive.formula.vectors import VECTOR_OPS, is_vector, length
 from constructive.runtime.budget import NEVER, Deadline
 
@@ -33,8 +34,9 @@ _LARGEST_LOG2 = 1 << 16  # a larger number would fill the memory as an integer
 _FINER_BITS = 16  # that the series of an activation has, beyond those of its vector
 _SMOOTH_BITS, _KINKED_BITS = 4, 12  # of the ball on which it is taken
 _LONGER = 4  # degrees
+_MANY_PRODUCTS = 1500
 
-_U, _V = variable("u"), variable("v")
+_T, _U, _V = variable("t"), variable("u"), variable("v")
 # Where the right side is defined, it equals the function.
 _IDENTITIES = {
     "sqrt": _U ** Fraction(1, 2),
@@ -197,7 +199,7 @@ class Modeller:
 
     def _share_out(self, image: VectorModel, tau: VectorModel) -> None:
         """A hint: put each entry's remainder down to the axes along which its τ varies."""
-        slopes = tau.sizes[1 : min(tau.size, 1 + self.space.axes)]
+        slopes = exponents_of(self.space.axes, self.space.degree)[:, : tau.size].dot(tau.sizes[: tau.size])
         spare = max(0, self.space.prec - 20)  # bits that a hint can do without
         for axis, share in enumerate((slopes >> spare).dot(image.remainder.astype(object)).tolist()):
             if share >> 34:  # a smaller one is rounding
@@ -233,6 +235,9 @@ class Modeller:
             h = abs(u.range).highest()
             rest = self._constant(FUNCTIONS[op](u.range / h) * h, u.model.steepest_axis())
             return u.model * self._constant(log(h)) + rest
+        if self.space.prec <= MACHINE_PREC and self._is_dense(node, u.model, v.model):
+            with contextlib.suppress(Unbounded):
+                return self._in_arrays(node, u.model, v)
         if op in _IDENTITIES:
             return self._inner(_IDENTITIES[op], {"u": u, "v": v}).model
         if op == "div":
@@ -251,6 +256,40 @@ class Modeller:
             base = u.model if node.value >= 0 else self._quotient(self._constant(1), u)
             return self._whole_power(base, abs(node.value.numerator))
         return self._compose(op, node.value or Fraction(0), u)
+
+    def _is_dense(self, node: Formula, u: TaylorModel, v: TaylorModel) -> bool:
+        """Whether the operation takes so many products of terms that arrays are quicker. Either way is sound."""
+        if node.op in ("mul", "div") or (node.op == "power" and node.value == 2):
+            return len(v.terms) * len(u.terms if node.op != "div" else v.terms) > _MANY_PRODUCTS
+        is_function = node.op not in (*ARITHMETIC, *KINKS, "pow", "limit") and self.space.axes > 1
+        return is_function and len(node.variables) > 1 and len(u.terms) > self.space.axes
+
+    def _in_arrays(self, node: Formula, u: TaylorModel, v: Value) -> TaylorModel:
+        """The operation on vectors with one entry. For a function of one argument, u is v's model."""
+        if node.op == "mul" or (node.op == "power" and node.value == 2):
+            result = VectorModel.of_scalar(u) * VectorModel.of_scalar(v.model)
+        elif node.op == "div":
+            result = VectorModel.of_scalar(u) * self._function_of(1 / _T, v)
+        else:
+            result = self._function_of(rebuild(node, _T), v)
+        self.work += 200 + 2 * result.size
+        rougher = max(u, v.model, key=lambda model: model.log2_remainder - model.log2_mag)
+        return result.scalar(0, rougher.steepest_axis())
+
+    def _function_of(self, function: Formula, u: Value) -> VectorModel:
+        """A formula in t as an activation, on a ball that holds u's range. Raise Unbounded if that is out of scale."""
+        line = Space(1, self.space.degree, self.space.prec + _FINER_BITS)
+        if not -_FINER_BITS < u.model.log2_mag < self.space.prec:
+            raise Unbounded
+        low, high = u.range.integers(-line.prec)
+        centre, radius, step = round_ball((low + high) >> 1, (high - low + 1) >> 1, _SMOOTH_BITS)
+        coefficients, error = _series_on_ball(function, line, centre << step, radius << step)
+        if len(coefficients) < 2 or not sum(map(abs, coefficients)) >> self.space.prec:
+            raise Unbounded
+        shifted = u.model - TaylorModel(self.space, {0: centre}, 0, step - line.prec)
+        tau = shifted * self._constant(Fraction(1 << line.prec, radius << step))
+        series = np.array(coefficients, object)[:, None]
+        return VectorModel.of_scalar(tau).through(series, np.array([error], object), -line.prec)
 
     def _quotient(self, u: TaylorModel, v: Value) -> TaylorModel:
         """u/v = q + (u − qv)/v, whatever q is."""

@@ -7,7 +7,9 @@ import itertools
 import math
 import operator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from constructive.checker.kernel.intervals import Interval, binary_exponent, ceil_shift
 
@@ -16,6 +18,7 @@ from constructive.checker.kernel.intervals import Interval, binary_exponent, cei
 FIELD = 6
 MASK = (1 << FIELD) - 1
 HIGHEST_DEGREE = MASK // 2  # the exponents of a product still fit their fields
+_MANY_TERMS = 60  # from which on a hint looks at the first terms alone
 _ROUNDING_BITS = 14  # a remainder of so few of the last bits is put down to rounding
 
 
@@ -98,7 +101,10 @@ class TaylorModel:
             return self.split_axis
         if self.space.axes == 1:
             return 0
-        terms = self.terms.items()
+        terms: Any = self.terms.items()
+        if len(terms) > _MANY_TERMS:
+            first_keys = keys_up_to(self.space.axes, 2)[1:]
+            terms = [(key, self.terms[key]) for key in first_keys if self.terms.get(key)] or terms
         return max(
             range(self.space.axes), key=lambda j: sum(abs(c) * ((key >> (FIELD * j)) & MASK) for key, c in terms)
         )
@@ -220,6 +226,12 @@ def _halved_power(power: int, side: int, degree: int) -> list[int]:
 def keys_up_to(axes: int, degree: int) -> list[int]:
     """All monomials up to a degree, the lower degrees first."""
     return [key for k in range(degree + 1) for key in monomials(axes, k).keys]
+
+
+@functools.cache
+def exponents_of(axes: int, degree: int) -> Any:
+    """A row for each axis, with its exponent in each of `keys_up_to`."""
+    return np.array([[exponent_of(key, axis) for key in keys_up_to(axes, degree)] for axis in range(axes)])
 
 
 class Monomials(NamedTuple):

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from constructive.checker.kernel.intervals import Interval, ceil_shift
-from constructive.checker.kernel.models import Space, TaylorModel, exponent_of, keys_up_to
+from constructive.checker.kernel.models import Space, TaylorModel, exponent_of, exponents_of, keys_up_to
 
 LARGEST_MULTIPLIER = 15
 _MULTIPLIER_PLACES = 12  # bits after the point, in machine integers
 _WIDE_MULTIPLIER_PLACES = 128  # and in Python's
 _SAFE_BITS = 61  # twice a sum of this length still fits in int64
 _GROWTH_BITS = 3  # by which the sizes may grow before Python's integers take over
+_MOST_POLYGONS = 8  # tuned: with more axes, a hull is the cube and takes only linear factors
 _TO_CHEBYSHEV = 0  # in place of a side, which is −1 or 1: the change from powers to the Chebyshev basis
 
 
@@ -80,6 +81,21 @@ class Pieces:
         row = self.signs.index(sign)
         self.tops[row] = np.minimum(self.tops[row], ceil_shift(top, -places) + self.errors[0])
 
+    def use_hull(self) -> None:
+        """Sharpen each bound by the values of the terms of low degree at the vertices of their hull."""
+        rows, places, powers = _hull_terms(self.basis)
+        polynomial = self.coefficients[:, 0]
+        values = np.zeros((powers**self.basis.axes, polynomial.shape[1]), polynomial.dtype)
+        values[places] = polynomial[rows]
+        others = abs(polynomial).sum(axis=0) - abs(values).sum(axis=0)
+        for _ in range(self.basis.axes):  # the first axis that is still in terms is replaced by vertices, put last
+            at_vertices = _at_vertices(*values.reshape(powers, -1, polynomial.shape[1]))
+            values = np.stack(at_vertices, axis=1).reshape(-1, polynomial.shape[1])
+        floors = powers**self.basis.axes
+        for row, sign in enumerate(self.signs):
+            top = values.max(axis=0) if sign > 0 else -values.min(axis=0)
+            self.tops[row] = np.minimum(self.tops[row], top + others + floors + self.errors[0])
+
     def keep(self, chosen: Any) -> None:
         """Go on with the chosen pieces alone. The bounds of the others stand as they are."""
         chosen = np.asarray(chosen, bool).reshape(self.possible.shape)
@@ -112,6 +128,23 @@ class Pieces:
             return None
         top = ceil_shift(max(tops), self.scale - self.f.scale) + self.f.remainder
         return Interval.scaled(top, top, self.f.scale, self.f.space.prec).highest()
+
+
+def _at_vertices(constant: Any, linear: Any, quadratic: Any = None) -> list[Any]:
+    """c₀ + c₁T₁ + c₂T₂ at the vertices of a polygon that holds each (T₁, T₂): (∓1, 1) and (∓½, −1)."""
+    if quadratic is None:
+        return [constant - linear, constant + linear]
+    outer, inner, half = constant + quadratic, constant - quadratic, linear >> 1
+    return [outer - linear, inner - half, inner + half, outer + linear]
+
+
+@functools.lru_cache(maxsize=128)
+def _hull_terms(basis: ChebyshevBasis) -> tuple[Any, Any, int]:
+    """The rows of the terms whose exponents are all below `powers`, their places in a dense array, and that number."""
+    powers = 3 if basis.axes <= _MOST_POLYGONS else 2
+    exponents = exponents_of(basis.axes, basis.degree).T
+    rows = np.flatnonzero(exponents.max(axis=1) < powers)
+    return rows, exponents[rows].dot(powers ** np.arange(basis.axes)), powers
 
 
 def machine_bits(degree: int, constraints: Sequence[TaylorModel]) -> int:

@@ -1,11 +1,12 @@
 """A first hidden layer on a cell (the section of that name in proofs/checker.md).
 
 A neuron σ(w·x + b) is a ridge: a function of one variable. So one series describes it, in any number of variables.
-Integers in this module are in units of 2^−prec.
+Integers in this module are in units of 2^−prec, but those of a series may be finer.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Sequence
@@ -14,12 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from constructive.checker.kernel.activations import Argument, Series, economised
+from constructive.checker.kernel.arrays import kind, product
 from constructive.checker.kernel.formulas import Modeller
 from constructive.checker.kernel.intervals import Unbounded, as_integers, floor_shift
 from constructive.checker.kernel.models import Space, TaylorModel, monomials
 from constructive.formula.vectors import LayerSum
 
 _LONGEST = 20  # degree of a series that is to be shortened
+_LEAST_SERIES_PREC = 90  # bits, since the rounding of a long series grows with its radius
 _BLOCK = 256  # neurons at a time, which bounds the memory and the time between looks at the deadline
 
 
@@ -59,8 +62,10 @@ class Ridges:
         x_radii = np.array([x.terms.get(space.key(j), 0) for j, x in enumerate(xs)], object)
         x_slips = np.array([x.remainder for x in xs], object)
         shift = places - self.scale - prec
-        negligible = floor_shift(1, log2_negligible - self.alpha_scale + prec) // max(1, len(self.alphas))
-        useless = floor_shift(1, log2_useless - self.alpha_scale + prec)
+        negligible = floor_shift(1, log2_negligible - self.alpha_scale + _series_prec(space)) // max(
+            1, len(self.alphas)
+        )
+        useless = floor_shift(1, log2_useless - self.alpha_scale + _series_prec(space))
         sharp, rough, rough_numbers = TaylorModel(space, {}), TaylorModel(space, {}), []
         for start in range(0, len(numbers), _BLOCK):
             modeller.deadline.enforce()
@@ -91,9 +96,10 @@ class Ridges:
         radius = sum(map(abs, slopes))
         # The direction is slopes/radius, rounded toward 0 so that |τ| <= 1. The slip pays for that rounding.
         direction = [(abs(v) << prec) // radius * (1 if v > 0 else -1) if v else 0 for v in slopes]
-        z = Argument(centre, radius, slip + axes * ((radius >> prec) + 1))
+        finer = _series_prec(modeller.space) - prec
+        z = Argument(centre << finer, radius << finer, (slip + axes * ((radius >> prec) + 1)) << finer)
         # In several variables a long series, shortened, pays: its error is that of a cell half as wide.
-        line = Space(1, min(degree * axes, max(degree, _LONGEST)), prec)
+        line = Space(1, min(degree * axes, max(degree, _LONGEST)), prec + finer)
         try:
             series = modeller.series(self.activation, z, line, negligible, useless)
         except Unbounded:
@@ -105,27 +111,33 @@ class Ridges:
         return Neuron(number, series, direction)
 
     def _sum(self, neurons: list[Neuron], space: Space) -> TaylorModel:
-        """Σ α·series(direction·s), multiplied out exactly by the multinomial theorem."""
+        """Σ α·series(direction·s), multiplied out by the multinomial theorem."""
         if not neurons:
             return TaylorModel(space, {})
-        top = max(len(neuron.series.coefficients) for neuron in neurons) - 1
-        # A term of degree k has k + 1 factors in units of 2^−prec. All are shifted to the units of the top degree.
-        constant = sum(self.alphas[neuron.number] * neuron.series.coefficients[0] for neuron in neurons)
-        terms = {0: constant << (space.prec * top)}
-        if curved := [neuron for neuron in neurons if len(neuron.series.coefficients) > 1]:
-            padded = [(neuron.series.coefficients + [0] * top)[: top + 1] for neuron in curved]
-            weighted = np.array(padded, object).T * np.array([self.alphas[neuron.number] for neuron in curved], object)
-            directions = np.array([neuron.direction for neuron in curved], object).T
-            products = np.ones((1, len(curved)), object)  # each monomial of degree k, at each neuron's direction
-            for k in range(1, top + 1):
-                keys, parents, axes, multinomials = monomials(space.axes, k)
-                products = products[parents] * directions[axes]
-                for key, multinomial, total in zip(keys, multinomials, products.dot(weighted[k]).tolist(), strict=True):
-                    terms[key] = (multinomial * total) << (space.prec * (top - k))
+        prec, scale = space.prec, self.alpha_scale - _series_prec(space)
         errors = [abs(self.alphas[neuron.number]) * neuron.series.error for neuron in neurons]
-        scale = self.alpha_scale - space.prec * (top + 1)
-        remainder = sum(errors) << (space.prec * top)
+        terms = {0: sum(self.alphas[neuron.number] * neuron.series.coefficients[0] for neuron in neurons)}
+        remainder = sum(errors)
+        if curved := [neuron for neuron in neurons if len(neuron.series.coefficients) > 1]:
+            columns = itertools.zip_longest(*(neuron.series.coefficients[1:] for neuron in curved), fillvalue=0)
+            alphas = np.array([self.alphas[neuron.number] for neuron in curved], object)
+            directions = np.array([neuron.direction for neuron in curved], kind(prec)).T
+            powers = directions  # each monomial of degree k at each neuron's direction, to within k units
+            for k, coefficients in enumerate(columns, 1):
+                keys, parents, axes, multinomials = monomials(space.axes, k)
+                if k > 1:
+                    powers = product(np.multiply, powers[parents], directions[axes], prec, 1)
+                weighted = alphas * np.array(coefficients, object)
+                shift = max(0, int(abs(weighted).sum()).bit_length() - prec)
+                sums = product(np.matmul, powers, (weighted >> shift).astype(kind(prec))[:, None], prec, len(curved))
+                terms.update(zip(keys, (np.array(multinomials, object) * sums[:, 0] << shift).tolist(), strict=True))
+                # Each sum is off by its floor, by k units from the powers, and by one for each weight that was cut.
+                remainder += (space.axes**k * (1 + k + 2 * len(curved))) << shift
         return TaylorModel(space, terms, remainder, scale, _split_axis(neurons, errors)).rounded()
+
+
+def _series_prec(space: Space) -> int:
+    return max(space.prec, _LEAST_SERIES_PREC)
 
 
 def _split_axis(neurons: list[Neuron], errors: list[int]) -> int | None:

@@ -169,14 +169,11 @@ class VectorModel:
         scale = max(self.scale, -finest)
         rows, remainder = _rescaled(self.rows, self.remainder, self.scale - scale)
         for middle, reach in zip(rows[0].tolist(), (abs(rows[1:]).sum(axis=0) + remainder).tolist(), strict=True):
-            step = max(0, reach.bit_length() - bits)
-            centre = (2 * middle + (1 << step)) >> (step + 1)  # in steps, as is the radius
-            offset = middle - (centre << step)
-            radius = max(1, ceil_shift(reach + abs(offset), -step))
+            centre, radius, step = round_ball(middle, reach, bits)
             balls.append((centre << (step + scale + finest), radius << (step + scale + finest)))
             places.append(prec - step)
             divisors.append(radius)
-            offsets.append(offset)
+            offsets.append(middle - (centre << step))
         # τ = (entry − centre)/radius. No numerator exceeds divisor·2^prec, so with few bits it fits in int64.
         rows = np.vstack([np.array(offsets, rows.dtype), rows[1:]])
         shift, divisor = np.array([places, divisors], rows.dtype)
@@ -190,6 +187,13 @@ class Standardised(NamedTuple):
 
     balls: list[tuple[int, int]]
     tau: VectorModel
+
+
+def round_ball(middle: int, reach: int, bits: int) -> tuple[int, int, int]:
+    """A centre and a radius of about so many bits, and a step: in units of 2^step they hold middle ± reach."""
+    step = max(0, reach.bit_length() - bits)
+    centre = (2 * middle + (1 << step)) >> (step + 1)
+    return centre, max(1, ceil_shift(reach + abs(middle - (centre << step)), -step)), step
 
 
 def _rescaled(rows: Any, remainder: Any, places: int) -> tuple[Any, Any]:

@@ -25,6 +25,7 @@ from constructive.runtime.budget import NEVER, Deadline
 _TASK_WORK = 400_000  # in steps of very roughly a microsecond
 _FIRST_REACH = 4  # of the prover's cells, that one model is expected to settle
 _ARGUMENTS, _ARGUED_BOXES = 4, 96  # that may fail in one task, and the boxes in each
+_LONG_PROOF = 5  # levels of halving
 _MANY_NEURONS = 64
 _MACHINE_DEPTH = 20  # halvings of one axis, beyond which machine integers are too short
 _SCATTERED = 17  # points, a prime number of them
@@ -66,10 +67,9 @@ class Bisection:
         self.expression = cell_modeller(task.domain, task.inequality.expression)
         self.log2_scale, self.bits = _accuracy(task.domain, task.inequality)
         self.is_rounded = any(node.op == "computed" for node in walk([task.inequality.expression]))
-        self.log2_floor = _machine_rounding(task.domain, task.inequality)
         # The neurons of a long first layer are folded on large cells, so each of those is worth its model.
-        folds = self.expression.ridges is not None and len(self.expression.ridges.alphas) > _MANY_NEURONS
-        self.guide = Guide(cuts_of(splits, len(self.domain)), math.inf if folds else _FIRST_REACH)
+        self.is_long = self.expression.ridges is not None and len(self.expression.ridges.alphas) > _MANY_NEURONS
+        self.guide = Guide(cuts_of(splits, len(self.domain)), math.inf if self.is_long else _FIRST_REACH)
         self.arguments_left = _ARGUMENTS if may_tie and not task.inequality.strict else 0
         self.argued: Cell | None = None
         self.work = 0
@@ -83,8 +83,16 @@ class Bisection:
         if (axis := self.guide.axis_to_skip(cell)) is not None:
             return Halve(axis)
         plan = geometry.plan_for(cell, self.expression, self.bits, self.log2_scale)
-        machine_will_do = self.log2_floor < self.log2_scale - 6 and max(cell.depths) <= _MACHINE_DEPTH
-        return plan._replace(prec=MACHINE_PREC) if machine_will_do and not cell.restarts else plan
+        if len(cell.depths) > 3 and not self.is_long:  # Halving what was folded would cost more than a new model.
+            plan = plan._replace(log2_negligible=geometry.NEVER_NEGLIGIBLE)
+        # Machine integers pay on deep networks, and in a long proof in many variables.
+        pays = geometry.shape_of(self.expression).depth or (len(cell.depths) > 2 and sum(cell.depths) >= _LONG_PROOF)
+        is_tried = pays and not cell.restarts and max(cell.depths) <= _MACHINE_DEPTH
+        return plan._replace(prec=MACHINE_PREC) if is_tried and self.log2_floor < self.log2_scale - 6 else plan
+
+    @property
+    def log2_floor(self) -> float:
+        return _machine_rounding(self.domain, self.inequality)
 
     def step(self, cell: Cell, found: CellModel | Unbounded) -> Step:
         try:
@@ -211,10 +219,8 @@ def _accuracy(domain: Domain, inequality: Inequality) -> tuple[int, int]:
 
 @functools.lru_cache(maxsize=4)
 def _machine_rounding(domain: Domain, inequality: Inequality) -> float:
-    """The logarithm of about what machine integers add to a remainder; infinite if they are not to be used."""
+    """The logarithm of about what machine integers add to a remainder."""
     expression, whole = cell_modeller(domain, inequality.expression), Cell.whole(domain)
-    if not geometry.shape_of(expression).depth:
-        return math.inf
     log2_scale, bits = _accuracy(domain, inequality)
 
     def log2_remainder(speck: Cell, prec: int) -> float:

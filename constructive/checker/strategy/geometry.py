@@ -20,7 +20,21 @@ from constructive.formula.activation import is_smooth
 from constructive.formula.derivative import has_jumps
 from constructive.formula.tree import fold, walk
 
-_DEGREES = {2: 10, 3: 8, 4: 7, 5: 6, 6: 6, 7: 5, 8: 5, 9: 4, 10: 4, 11: 3, 12: 3}  # by the number of variables
+_DEGREES = {
+    2: 10,
+    3: 8,
+    4: 7,
+    5: 7,
+    6: 7,
+    7: 5,
+    8: 6,
+    9: 5,
+    10: 5,
+    11: 4,
+    12: 4,
+    13: 3,
+    14: 3,
+}  # by the number of variables
 _SMOOTH_DEGREES = {1: 9, 2: 7, 3: 6, 4: 5, 5: 5, 6: 4, 7: 4, 8: 3, 9: 3, 10: 3}
 _KINKED_DEGREES = {1: 4, 2: 3, 3: 3}
 _MOST_KINKS = 3  # whose sides are taken apart in one cell
@@ -29,6 +43,7 @@ _MOST_GAIN = 24  # bits, below which a smooth network does better without symbol
 _DEEPEST = 2200  # halvings of one axis
 _SPECK_DEPTH = 64  # halvings of every axis
 FINEST = 5120  # bits
+NEVER_NEGLIGIBLE = -(1 << 62)  # the logarithm of a scale at which nothing is folded
 
 
 def fineness(cell: Cell) -> int:

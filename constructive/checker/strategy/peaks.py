@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from constructive.checker.kernel.intervals import floor_shift
-from constructive.checker.kernel.models import TaylorModel, exponent_of
+from constructive.checker.kernel.models import TaylorModel, exponents_of
 from constructive.checker.kernel.pieces import (
     LARGEST_MULTIPLIER,
     ChebyshevBasis,
@@ -21,6 +21,7 @@ from constructive.checker.kernel.pieces import (
 from constructive.runtime.budget import Deadline
 
 _MOST_NUMBERS = 1 << 17  # in the pieces that are open at one time
+_MOST_HULL_AXES = 16
 
 
 class Peak(NamedTuple):
@@ -67,7 +68,15 @@ def find_peak(
             point = [Fraction(2 * i + 1, 1 << depth) - 1 for i, depth in zip(indices[:, best], depths, strict=True)]
         goal = max(enough, value + slack + 4 * int(pieces.errors[0])) if point else enough
         unsettled = pieces.possible & (pieces.tops.max(axis=0) > goal)
-        crowded = len(coefficients) * int(unsettled.sum()) > _MOST_NUMBERS or sum(depths) > axes * bits
+        if 2 < axes <= _MOST_HULL_AXES and unsettled.any() and value < enough:
+            pieces.keep(unsettled)
+            indices, work = indices[:, unsettled], work + int(unsettled.sum()) * min(4**axes, 1 << 16) // 100
+            pieces.use_hull()
+            unsettled = pieces.tops.max(axis=0) > goal
+        crowded = (
+            max(len(coefficients), min(4**axes, 1 << 16) >> 3) * int(unsettled.sum()) > _MOST_NUMBERS
+            or sum(depths) > axes * bits
+        )
         if crowded or not unsettled.any():
             return Peak(pieces, floor_shift(value, shift), point, crowded, work)
         pieces.keep(unsettled)
@@ -109,20 +118,15 @@ def _top_degree_size(basis: ChebyshevBasis, sizes: Any) -> int:
 
 
 @functools.lru_cache(maxsize=128)
-def _exponents(basis: ChebyshevBasis) -> Any:
-    return np.array([[exponent_of(key, axis) for axis in range(basis.axes)] for key in basis.rows])
-
-
-@functools.lru_cache(maxsize=128)
 def _at_centre(basis: ChebyshevBasis) -> Any:
     """The value of each term at s = 0."""
-    return np.array([1, 0, -1, 0])[_exponents(basis) % 4].prod(axis=1)
+    return np.array([1, 0, -1, 0])[exponents_of(basis.axes, basis.degree).T % 4].prod(axis=1)
 
 
 @functools.lru_cache(maxsize=128)
 def _axis_weights(basis: ChebyshevBasis) -> Any:
     """Linear terms are bounded exactly, so they count for little in the choice of an axis."""
-    exponents = _exponents(basis)[1:]
+    exponents = exponents_of(basis.axes, basis.degree).T[1:]
     return exponents * np.where(exponents.sum(axis=1, keepdims=True) > 1, 16.0, 1.0)
 
 

@@ -73,7 +73,8 @@ def _conditions(node: Formula) -> Iterator[tuple[Kind, Formula, str]]:
     if op in PRIMITIVES:
         yield from PRIMITIVES[op].conditions(u)
     if op == "diff":
-        for part in walk([u]):
+        quotients = [part.value for part in walk([u]) if part.op == "limit"]
+        for part in walk([u, *(quotient.numerator for quotient in quotients)]):
             if part.op == "sign" and node.args[1].value in part.variables:
                 yield "nonzero", part.args[0], AT_A_KINK
     if op in ("pow", "limit"):

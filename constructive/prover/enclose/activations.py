@@ -17,10 +17,10 @@ from constructive.prover.enclose.ranges import function_of
 from constructive.prover.enclose.rounding import Array
 
 
-def fit_activation(activation: Activation, centre: Array, radius: Array, degree: int) -> Interpolant:
+def fit_activation(activation: Activation, centre: Array, radius: Array, degree: int, spare: int = 0) -> Interpolant:
     """The activation's polynomial on each ball. It holds wherever the activation is defined there."""
     if function := function_of(activation):
-        return interpolate(function, centre, radius, degree)
+        return interpolate(function, centre, radius, degree, spare)
     line = basis(1, degree)
     t = Value(TaylorModel.axis(line, 0, centre, radius), Interval.around(centre, radius))
     sigma = activation_formula(activation)

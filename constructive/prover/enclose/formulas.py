@@ -17,7 +17,7 @@ from constructive.formula.tree import ARITHMETIC, KINKS, fold, walk
 from constructive.prover.enclose import functions
 from constructive.prover.enclose.basis import Basis, basis
 from constructive.prover.enclose.functions import TABLE, Function
-from constructive.prover.enclose.interpolant import interpolate
+from constructive.prover.enclose.interpolant import SPARE_NODES, interpolate
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import TaylorModel, shares
 from constructive.prover.enclose.ranges import constant, operate
@@ -69,7 +69,7 @@ def compose(function: Function, argument: Value) -> Value:
     bounds = argument.range().clamped(*function.domain)
     image = function.range(bounds)
     centre, radius = bounds.ball()
-    fit = interpolate(function, centre, radius, u.support.basis.degree)
+    fit = interpolate(function, centre, radius, u.support.basis.degree, SPARE_NODES * (u.support.basis.variables > 2))
     fitted = _standardised(u, Interval(centre, centre), radius).through(fit.coefficients)
     by_axis = fitted.remainder_by_axis + fit.truncation * shares(u.axis_weights())
     model = TaylorModel.padded(fitted.support, fitted.coefficients, by_axis, fit.rounding)
@@ -193,7 +193,7 @@ class Modeller:
     def _limit(self, quotient: Quotient, x: Value) -> TaylorModel:
         """The plain quotient's model, or on each cell a sharper one from a point of 0/0 that is nearest to a cell."""
         plain = quotient.numerator / quotient.denominator
-        best = Modeller(self.terms, {quotient.variable: x})(plain)[0].model
+        best = type(self)(self.terms, {quotient.variable: x})(plain)[0].model
         distances = [np.abs(x.model.coefficients[0] - float(zero.at)) for zero in quotient.zeros]
         for nearest in np.flatnonzero(np.bincount(np.argmin(distances, axis=0))):
             best = best.or_sharper(self._near_zero(quotient.zeros[nearest], quotient.variable, x))
@@ -205,7 +205,7 @@ class Modeller:
         radius = (bounds - at).mag + FLOOR
         line = basis(1, self.terms.degree)
         around_zero = TaylorModel.axis(line, 0, np.zeros_like(radius), radius) + TaylorModel.constant(line, at)
-        derivatives = Modeller(line, {name: Value(around_zero, bounds | at)})(zero.numerator, zero.denominator)
+        derivatives = type(self)(line, {name: Value(around_zero, bounds | at)})(zero.numerator, zero.denominator)
         t = _standardised(x.model, at, radius)
         numerator, denominator = (_averaged(derivative.model, zero.order, t) for derivative in derivatives)
         return numerator * compose(_RECIPROCAL, Value(denominator)).model

@@ -16,6 +16,7 @@ from constructive.formula.vectors import Affine, Gaussians, hidden_layers, is_ve
 from constructive.prover.enclose.activations import fit_activation
 from constructive.prover.enclose.basis import Basis
 from constructive.prover.enclose.formulas import Modeller, Value
+from constructive.prover.enclose.interpolant import SPARE_NODES
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import AXES
 from constructive.prover.enclose.ranges import activation_image, constant, rounding_error
@@ -96,7 +97,9 @@ class GraphModeller(Modeller):
             image, own_errors = z.rectified()
         else:
             centre, radius = z.rows[0].ravel(), z.radius.ravel()
-            fit = fit_activation(activation, centre, radius, self.terms.degree)
+            fit = fit_activation(
+                activation, centre, radius, self.terms.degree, SPARE_NODES * (self.terms.variables > 2)
+            )
             bounds = activation_image(activation, Interval.around(centre, radius))
             image, own_errors = z.through(fit.or_range(bounds))
         self._axis_weights[AXES] += z.axis_weights(own_errors)

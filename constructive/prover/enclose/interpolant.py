@@ -13,7 +13,9 @@ from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import put_down_to_rounding
 from constructive.prover.enclose.rounding import FLOOR, Array, U, above, gamma
 
-LEBESGUE = 3  # bounds the Lebesgue constant of up to 23 Chebyshev nodes
+SPARE_NODES = 3  # tuned: they pay in three variables or more
+_MOST_NODES = 23
+LEBESGUE = 3  # bounds the Lebesgue constant of so many Chebyshev nodes
 
 
 class Interpolant(NamedTuple):
@@ -50,18 +52,27 @@ def chebyshev_powers(degree: int) -> Array:
 
 
 @functools.cache
-def _transforms(count: int) -> tuple[Array, Array, Array]:
-    """The nodes, the map from values to Chebyshev coefficients, and the norm of each T_k in powers of t."""
+def _transforms(count: int, degree: int) -> tuple[Array, Array, Array]:
+    """The nodes, the map from values to Chebyshev coefficients, and the error that each coefficient brings.
+
+    That is its rounding in powers of t if it is kept, and its whole size if it is dropped.
+    """
     values = tables.chebyshev_values(count)
     weights = np.full((count, 1), 2 / count)
     weights[0] /= 2
-    return values[1][:, None], weights * values, np.abs(chebyshev_powers(count - 1)).sum(axis=0)
+    costs = np.ones(count)
+    costs[: degree + 1] = gamma(count) * np.abs(chebyshev_powers(degree)).sum(axis=0)
+    return values[1][:, None], weights * values, costs
 
 
-def interpolate(function: Function, centre: Array, radius: Array, degree: int) -> Interpolant:
-    """Interpolate at Chebyshev nodes. The remainder is not finite unless φ is smooth on the whole ball."""
-    count = degree + 1
-    nodes, to_chebyshev, norms = _transforms(count)
+def interpolate(function: Function, centre: Array, radius: Array, degree: int, spare: int = 0) -> Interpolant:
+    """Interpolate at Chebyshev nodes. The remainder is not finite unless φ is smooth on the whole ball.
+
+    With `spare` more nodes, the terms beyond the degree are dropped. Their sizes are nearer to the true error than
+    any bound on a derivative is.
+    """
+    count = min(degree + 1 + spare, _MOST_NODES)
+    nodes, to_chebyshev, costs = _transforms(count, degree)
     slip = above(U * (np.abs(centre) + 4 * radius))  # from a computed node to the true one
     reach = Interval.around(centre, above(radius + slip))
     values, errors = function.values(centre + radius * nodes)
@@ -69,12 +80,12 @@ def interpolate(function: Function, centre: Array, radius: Array, degree: int) -
     middle_value = values[count // 2]
     differences = values - middle_value
     chebyshev = to_chebyshev @ differences
-    coefficients = chebyshev_powers(degree) @ chebyshev
+    coefficients = chebyshev_powers(degree) @ chebyshev[: degree + 1]
     coefficients[0] += middle_value
-    # These three shrink with the radius: the error of exact interpolation, and the rounding of the two transforms.
+    # These three shrink with the radius: the error of exact interpolation, the rounding of its transform, and `costs`.
     truncation = 2 * function.term(reach, radius / 2 + FLOOR, count)
     truncation += 2 * count * gamma(count + 5) * np.abs(differences).max(axis=0)
-    truncation += gamma(count) * (norms @ np.abs(chebyshev))
+    truncation += costs @ np.abs(chebyshev)
     value_error = errors.max(axis=0) + function.term(reach, slip, 1)
     rounding = LEBESGUE * value_error + U * np.abs(coefficients[0])
     return Interpolant(coefficients, above(truncation), above(rounding))

@@ -19,7 +19,7 @@ from constructive.prover.enclose.activations import fit_activation
 from constructive.prover.enclose.basis import Basis, Indices, basis
 from constructive.prover.enclose.formulas import Value, compose
 from constructive.prover.enclose.functions import TABLE
-from constructive.prover.enclose.interpolant import Interpolant
+from constructive.prover.enclose.interpolant import SPARE_NODES, Interpolant
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import ROUNDING, TaylorModel, shares, slope
 from constructive.prover.enclose.ranges import activation_image
@@ -92,7 +92,7 @@ class _Ridges:
     def _fit(self, z: _Arguments, degree: int) -> Interpolant:
         """Each unit's polynomial in Σⱼ directionsⱼ·uⱼ, where the directions are steps/reach as computed."""
         middle, reach = z.middle.ravel(), z.reach.ravel()
-        fit = fit_activation(self.activation, middle, reach, degree)
+        fit = fit_activation(self.activation, middle, reach, degree, SPARE_NODES * (len(z.steps) > 2))
         # That sum is off from (z − middle)/reach by the error of z and the rounding of the directions.
         slip = z.error.ravel() / reach + 2 * U
         fit = fit._replace(rounding=fit.rounding + slope(fit.coefficients) * slip)

@@ -18,6 +18,7 @@ _MOST_HALVINGS = 4  # of one cell before it is modelled again
 _MOST_KINKS = 3  # that cross a cell which is split at one of them
 _LEAST_ROOM = 0.01
 _USELESS = 1e100  # A relative remainder beyond this tells nothing of the axes.
+_NARROWEST_AT_A_JUMP = 2.0**-44  # of a range
 _BLIND = 0.01  # the weight of mere width, beside the axes that are blamed for a useless model
 TIE_BREAK = 1e-6  # Of axes that gain alike, the widest is halved.
 
@@ -36,6 +37,8 @@ def gains(modeller: CellModeller, cells: Cells, models: Models, peaks: Array, go
     rounding = relative[ROUNDING].sum(axis=1)
     widths = cells.widths_in(modeller.domain)
     divisible = cells.divisible & modeller.relevant
+    if modeller.has_jumps:  # No halving shrinks a jump, and near 0 there are floats for a thousand of them.
+        divisible &= widths > _NARROWEST_AT_A_JUMP
     unknown = ~(by_axis.sum(axis=1) + rounding < _USELESS)
     by_axis = np.where(unknown[:, None], models.culprits[AXES].T + _BLIND * widths, by_axis)
     # What an axis that cannot be halved would gain is as final as rounding.
@@ -49,6 +52,8 @@ def gains(modeller: CellModeller, cells: Cells, models: Models, peaks: Array, go
     stuck = (truncation < rounding / 4) & (gap < 4 * rounding) & ~(variation > 64 * rounding)
     if modeller.has_rounding:  # A network's rounding is far larger than our own, so it is worth closing in on.
         stuck &= (gap < rounding) | (variation + truncation < rounding / 16)
+    if modeller.has_jumps:  # One side of a kink may be a mere sliver, whose place a message should give.
+        stuck &= ~cells.sides.any(axis=1) | (widths.min(axis=1) < _NARROWEST_AT_A_JUMP**0.5)
     stuck |= ~divisible.any(axis=1)
 
     # So the axes along which the polynomial moves share the rounding, and every divisible axis gains a little.
