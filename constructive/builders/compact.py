@@ -29,7 +29,10 @@ _PRUNING_WORK = 0.3, 4.0  # at least so much for each variable, else as much as 
 
 
 class Compact:
-    """`sigmoid` is None for Gaussian units. If `sturdy`, the bound is to hold in float32 where there is room."""
+    """`sigmoid` is None for Gaussian units.
+
+    If `sturdy`, a few more units are worth a bound that holds in float32 or, failing that, far smaller coefficients.
+    """
 
     def __init__(
         self,
@@ -41,7 +44,7 @@ class Compact:
         requirements: Requirements | None = None,
     ) -> None:
         self.goal, self.deadline = goal, deadline
-        self._hardens = sturdy and goal.precision == "float64"
+        self._sturdy, self._hardens = sturdy, sturdy and goal.precision == "float64"
         self.proof_work = 0.5 * len(goal.problem.domain) ** 1.5
         self._requirements = requirements
         self._sigmoid, self._rng = sigmoid, np.random.default_rng(seed)
@@ -79,7 +82,9 @@ class Compact:
         target = search.target
         fit = search.tidied(fit)
         has_room = np.abs(target.values * target.factors).max() * _FLOAT32_ROOM <= 1
-        return search.hardened(fit) if self._hardens and has_room else fit
+        if self._hardens and has_room:
+            fit = search.hardened(fit)
+        return search.calmed(fit) if self._sturdy and self.goal.precision == "float64" else fit
 
 
 def ever_smaller(fit: Fit, smaller: Callable[[Fit], Fit | None], refiner: Refiner) -> Candidates:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Generator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from constructive.builders.tolerance import Tolerance
 from constructive.builders.units import Array
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
+from constructive.claims.claim import Approximation
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.claims.relative_allowance import TAILS, has_relative_allowance
@@ -22,7 +23,7 @@ from constructive.claims.rounding import NotEvaluable
 from constructive.errors import NotReached
 from constructive.formula.decimals import text_above
 from constructive.formula.printer import number_text
-from constructive.prover import allowance_network, estimate_rounding
+from constructive.prover import Grid, allowance_network, estimate_rounding
 from constructive.runtime.budget import Deadline
 
 # Yields a network, and is sent the prover's suspects if it is not proved, or None to ask for a smaller one.
@@ -33,6 +34,8 @@ Candidates = Generator[Approximant, Array | None, None]
 class BuildGoal:
     """|G − f| < eps + rtol·|f|, with the rounding in `precision`. `rtol` is empty if no output has one.
 
+    The inequalities in `require` are to hold too: see `builders.requirements`.
+
     The loop lowers `margin`, the part of the tolerance that sampled error and rounding may fill, if proofs are dear.
     A builder may lower `precision` to float32, since a bound in that holds in float64 too.
     """
@@ -42,6 +45,7 @@ class BuildGoal:
     precision: Arithmetic
     margin: float
     rtol: tuple[Fraction, ...] = ()
+    require: tuple[str, ...] = ()
 
     @functools.cached_property
     def tolerance(self) -> Tolerance:
@@ -90,6 +94,13 @@ class BuildGoal:
         arrays = network.weights, network.biases, network.coefficients, network.offset
         weights, biases, coefficients, offset = map(self.rounded, arrays)
         return Network(weights, biases, coefficients, offset, network.activation)
+
+
+class Built(NamedTuple):
+    """A claim that is proved, and the cells of its proof."""
+
+    claim: Approximation
+    grid: Grid | None
 
 
 class Builder(Protocol):

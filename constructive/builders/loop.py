@@ -8,28 +8,22 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
 from constructive.builders.blas import single_thread
 from constructive.builders.compact import Compact
-from constructive.builders.goal import Builder, BuildGoal, require_reachable
+from constructive.builders.goal import Builder, BuildGoal, Built, require_reachable
+from constructive.builders.last_resort import last_resort
 from constructive.builders.plain import Plain
-from constructive.builders.requirements import Requirements, require_compatible
+from constructive.builders.requirements import Adjusted, Requirements, require_compatible
 from constructive.builders.samples import spread
 from constructive.builders.sigmoid import Profile, profile
-from constructive.builders.units import Array
 from constructive.builders.zeros import require_no_zero
-from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
-from constructive.claims.claim import Approximation, errors_of
 from constructive.claims.problem import Problem
-from constructive.claims.rounding import NotEvaluable
-from constructive.errors import InputError, NotReached, OutOfTime
-from constructive.formula.decimals import text_above
-from constructive.formula.derivative import has_jumps
-from constructive.prover import Grid, allowance, certify, claim_of, maximise, require_defined
+from constructive.errors import InputError, NotReached
+from constructive.prover import certify, require_defined
 from constructive.runtime.budget import NEVER, Deadline, report, watching
 
 METHODS = ("compact", "staircase", "rbf")
@@ -40,15 +34,8 @@ _UNDECIDED = 5  # proofs in a row that may stay open, each with more room and wo
 _FAILED = 100  # proofs in a row that may fail in any way: each spike that sampling misses can take one
 _MORE_ROOM = 0.85  # multiplies the margin after a proof that stays open
 _KEPT_BACK = 0.1  # of the time, to prove a bound for the best network if none reaches eps
-_OVERTIME = 0.1  # seconds by which a search may pass the deadline, for the sake of a bound
+_SCREENED = 2000  # points at which f is held against the requirements
 _FOR_STAIRCASE = 0.15  # of the time, in case the compact search does not end
-
-
-class Built(NamedTuple):
-    """A claim that is proved, and the cells of its proof."""
-
-    claim: Approximation
-    grid: Grid | None
 
 
 def build(
@@ -84,15 +71,14 @@ def build(
         require_reachable(goal, has_tails=activation == "logistic" and layers == 1)
         requirements = Requirements(goal, require) if require else None
         if requirements is not None:
-            require = requirements.texts
+            goal.require = requirements.texts
             require_defined(requirements.without_network, deadline)
-            require_compatible(requirements, spread(problem.domain, 2000))
+            require_compatible(requirements, spread(problem.domain, _SCREENED))
         builders = _builders(goal, requirements, method, sigmoid, layers, smallest, int(seed), working)
         for builder in builders:
             try:
-                for proof in _proofs(builder, require, deadline, executor):
-                    # A bound that holds in float32 holds in float64 too.
-                    best = proof._replace(claim=replace(proof.claim, arithmetic=precision))
+                for proof in _proofs(builder, deadline, executor):
+                    best = proof
                     if not smallest:
                         break
                     builder.deadline = deadline  # with a result in hand, no time need be kept back
@@ -102,13 +88,13 @@ def build(
                 if best is None:
                     raise
             if best is not None:
-                return best
-        # This runs after the deadline, so it sets limits of its own.
-        with watching(NEVER):
-            # A bound on the error alone says little of a network that has to do more.
-            closest = [] if rtol or require else builders
+                break
+        if best is None:
             advice = ", or try layers=2" if layers == 1 and method == "compact" and len(problem.domain) > 1 else ""
-            return _last_resort(goal, closest, failures, deadline, executor, bool(require), advice)
+            with watching(NEVER):  # this runs after the deadline, so it sets limits of its own
+                best = last_resort(goal, builders, failures, advice, deadline, executor)
+    # The builder may have chosen float32, and a bound that holds in that holds in float64 too.
+    return best._replace(claim=replace(best.claim, arithmetic=precision))
 
 
 def _builders(
@@ -122,13 +108,17 @@ def _builders(
     deadline: Deadline,
 ) -> list[Builder]:
     """Those to try, in order. Each has a copy of the goal."""
+
+    def adjusted(builder: Builder) -> Builder:
+        return builder if requirements is None else Adjusted(builder, requirements)
+
     if sigmoid is None:
         return [Compact(replace(goal), None, seed, deadline, not smallest, requirements)]
     if layers > 1:
         from constructive.builders.layers import Layered
 
-        return [Layered(replace(goal), sigmoid, layers, seed, deadline)]
-    plain = Plain(replace(goal, margin=min(goal.margin, 0.9)), sigmoid.activation, deadline)
+        return [adjusted(Layered(replace(goal), sigmoid, layers, seed, deadline))]
+    plain = adjusted(Plain(replace(goal, margin=min(goal.margin, 0.9)), sigmoid.activation, deadline))
     if method == "staircase":
         return [plain]
     sooner = deadline.within((1 - _FOR_STAIRCASE) * deadline.left)
@@ -165,9 +155,7 @@ def _first_margin(problem: Problem) -> float:
     return 0.98 if used <= 2 else 0.96 if used <= 4 else 0.9
 
 
-def _proofs(
-    builder: Builder, require: tuple[str, ...], deadline: Deadline, executor: Executor | None
-) -> Iterator[Built]:
+def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> Iterator[Built]:
     """The proofs of a builder's ever smaller networks. It raises NotReached if the first does not come."""
     goal, candidates = builder.goal, builder.candidates()
     most_work, undecided, failed = builder.proof_work, 0, 0
@@ -182,7 +170,7 @@ def _proofs(
                 goal.precision,
                 deadline,
                 rtol=goal.rtol,
-                require=require,
+                require=goal.require,
                 executor=executor,
                 most_work=most_work,
             )
@@ -201,54 +189,3 @@ def _proofs(
                 goal.margin *= _MORE_ROOM
                 most_work *= 3
             network, last = candidates.send(attempt.suspects), network
-
-
-def _last_resort(
-    goal: BuildGoal,
-    builders: list[Builder],
-    failures: list[NotReached],
-    deadline: Deadline,
-    executor: Executor | None,
-    has_requirements: bool,
-    advice: str,
-) -> Built:
-    """Prove what bound the closest networks have. If it is under eps after all, that is a result."""
-    found: list[tuple[Array, Approximant]] = []
-    networks: list[Approximant] = []
-    for builder in builders:
-        with contextlib.suppress(OutOfTime), watching(Deadline.after(max(deadline.left, _OVERTIME))):
-            if (closest := builder.closest()) is not None:
-                networks.append(closest)
-    for index, network in enumerate(networks):
-        report("proving a bound for the closest network")
-        soon = Deadline.after(min(max(deadline.left, _OVERTIME) / (len(networks) - index), 3.0))
-        # The rounding is either an allowance, which is added afterwards, or part of the error.
-        added: Arithmetic = goal.precision if network.has_allowance else "exact"
-        within: Arithmetic = "exact" if network.has_allowance else goal.precision
-        with contextlib.suppress(NotReached, NotEvaluable):
-            with watching(soon):
-                errors = errors_of(goal.problem, network, within)
-                attempt = maximise(goal.problem.domain, errors, 0.1, 0.0, soon, two_sided=True, executor=executor)
-            claim = claim_of(goal.problem, network, goal.eps, attempt.outcome.upper, added)
-            if claim is not None:
-                return Built(replace(claim, arithmetic=goal.precision), attempt.grid)
-            bound = np.nextafter(attempt.outcome.upper + allowance(goal.problem.domain, network, added), np.inf)
-            if np.isfinite(bound).all():
-                found.append((bound, network))
-    late = any(isinstance(failure, OutOfTime) for failure in failures)
-    reasons = [str(failures[0])]
-    # The fallback's advice is for those who asked for a staircase.
-    reasons += [failure.reason for failure in failures[1:] if str(failure) != reasons[0]]
-    asked = "the tolerance" if goal.rtol else "eps"
-    reason = f"{asked} was not reached{' with the requirements' * has_requirements}: " + "; as a fallback, ".join(
-        reasons
-    )
-    bounds = None
-    if found:
-        bound, network = min(found, key=lambda pair: (pair[0] / goal.scale).max())
-        bounds = tuple(bound.tolist())
-        shown = ", ".join(map(text_above, bounds[:8])) + (", …" if len(bounds) > 8 else "")
-        reason += f". The best bound proved is {shown}, with {network.neurons:,} neurons"
-    if has_jumps(goal.problem.formulas):
-        reason += ". f holds the slope of a kink: if it jumps there, no network is nearer than half the jump"
-    raise (OutOfTime if late else NotReached)(f"{reason}. Raise {asked}{' or the timeout' * late}{advice}", bounds)

@@ -152,7 +152,7 @@ def orthonormal(columns: Array, penalty: Array) -> tuple[Array, Array, Array]:
     diagonal: Array = np.eye(count) * penalty
     gram: Array = columns @ columns.mT + np.square(diagonal)
     try:
-        factor = np.linalg.cholesky(gram)
+        factor: Array = np.linalg.cholesky(gram).astype(float, copy=False)
         inverse = np.linalg.inv(factor)
         if (np.square(inverse) * gram.diagonal(axis1=1, axis2=2)[:, None, :]).sum() < 1e12:
             return inverse @ columns, factor, inverse

@@ -21,6 +21,7 @@ _HANDICAP = 6  # the most by which a steep candidate must beat a gentle one
 _TRIES = 3  # units whose removal is tried before pruning stops
 _HOPS = 150, 5000  # without progress before `smaller` gives up: at least, and more the nearer it has come
 _STURDY = 1.5  # times the units, and two more, are worth a bound that holds in float32
+_WILD, _CALMER = 1000, 20  # terms of so many times the range of f are worth a unit, to be so much smaller
 _MODEST = 30  # coefficients that sum to so many times the range of f are left as they are
 
 
@@ -160,6 +161,24 @@ class UnitSearch:
                     break
                 fit = trial
         refiner.caution = caution
+        return fit
+
+    def calmed(self, fit: Fit) -> Fit:
+        """The good fit; or one with about a unit more, if that takes most of a great cancellation away."""
+        refiner, caution, size = self.refiner, self.refiner.caution, self.refiner.gains(fit).sum()
+        if (np.abs(fit.coefficients) @ fit.hidden * fit.data.factors).max() <= _WILD * self.target.variation:
+            return fit
+        rounding, trial, effort = refiner.rounding, None, min(refiner.work, 0.4) + 0.1
+        with contextlib.suppress(OutOfTime):
+            # With this caution, coefficients that are so much smaller cost about a third of the tolerance.
+            refiner.caution *= _CALMER / 3 / math.sqrt(refiner.fit(fit.shape).price)
+            with refiner.limited(most_work := refiner.work + effort):
+                trial = self.grown(refiner.fit(fit.shape), most_work, 1.5 * len(fit))
+            trial = trial and self.pruned(trial, refiner.work + effort)
+        refiner.caution = caution
+        if trial and len(trial) <= 1.1 * len(fit) + 1 and _CALMER * refiner.gains(trial).sum() < 3 * size:
+            return trial
+        refiner.rounding = rounding
         return fit
 
     def hardened(self, fit: Fit) -> Fit:

@@ -19,8 +19,8 @@ from constructive.claims.network import Network, RBFNetwork, ShallowNetwork
 from constructive.claims.rounding import NotEvaluable, gamma
 from constructive.formula.decimals import float_above
 
-# An implementation computes a unit whose argument is t to within (ULPS + ULPS_PER_ARGUMENT·|t|)·u times its value,
-# plus the floor of its format.
+# An implementation computes a unit whose argument is t to within (ULPS + ULPS_PER_ARGUMENT·min(|t|, cut))·u times
+# its value, plus the floor. The cut and the floor are those of its format.
 ULPS, ULPS_PER_ARGUMENT = 8, 2
 _GAUSSIAN_SLOPE = 25  # above √(2·cut) + 1/2 in both formats
 

@@ -94,7 +94,7 @@ def _demand(tolerance: Tolerance) -> str:
 
 
 def _demand_of_tails(job: Export) -> str:
-    share = f"({ULPS} + {ULPS_PER_ARGUMENT}|t|)*{text_below(job.unit, 2)}"
+    share = f"({ULPS} + {ULPS_PER_ARGUMENT}*min(|t|, {TAILS[job.precision].cut}))*{text_below(job.unit, 2)}"
     return f"at t to within {share} times its value, plus {text_below(TAILS[job.precision].floor, 2)}"
 
 

@@ -156,7 +156,7 @@ def test_an_interrupt_keeps_a_proved_network_but_is_passed_on_before_there_is_on
         return listening(listener)
 
     with interrupt_at("trying"):
-        assert built("abs(x - 0.3)", 1e-2, smallest=True) == built("abs(x - 0.3)", 1e-2)
+        assert built("abs(x - 0.3)", 1e-2, smallest=True).neurons <= built("abs(x - 0.3)", 1e-2).neurons
     with interrupt_at("fitting"), pytest.raises(KeyboardInterrupt):
         built("abs(x - 0.3)", 1e-2, smallest=True)
 
@@ -193,7 +193,7 @@ def failed(proof, status):
 def test_a_dear_proof_gets_more_room_and_more_work(monkeypatch):
     tried, x = [], np.linspace(0, 1, 2001)
 
-    def dear(problem, network, *arguments, most_work, executor):
+    def dear(problem, network, *arguments, most_work, **options):
         proof = certify(problem, network, *arguments)
         tried.append((np.abs(network(x) - np.abs(x - 0.3)).max(), most_work))
         undecided = failed(proof, "undecided")

@@ -44,7 +44,7 @@ def test_torch_module(activation, echo, points):
     torch = pytest.importorskip("torch")
     cert = echo(activation)
     model = pickle.loads(pickle.dumps(to_torch(cert)))
-    assert type(model) is torch.nn.Sequential and "which is not proved" in model.claim
+    assert isinstance(model, torch.nn.Sequential) and "which is not proved" in model.claim
     y = model(torch.tensor(points)).numpy()
     assert (abs(y - cert.network(points)) <= allowance(cert.domain, cert.network, "float64")).all()
     if activation == "gaussian":

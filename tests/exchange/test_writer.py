@@ -123,7 +123,7 @@ def test_a_chain_is_plain_torch_and_any_graph_is_a_sequential(loosely):
     kinds = [type(layer).__name__ for layer in to_torch(loosely(chain("relu", [2, 2]), "float32"))]
     assert kinds == ["Linear", "ReLU", "Linear", "ReLU", "Linear"]
     model = to_torch(loosely(DeepNetwork(odd_graphs()["square"], 2), "float32"))
-    assert type(model) is torch.nn.Sequential
+    assert isinstance(model, torch.nn.Sequential)
     with pytest.raises(ValueError, match="points must be"):
         model(torch.zeros(3, 2, dtype=torch.float64))
 

@@ -62,6 +62,9 @@ def _conflict(requirements: Requirements, number: int, jets: list[Jet], centres:
     corners = [-np.ones(len(domain)), np.ones(len(domain))]
     differences = {jet: _difference(requirements, jet, centres, radii) for jet in derivatives}
 
+    # With several derivatives the theorem gives a point for each, and a margin that varies by itself may dip between
+    # the points that are tried. So in those cases f's own derivatives must break the margin as well.
+    is_plain = len(derivatives) <= 1 and requirements.is_uniform(number)
     conflicts = np.ones(len(centres), bool)
     for offset in [*corners, *(2 * sequence(_INSIDE, len(domain)) - 1)] if derivatives else corners[:1]:
         points = np.clip(centres + offset * radii, domain.low, domain.high)
@@ -74,8 +77,7 @@ def _conflict(requirements: Requirements, number: int, jets: list[Jet], centres:
             else:
                 is_inside = ((domain.low <= place) & (place <= domain.high)).all(axis=1) & domain.seems_to_hold(place)
                 slacks[t, ~is_inside | any(jet.orders)] = np.inf
-        # With several derivatives the theorem gives a point for each, so f's own must break the margin as well.
-        for guess in [values, margins.of_f] if len(derivatives) > 1 else [values]:
+        for guess in [values] if is_plain else [values, margins.of_f]:
             slopes = np.abs(margins.slopes(guess)[number])
             conflicts &= margins.values(guess)[number] > np.where(slopes > 0, slopes * slacks, 0).sum(axis=0)
         conflicts &= domain.seems_to_hold(points)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import NamedTuple, Self, cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from constructive.builders.marquardt import Data, Fit, orthonormal
 from constructive.builders.minimax import measure, norm
 from constructive.builders.refine import Refiner
 from constructive.builders.requirements.margins import Margins, Requirements
+from constructive.builders.requirements.steps import Model
 from constructive.builders.samples import around
 from constructive.builders.target import Layer, Parameters, Target
 from constructive.builders.units import Array, Gaussians
@@ -23,7 +24,6 @@ from constructive.claims.approximant import Approximant
 from constructive.claims.network import ShallowNetwork
 
 # All tuned. They affect speed and size, never the truth of a bound.
-_FLOOR = 0.2  # of the mean weight, with which a row that does not pull holds the fit in place
 _WARM_UP = 4  # steps from the fit to f alone
 _RETRIES = 4  # of a step that makes things worse, each shorter
 _SLIGHT = 0.1  # a change of the loads that rounding may make
@@ -87,14 +87,6 @@ class RequiredTarget(Target):
         blocks = np.array_split(points, 1 + len(points) * (len(fit) + 1) // _BLOCK)
         return np.hstack([self.loads(fit, self.requirements.at(block)).max(axis=0) for block in blocks])
 
-    def columns(self, rows: Array, basis: Array) -> Array:
-        """What a coefficient of 1 adds to each of a `Model`'s rows: (outputs, units, margins · points)."""
-        outputs = [jet.output for jet in self.requirements.jets]
-        columns = np.zeros((len(self.values), basis.shape[1], len(rows), basis.shape[2]))
-        for i, t in np.argwhere(rows.any(axis=2)).tolist():
-            columns[outputs[t], :, i] += basis[t] * rows[i, t]
-        return columns.reshape(*columns.shape[:2], len(rows) * basis.shape[2])
-
     def network(self, fit: Fit) -> ShallowNetwork:
         """Rounding can move a pinned value off its pin. A few units are then doubled, to carry what was lost."""
         rounded = network = self._one_layer(fit)
@@ -104,7 +96,7 @@ class RequiredTarget(Target):
         basis, wanted = self.basis(layer.shape, margins), self.jets(fit, self.basis(fit.shape, margins))
         rows = margins.slopes(wanted) / margins.scales[:, None]
         lost = (rows * (wanted - self.jets(layer, basis))).sum(axis=1).ravel()
-        columns = self.columns(rows, basis[:, :-1])
+        columns = Model(margins, rows, lost).columns(basis[:, :-1])
         doubled: list[int] = []
 
         def mend(units: list[int]) -> tuple[float, Array]:
@@ -130,15 +122,6 @@ class RequiredTarget(Target):
         )
 
 
-class Model(NamedTuple):
-    """Least squares for the jets: Σ over margins and points of (Σₜ rowsₜ·jetₜ − aim)². `data` has f alone."""
-
-    margins: Margins
-    rows: Array  # (margins, jets, points)
-    aims: Array  # (margins · points,)
-    data: Data
-
-
 class RequiredFit(Fit):
     """The best coefficients under a `Model`. A requirement may tie the outputs together, so they share one system."""
 
@@ -146,13 +129,16 @@ class RequiredFit(Fit):
         self, target: RequiredTarget, shape: Array, model: Model, penalty: Array, basis: Array | None = None
     ) -> None:
         self.target, self.units, self.shape, self.penalty = target, target.units, shape, penalty
-        self.model, self.data, outputs = model, model.data, len(target.values)
+        self.model, outputs = model, len(target.values)
+        # The samples only grow, so the first of them are the model's.
+        count = model.rows.shape[2]
+        values = target.values[:, :count]
+        self.data = Data(target.points[:, :count], values, np.ones((1, count)), factors=target.factors_at(values))
         self.basis = target.basis(shape, model.margins) if basis is None else basis
-        self._outputs = np.array([jet.output for jet in target.requirements.jets])
         # The offsets are next to free.
         prices = np.full((outputs, len(shape) + 1), 1e-100)
         prices[:, :-1] = np.reshape(penalty, (-1 if len(shape) else 1, len(shape)))
-        self._prices, columns = prices.ravel(), target.columns(model.rows, self.basis).reshape(prices.size, -1)
+        self._prices, columns = prices.ravel(), model.columns(self.basis).reshape(prices.size, -1)
         (self._span,), (factor,), (self._inverse,) = orthonormal(columns[None], self._prices)
         self._tail = self._inverse * self._prices
         first = np.linalg.solve(factor.T, self._span @ model.aims)
@@ -189,7 +175,7 @@ class RequiredFit(Fit):
 
     def gains_of(self, shape: Array, hidden: Array, penalty: Array) -> Array:
         basis = self.target.basis(shape, self.model.margins)[:, :-1]
-        rest, tail, match = self._projected(self.target.columns(self.model.rows, basis))
+        rest, tail, match = self._projected(self.model.columns(basis))
         size = np.square(rest).sum(axis=2) + np.square(tail).sum(axis=2) + np.square(penalty).reshape(-1, len(shape))
         return (np.square(match) / size).sum(axis=0)
 
@@ -202,8 +188,10 @@ class RequiredFit(Fit):
         columns = np.empty((*self.shape.shape, self.model.aims.size))
         for coordinate, nudge in enumerate(_NUDGE * np.eye(self.shape.shape[1])):
             nudged = self.target.basis(self.units.moved(self.shape, nudge + 0 * self.shape), self.model.margins)
-            change = (nudged - self.basis)[:, :-1] * (self.coefficients[self._outputs, :, None] / _NUDGE)
-            columns[:, coordinate] = self.target.columns(self.model.rows, change).sum(axis=0)
+            change = (nudged - self.basis)[:, :-1] * (
+                self.coefficients[self.target.requirements.outputs, :, None] / _NUDGE
+            )
+            columns[:, coordinate] = self.model.columns(change).sum(axis=0)
         rest, tail, match = self._projected(columns.reshape(self.shape.size, -1))
         return rest @ rest.T + tail @ tail.T, match
 
@@ -232,25 +220,16 @@ class RequiredRefiner(Refiner):
         return fit
 
     def _newton(self, fit: Fit, power: float) -> Fit:
-        """`minimax.newton`, where a negative load does not pull, and holds the fit the less the lower it is."""
         target, margins = self.target, self.target.margins
         is_current = isinstance(fit, RequiredFit) and fit.model.margins is margins
-        basis = fit.basis if isinstance(fit, RequiredFit) and is_current else target.basis(fit.shape, margins)
+        basis = cast(RequiredFit, fit).basis if is_current else target.basis(fit.shape, margins)
         jets = target.jets(fit, basis)
-        loads, slopes = margins.loads(jets), margins.slopes(jets) / margins.scales[:, None]
-        errors = np.maximum(loads, 0)
-        size = norm(errors, power)
-        pulls = (errors > 0) * np.maximum(errors / size, 1e-2) ** (power - 2) / errors.size
-        holds = _FLOOR * (pulls.mean() + 1e-3 / errors.size) / (1 + np.square(loads if power == 2 else errors - loads))
+        before = math.sqrt(norm(np.maximum(margins.loads(jets), 0), power) ** 2 + fit.price)
         hidden = fit.hidden if fit.hidden.shape[1] == len(target) else target.units.values(fit.shape, target.points)
         penalty = self.penalty(fit.shape, hidden, len(fit))
-        data = Data(target.points, target.values, np.ones((1, len(target))), factors=target.factors)
         for caution in 4.0 ** np.arange(_RETRIES):
             self.charge(len(fit) * len(target.values), 2 * len(fit) * len(target.values), len(target))
-            roots = np.sqrt(caution * (power - 1) * (pulls + holds))
-            rows = slopes * roots[:, None]
-            aims = (rows * jets).sum(axis=1) - errors * pulls / (roots + 1e-300)
-            trial = RequiredFit(target, fit.shape, Model(margins, rows, aims.ravel(), data), penalty, basis)
-            if measure(trial, power) <= 1.01 * math.sqrt(size**2 + fit.price):
+            trial = RequiredFit(target, fit.shape, Model.near(margins, jets, power, caution), penalty, basis)
+            if measure(trial, power) <= 1.01 * before:
                 break
         return trial

@@ -36,6 +36,13 @@ class Jet(NamedTuple):
     args: tuple[Formula, ...]
     orders: tuple[int, ...]
 
+    def of(self, formula: Formula, names: Sequence[str]) -> Formula:
+        """That derivative of another function, in the variables of these names."""
+        for name, order in zip(names, self.orders, strict=True):
+            for _ in range(order):
+                formula = derivative(formula, name)
+        return formula
+
 
 class _Unknown:
     """A `Function` that stands for G: its Taylor polynomial about a frozen copy of its arguments.
@@ -120,6 +127,7 @@ class Requirements:
 
         used = set().union(*(margin.variables for _, margin in margins))
         self.jets = {jet: name.value for jet, name in unknown.jets.items() if name.value in used}
+        self.outputs = [jet.output for jet in self.jets]
         # An argument that holds G itself is taken at f, which is near enough for a guess.
         at_f = {name.value: f.outputs_at(jet.args)[jet.output] for jet, name in unknown.jets.items()}
         self._places = {
@@ -138,6 +146,10 @@ class Requirements:
         problem, domain = self.goal.problem, self.goal.problem.domain
         used = [any(name in f.variables for f in problem.formulas) for name in domain]
         return 1 / np.where(used & (domain.high > domain.low), domain.high - domain.low, np.inf)
+
+    def is_uniform(self, number: int) -> bool:
+        """Whether this margin depends on the point only through G."""
+        return self._margins[number].variables <= set(self.jets.values())
 
     def _hoisted(self, margin: Formula) -> Formula:
         """The margin with a variable for each part that is free of G, which need be sampled only once."""
@@ -166,10 +178,7 @@ class Requirements:
         """That derivative of f at the points, or 0 where it has none."""
         domain, formula = self.goal.problem.domain, self.goal.problem.formulas[jet.output]
         with contextlib.suppress(NotReached):
-            for name, order in zip(domain, jet.orders, strict=True):
-                for _ in range(order):
-                    formula = derivative(formula, name)
-            return _finite(domain.sample(formula, points))
+            return _finite(domain.sample(jet.of(formula, domain.names), points))
         return np.zeros(len(points))
 
 
