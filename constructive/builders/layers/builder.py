@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import numbers
 
 import numpy as np
@@ -18,12 +17,12 @@ from constructive.claims.approximant import Approximant
 from constructive.errors import InputError
 from constructive.runtime.budget import Deadline
 
-_MOST_LAYERS = 4  # each layer makes the proof dearer, and those past the second seldom help the fit
+_MOST_LAYERS = 4  # the search is tuned for two, and each further layer makes the proof dearer
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _MARGINS = 0.95, 0.95, 0.9, 0.8, 0.75, 0.65  # by the number of variables, and the last for any more
 _PRUNING_WORK = 0.2, 0.3  # at least so much, else this share of what the growth took
-_STEEPENING = 1.2  # what pruning may do to the squares of the weights in three or more variables
+_EASING_WORK = 0.15  # times the square of the number of variables, with which the gain for the proof grows
 
 
 def require_layers(layers: object) -> None:
@@ -49,19 +48,19 @@ class Layered:
         self.goal.margin = min(self.goal.margin, _MARGINS[min(target.dimensions, len(_MARGINS) - 1)])
         refiner = self.refiner = DeepRefiner(target, lambda: self.deadline.enforce())
         search = StackSearch(refiner, self._rng)
-        fit = _pruned(search, search.first(self._layers))
+        fit = _tidied(search, search.first(self._layers))
         while (suspects := (yield target.network(fit))) is not None:
             fit, good = refiner.mended(fit, suspects)
             if not good:
-                fit = _pruned(search, search.grown(fit))
+                fit = _tidied(search, search.grown(fit))
         yield from ever_smaller(fit, search.smaller, refiner)
 
 
-def _pruned(search: StackSearch, fit: Fit | None) -> Fit:
-    """What growth found, after the cheap pruning that every build gets; NotReached if it found nothing."""
+def _tidied(search: StackSearch, fit: Fit | None) -> Fit:
+    """What growth found, with fewer units and gentler weights if those come cheaply; or else NotReached."""
     refiner, target = search.refiner, search.target
     if fit is None:
         raise refiner.failure()
     least, share = _PRUNING_WORK
-    most_work = refiner.work + max(least, share * refiner.work)
-    return search.pruned(fit, most_work, _STEEPENING if target.dimensions > 2 else math.inf)
+    fit = search.pruned(fit, refiner.work + max(least, share * refiner.work))
+    return search.eased(fit, refiner.work + _EASING_WORK * min(target.dimensions, 5) ** 2)

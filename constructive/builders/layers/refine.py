@@ -41,10 +41,13 @@ class DeepRefiner(Refiner):
         self.target.cover(int(_COVERED * stack.size))
         return self.fit(cast(Array, stack))
 
-    def charge_step(self, fit: Fit) -> None:
-        """Count one step of Levenberg–Marquardt."""
-        self.charge(fit.shape.size * len(fit.coefficients), fit.shape.size, len(self.target))
-        self.work += 3e-4 + 2e-11 * fit.shape.size**3
+    def stepped(self, fit: Fit, steps: int, damping: float = 1.0) -> tuple[Fit, float]:
+        """`improve` so many times, counted."""
+        for _ in range(steps):
+            self.charge(fit.shape.size * len(fit.coefficients), fit.shape.size, len(self.target))
+            self.work += 3e-4 + 2e-11 * fit.shape.size**3
+            fit, damping = improve(fit, damping)
+        return fit, damping
 
     def descended(self, fit: Fit, gentleness: float) -> Fit:
         """Least squares until it stalls or the level is near. The weights cost `gentleness` times the squared error."""
@@ -58,10 +61,7 @@ class DeepRefiner(Refiner):
             price = self.caution * gentleness * min(worth, _COARSE * self.target.variation + 0.3) ** 2
             # The widths stand in for the coefficients, whose own size would let them drive their price down.
             self.target.set_decay(price / (stack.squares + 2 * sum(stack.widths)))
-            fit = self.fit(fit.shape, fit.hidden)
-            for _ in range(_STEPS):
-                self.charge_step(fit)
-                fit, damping = improve(fit, damping)
+            fit, damping = self.stepped(self.fit(fit.shape, fit.hidden), _STEPS, damping)
             if worst(fit) < _NEAR * self.level:
                 break
             if len(history) > _WINDOW and history[-1 - _WINDOW] - history[-1] < _STALLED:

@@ -23,7 +23,10 @@ _CANDIDATES = 12  # of each kind, for a new unit
 _HANDICAP = 6  # the most by which a steep candidate must beat a gentle one
 _PARAMETERS = 1500  # the most that are moved at once
 _FRUITLESS = 4  # rounds of growth in a row that may gain nothing
+_STEEPENING = 1.2  # what pruning may do to the squares of the weights, in three or more variables
 _TRIES = 2  # units whose removal is tried before pruning stops
+_GENTLE = 5  # squares of weights for each unit, under which they are left as they are
+_FIRST_PRICE, _DEARER = 0.04, 4  # of the weights while they are eased: at least, and the factor from try to try
 _HOPS = 60  # without progress before `smaller` gives up
 
 
@@ -116,12 +119,10 @@ class StackSearch:
         ]
         return sorted(fits, key=promise)
 
-    def pruned(self, fit: Fit, most_work: float, steepening: float = math.inf) -> Fit:
-        """Remove units from a good fit while that is easy. The result is good too.
-
-        The sum of the squares of its weights is at most `steepening` times that of the given fit.
-        """
-        refiner, most_squares = self.refiner, steepening * stack_of(fit).squares
+    def pruned(self, fit: Fit, most_work: float) -> Fit:
+        """Remove units from a good fit while that is easy. The result is good too."""
+        refiner = self.refiner
+        most_squares = _STEEPENING * stack_of(fit).squares if self.target.dimensions > 2 else math.inf
         with contextlib.suppress(OutOfTime), refiner.limited(most_work):
             while not refiner.spent:
                 report(f"pruning: {_neurons(fit)} neurons")
@@ -132,6 +133,20 @@ class StackSearch:
                         break
                 else:
                     break
+        return fit
+
+    def eased(self, fit: Fit, most_work: float) -> Fit:
+        """The good fit with gentler weights, where its units allow that. Its proof then needs fewer cells."""
+        refiner, target, decay = self.refiner, self.target, self.target.stacked.decay
+        with contextlib.suppress(OutOfTime), refiner.limited(most_work):
+            while not refiner.spent and stack_of(fit).squares > _GENTLE * _neurons(fit) and fit.price < 1:
+                report(f"easing the weights of {_neurons(fit)} neurons")
+                target.set_decay(max(_DEARER * decay, _FIRST_PRICE / stack_of(fit).squares))
+                trial, good = refiner.finish(refiner.stepped(refiner.fit(fit.shape), 10)[0], 20, 0.01)
+                if not good:
+                    break
+                fit, decay = trial, target.stacked.decay
+        target.set_decay(decay)
         return fit
 
     def smaller(self, fit: Fit) -> Fit | None:

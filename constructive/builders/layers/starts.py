@@ -11,7 +11,7 @@ import numpy as np
 from constructive.builders.layers.fit import DeepFit, stack_of
 from constructive.builders.layers.refine import DeepRefiner
 from constructive.builders.layers.stack import Stack, Stacked
-from constructive.builders.marquardt import Data, Fit, improve
+from constructive.builders.marquardt import Data, Fit
 from constructive.builders.units import Array
 
 # All tuned. They affect speed and size, never the truth of a bound.
@@ -71,9 +71,5 @@ def _fit_to_switches(refiner: DeepRefiner, layers: int, rng: np.random.Generator
     weights = 1 / (1 + np.square(switches / _NEAR_KINK))
     data = Data(target.points, switches, weights / weights.sum())
     penalty = 0.05 / target.variation
-    fit: Fit = DeepFit(Stacked(target.stacked.sigmoids, penalty**2), stack, data, np.full(len(stack), penalty))
-    damping = 1.0
-    for _ in range(_KINK_STEPS):
-        refiner.charge_step(fit)
-        fit, damping = improve(fit, damping)
-    return fit
+    fit = DeepFit(Stacked(target.stacked.sigmoids, penalty**2), stack, data, np.full(len(stack), penalty))
+    return refiner.stepped(fit, _KINK_STEPS)[0]

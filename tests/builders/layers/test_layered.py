@@ -102,3 +102,15 @@ def test_a_suspect_on_a_spike_that_sampling_missed_is_mended():
 def test_a_bad_number_of_layers_is_refused(layers):
     with pytest.raises(cn.InputError, match="layers must be a whole number from 1 to 4"):
         layered("x", 0.1, layers=layers)
+
+
+def test_requirements_are_met_and_kept():
+    certificate = layered("sin(3*x*y)", 0.01, SQUARE, require=["abs(diff(G - f, x)) <= 0.03"])
+    slopes = (certificate.network(POINTS + np.array([1e-6, 0])) - certificate.network(POINTS)) / 1e-6
+    assert np.abs(slopes - 3 * Y * np.cos(3 * X * Y)).max() < 0.0301
+    assert len(certificate.requirements) == 1
+
+
+def test_growth_stops_once_rounding_is_what_is_in_the_way():
+    with pytest.raises(cn.NotReached, match="the rounding in float32 leaves no room"):
+        layered("sin(3*x*y)", 2e-5, SQUARE, precision="float32")
