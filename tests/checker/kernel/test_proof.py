@@ -21,9 +21,9 @@ from constructive.checker.kernel.allowance import allowance
 from constructive.checker.kernel.cells import Plan
 from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
+from constructive.checker.kernel.ledger import Close, Halve, Restart, Stop, advance
 from constructive.checker.kernel.models import TaylorModel
 from constructive.checker.kernel.pieces import Pieces
-from constructive.checker.kernel.ledger import Close, Halve, Restart, Stop, advance
 from constructive.checker.kernel.proof import Proof
 from constructive.checker.strategy import bisection
 from constructive.claims.claim import Approximation, Proposition
