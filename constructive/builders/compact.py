@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -23,6 +24,8 @@ from constructive.runtime.budget import Deadline
 _PRECISE = 3e7  # the range of f over eps, from which overlapping steps are the better start
 _FLOAT32_ROOM = 1.9e-4  # the tolerance over |f|, from which the bound is made to hold in float32
 _WIDE = 1e6  # the span of a relative tolerance, from which growth gets only a brief try
+_GRADUAL, _STAGE = 1e4, 20  # in several variables, the span from which it is approached in stages, and that of each
+_ROUGH = 8  # times the tolerance is enough in such a stage
 _WAVY = 64  # wide pieces of the mesh, likewise
 _GROWTH_WORK = 3.0  # in one variable, before the other start is tried
 _PRUNING_WORK = 0.3, 4.0  # at least so much for each variable, else as much as the start took, up to so much
@@ -103,6 +106,8 @@ def _first(search: UnitSearch) -> Fit:
     if target.dimensions == 1 and not target.resolved:
         raise NotReached("f varies so fast, or cancels so badly in float64, that it needs thousands of neurons")
     starts = [lambda: search.grown(search.empty())]
+    if target.span > _GRADUAL:
+        starts = [lambda: search.grown(_eased(search))]
     if target.dimensions == 1:
         work = _GROWTH_WORK if target.span < _WIDE else _GROWTH_WORK / 30
         starts = [lambda: search.grown(search.empty(), refiner.work + work), lambda: overlapping(refiner)]
@@ -113,6 +118,23 @@ def _first(search: UnitSearch) -> Fit:
         elif work < _GROWTH_WORK:
             starts.append(lambda: search.grown(search.empty(), refiner.work + _GROWTH_WORK))
     return _pruned(search, next((fit for start in starts if (fit := start()) is not None), None))
+
+
+def _eased(search: UnitSearch) -> Fit:
+    """A rough fit under a relative tolerance, which is reached in stages from an absolute one.
+
+    Otherwise each new unit only mends the border of the region where f is small, and the rest stays near 0.
+    """
+    refiner, target = search.refiner, search.target
+    shape, stages = search.empty().shape, math.ceil(math.log(target.span, _STAGE))
+    for stage in range(1, stages):
+        with target.eased(stage / stages, _ROUGH):
+            fit = search.grown(refiner.fit(shape), refiner.work + _GROWTH_WORK / 3)
+        if fit is None:
+            break
+        shape = fit.shape
+    refiner.closest, refiner.rounding = None, 0.0
+    return refiner.fit(shape)
 
 
 def _pruned(search: UnitSearch, fit: Fit | None) -> Fit:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -152,8 +152,8 @@ def orthonormal(columns: Array, penalty: Array) -> tuple[Array, Array, Array]:
     diagonal: Array = np.eye(count) * penalty
     gram: Array = columns @ columns.mT + np.square(diagonal)
     try:
-        factor: Array = np.linalg.cholesky(gram).astype(float, copy=False)
-        inverse = np.linalg.inv(factor)
+        factor = cast(Array, np.linalg.cholesky(gram))
+        inverse = cast(Array, np.linalg.inv(factor))
         if (np.square(inverse) * gram.diagonal(axis1=1, axis2=2)[:, None, :]).sum() < 1e12:
             return inverse @ columns, factor, inverse
     except np.linalg.LinAlgError:

@@ -169,7 +169,8 @@ class Refiner:
 
     def failure(self) -> NotReached:
         """Why growth found no good fit."""
-        if self.delicate or self.rounding > 0.5:
+        may_cancel = self.target.span * self.target.variation * self.target.goal.roundoff > 1
+        if self.delicate or may_cancel or self.rounding > 0.5:
             return NotReached(
                 f"the rounding in {self.target.goal.precision} leaves no room for the neurons that f needs"
             )

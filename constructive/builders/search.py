@@ -22,6 +22,7 @@ _TRIES = 3  # units whose removal is tried before pruning stops
 _HOPS = 150, 5000  # without progress before `smaller` gives up: at least, and more the nearer it has come
 _STURDY = 1.5  # times the units, and two more, are worth a bound that holds in float32
 _WILD, _CALMER = 1000, 20  # terms of so many times the range of f are worth a unit, to be so much smaller
+_HOPELESS = 5e9  # terms of so many tolerances cancel because they must
 _MODEST = 30  # coefficients that sum to so many times the range of f are left as they are
 
 
@@ -184,13 +185,15 @@ class UnitSearch:
     def hardened(self, fit: Fit) -> Fit:
         """A good fit whose rounding in float32 fits too, which is then the goal's precision; or else the same fit."""
         refiner, goal = self.refiner, self.target.goal
+        if refiner.gains(fit).max() > _HOPELESS:
+            return fit
         before = goal.precision, refiner.rounding, refiner.caution
         goal.precision, refiner.rounding, refiner.caution = "float32", 0.0, 1.0
         with contextlib.suppress(NotReached):
             report(f"making room for float32: {len(fit)} neurons")
             if refiner.still_good(fit):
                 return fit
-            effort = refiner.work + 0.1
+            effort = min(refiner.work, 2.0) + 0.1
             with refiner.limited(refiner.work + effort):
                 trial, good = refiner.finish(refiner.fit(fit.shape), 40, 0.005, power=4.0)
                 if not good:

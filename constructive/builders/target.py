@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +54,7 @@ class Target:
         self.units: Units = _sigmoids(sigmoid) if sigmoid else Gaussians()
         problem, domain = goal.problem, goal.problem.domain
         self._scale = goal.scale
+        self._eased: Callable[[Array], Array] | None = None
         self.pool_size = min(1000 * len(domain) ** 2, 30_000)  # of the points from which a hunt starts
         self._pool, values = evaluated(problem, spread(domain, self.pool_size))
         self._pool_values = (values / self._scale).T
@@ -106,7 +109,20 @@ class Target:
         """The `factors` for any values, which have a row for each output."""
         if not self.goal.rtol:
             return 1.0
-        return (self._scale / self.goal.tolerance(values.T * self._scale)).T
+        factors = (self._scale / self.goal.tolerance(values.T * self._scale)).T
+        return factors if self._eased is None else self._eased(factors)
+
+    @contextlib.contextmanager
+    def eased(self, power: float, looser: float) -> Iterator[None]:
+        """Within this block the tolerance is so much looser at its largest, and its span is raised to this power."""
+        least = np.atleast_2d(self.factors).min(axis=1, keepdims=True)
+        self._eased = lambda factors: least * (factors / least) ** power / looser
+        try:
+            self.factors = self.factors_at(self.values)
+            yield
+        finally:
+            self._eased = None
+            self.factors = self.factors_at(self.values)
 
     def errors_of(self, fit: Fit) -> Array:
         """The fit's errors at all the samples, some of which may be newer than it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import torch
@@ -121,8 +121,9 @@ class Certified(nn.Sequential):
     A change of dtype takes the layers from a new export in that type, and so proves the claim again, or raises.
     """
 
-    widens: bool = False  # whether the layers are in float64
-    _source: _Source | None = None
+    # These have no annotations, since TorchScript cannot read them as text.
+    widens = False  # whether the layers are in float64
+    _source = cast("_Source | None", None)
 
     def forward(self, input: Tensor) -> Tensor:  # the name is that of `Sequential`
         if input.is_floating_point() and input.dtype != torch.float64:

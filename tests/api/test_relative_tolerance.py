@@ -34,6 +34,7 @@ def diode():
         (DIODE, None, 1e-3, {"v": (0.3, 0.7)}, {"activation": "tanh"}),
         (DIODE, 1e-15, 1e-3, {"v": (-1, 0.8)}, {}),
         ("1/(x^5*(exp(1/x) - 1))", 0, 1e-2, {"x": (0.025, 2)}, {}),
+        ("1/(x^5*(exp(14/(x*y)) - 1))", None, 0.05, {"x": (1, 10), "y": (1, 3)}, {}),
         ("-cosh(x)", None, 1e-3, {"x": (-20, 20)}, {}),
         ("exp(-x)", None, 0.4, {"x": (0, 40)}, {"method": "staircase"}),
         ("exp(2*x + y)", None, 0.05, None, {"method": "staircase"}),

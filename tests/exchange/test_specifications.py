@@ -74,6 +74,7 @@ def test_torch_takes_float32_points_and_a_dtype_that_keeps_the_claim():
     cert, x = cn.approximate("sin(2*pi*x)", 1e-3), torch.linspace(0, 1, 999)[:, None]
     model, exact = to_torch(cert), torch.sin(2 * torch.pi * x.double())
     assert model(x).dtype == torch.float64 and (model(x) - exact).abs().max() <= cert.bound
+    assert torch.equal(torch.jit.script(model)(x), model(x))
     outer = torch.nn.Sequential(copy.deepcopy(model)).float()
     assert outer(x).dtype == torch.float32 and (outer(x) - exact).abs().max() <= cert.bound
     assert "in float32" in outer[0].claim and "in float64" in outer.double()[0].claim
