@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network, RBFNetwork
-from constructive.formula import sample, vectors
+from constructive.claims.problem import Problem
+from constructive.formula import parse, sample, vectors
 from constructive.formula.activation import activation_formula
 from constructive.formula.table import FUNCTIONS
-from constructive.formula.tree import ARITHMETIC, apply, fold, number
+from constructive.formula.tree import ARITHMETIC, apply, fold, number, substitute
 from constructive.runtime.budget import Deadline
 
 ACTIVATIONS = (
@@ -104,6 +105,52 @@ def network(rng, inputs, neurons, activation, outputs=1, middle=0.0, radius=1.0,
         return RBFNetwork(centres, radius * rng.uniform(0.5, 2, centres.shape) / steepness, coefficients, offset)
     weights = rng.normal(size=centres.shape) * steepness / radius
     return Network(weights, -(weights * centres).sum(axis=1), coefficients, offset, activation)
+
+
+_PROFILES = ("sin({})", "({})^2", "abs({} - 0.3)", "exp(-({})^2)", "atan({})", "({})", "sqrt(1 + ({})^2)")
+_PROFILES += ("exp(-(({} - 0.31)*1e4)^2)",)
+_ORDINARY = ((0, 1), (0, 1), (-1, 1), ("0.1", "0.7"), ("-1/3", "pi/2"))
+
+
+def sum_of_ridges(rng):
+    """A sum of terms in one or two linear forms of up to six variables, and neurons on those forms or just off them.
+
+    A term may equal a neuron, so that little but the slip is left of it.
+    """
+    names = "uvwxyz"[-pick(rng, [2, 3, 4, 4, 5, 6]) :]
+    activation, off = pick(rng, [*ACTIVATIONS, "relu"]), pick(rng, [0, 0, 1e-15, 1e-10, 1e-7, 1e-4])
+    terms, weights, biases, coefficients, mirrors = [], [], [], [], rng.random() < 0.4
+    for _ in range(rng.integers(1, 5)):
+        form = np.eye(len(names), dtype=int)[rng.integers(len(names))] * 3
+        form += rng.integers(-2, 3, len(names)) * (rng.random() < 0.5)
+        text = "(" + " + ".join(f"({c}/3)*{name}" for c, name in zip(form, names, strict=True) if c) + ")"
+        slope, bias, height = (int(k) / 4 for k in rng.integers(1, 9, 3) * rng.choice([-1, 1], 3))
+        weights.append(slope * form / 3 + off * rng.normal(size=len(names)))
+        biases.append(bias)
+        coefficients.append(height)
+        if mirrors:
+            argument = parse(f"{slope}*{text} + {bias}")
+            terms.append(f"{height}*({substitute(activation_formula(activation), {'t': argument})})")
+        else:
+            factor = pick(rng, [*_CONSTANTS[:4], "pi", "(-1/3)", f"cos({pick(rng, names)})"])
+            terms.append(f"{factor}*{pick(rng, _PROFILES).format(text)}")
+    problem = Problem.of(" + ".join(terms), {name: pick(rng, _ORDINARY) for name in names})
+    return problem, Network(weights, biases, coefficients, pick(rng, [0, 0, 0.1]), activation)
+
+
+def near_gaussians(rng):
+    """A sum of Gaussians in up to six variables, and units that nearly equal them."""
+    names, count, off = "uvwxyz"[-rng.integers(2, 7) :], rng.integers(1, 4), pick(rng, [0, 1e-12, 1e-6, 1e-3, 0.02])
+    centres, steepness = rng.integers(1, 10, (2, count, len(names))) / np.array([10, 2])[:, None, None]
+    heights = rng.integers(1, 30, count) * rng.choice([-1, 1], count) / 10
+    terms = [
+        f"{height}*exp(-({' + '.join(map('{}*({} - {})^2'.format, a, names, c))}))"
+        for height, a, c in zip(heights, steepness, centres, strict=True)
+    ]
+    terms += pick(rng, [[], [], ["0.01*sin(y)"], ["exp(-y*z)/50"]])
+    arrays = [a * (1 + off * rng.normal(size=a.shape)) for a in (centres, (2 * steepness) ** -0.5, heights)]
+    problem = Problem.of(" + ".join(terms), dict.fromkeys(names, (0, 1)))
+    return problem, RBFNetwork(*arrays, pick(rng, [0, 0, 1e-3]))
 
 
 DEEP_ACTIVATIONS = (*ACTIVATIONS, "relu", "relu", "relu", "tanh", "max(t, t/8)", "t/(1 + exp(-t))", "log(1 + exp(t))")

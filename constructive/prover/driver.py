@@ -10,13 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from constructive.claims import defined
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Inequality, Outcome, Status
 from constructive.formula import Formula
 from constructive.formula.decimals import float_above, float_below
 from constructive.prover.cells import Cells
-from constructive.prover.enclose import enclose_boxes
 from constructive.prover.enclose.rounding import SLIGHTLY_LESS, Array, ieee
 from constructive.prover.findings import Findings
 from constructive.prover.goal import Goal, typical_room
@@ -108,7 +106,6 @@ def _conclude(
     most_work: float,
 ) -> Attempt:
     """Search until no cell is left, or a witness is found, or the means run out."""
-    defined.require_activations(expressions, domain, enclose_boxes, deadline)
     with ieee():
         search = Search(CellModeller(domain, expressions), deadline, min(_QUOTA, most_work))
         found = Findings.none(len(domain), len(expressions))

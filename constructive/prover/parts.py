@@ -54,6 +54,7 @@ def prove(
 
     A search that `stops_at_a_tie` gives up soon after it has seen a point at which two sides seem to meet.
     """
+    defined.require_activations([i.expression for i in inequalities], domain, enclose_boxes, deadline)
     search = _Search(domain, deadline, executor, most_work, stops_at_a_tie)
     attempts = {k: attempt for k, i in enumerate(inequalities) if (attempt := search.by_parts(i))}
     others = [k for k in range(len(inequalities)) if k not in attempts]
@@ -79,6 +80,7 @@ def maximise(
 
     Their formulas must be known to be defined. The status is "proved" if the enclosures are so narrow.
     """
+    defined.require_activations(expressions, domain, enclose_boxes, deadline)
     search, found = _Search(domain, deadline, executor), []
     scores = tuple(Inequality(expression, Fraction(0), two_sided) for expression in expressions)
     for k, (score, own_atol) in enumerate(zip(scores, np.broadcast_to(atol, len(scores)).tolist(), strict=True)):

@@ -14,7 +14,7 @@ from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula import parse
-from constructive.prover import driver
+from constructive.prover import driver, parts
 from constructive.prover.goal import Goal
 
 # f, its domain, its inequalities, and the exact supremum of |f|.
@@ -41,12 +41,12 @@ KNOWN = [
 def prove(problem, network, thresholds, deadline, **options):
     """The attempt at |G − f| < threshold."""
     inequalities = errors_below(errors_of(problem, network), list(map(Fraction, thresholds)))
-    return driver.prove(problem.domain, inequalities, deadline, **options)
+    return parts.prove(problem.domain, inequalities, deadline, **options)
 
 
 def maximise(problem, network, *options, two_sided=True):
     expressions = errors_of(problem, network) if network else problem.formulas
-    return driver.maximise(problem.domain, expressions, *options, two_sided=two_sided)
+    return parts.maximise(problem.domain, expressions, *options, two_sided=two_sided)
 
 
 def nothing(problem):
@@ -200,4 +200,4 @@ def test_the_grid_has_the_cells_of_every_task(monkeypatch):
 
 def test_a_formula_that_is_undefined_somewhere_is_refused():
     with pytest.raises(InputError):
-        driver.require_defined(Problem.of("sqrt(x - 0.5)"), Patience())
+        parts.require_defined(Problem.of("sqrt(x - 0.5)"), Patience())
