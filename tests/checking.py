@@ -220,7 +220,8 @@ def mistreat(held, rng):
             (held.use_constraint, pick(rng, [0, 0, 1, -1]), pick(rng, [1, 1, -1, 0]), multipliers),
             (held.use_constraint, 0, 1, pick(rng, [multipliers, [0.5] * count, one])),
             (held.lower_degree,),
+            (held.use_hull,),
         ]
-        method, *arguments = calls[pick(rng, [0, 0, 0, 1, 2, 2, 3, 4])]
+        method, *arguments = calls[pick(rng, [0, 0, 0, 1, 2, 2, 3, 4, 5])]
         with contextlib.suppress(ValueError, TypeError, OverflowError):
             method(*arguments)

@@ -206,7 +206,7 @@ def test_a_multiple_of_a_constraint_is_charged_for_every_term_that_it_rounds():
     coefficients = np.array([[-3.0, 3.0], [1.0, -1.0], [0.0, 0.0]])[:, :, None]
     piece = Pieces(basis(1, 2), coefficients, np.zeros(1), np.zeros(1, int), np.zeros((1, 1)), np.ones((1, 1)))
     with ieee():
-        bound = piece._lagrangian_bound(piece.polynomial, np.full(1, 4.0), np.full((1, 1), 4.0), np.ones(1))
+        bound = piece._lagrangian_bound(piece.polynomial, np.full(1, 4.0), np.full((1, 1), 4.0), np.ones(1), np.inf)
         assert bound[0] >= oracle.gamma(2) * 8
         # Here the constraint cuts the piece, so that the multiple is the better bound.
         piece.coefficients[0] /= 6

@@ -101,7 +101,7 @@ def test_the_activation_must_be_defined_on_its_arguments(arithmetic):
     def proof(bias):
         return Proof(claim("0", 1, DOMAIN, (), Network([[1, 0]], [bias], [1], 0, "sqrt(t)"), arithmetic), FOREVER)
 
-    assert proof(0.31).open_tasks()
+    assert proof(0.31).ledger.open_tasks()
     with pytest.raises(InputError, match="activation"):
         proof(0.29)
 

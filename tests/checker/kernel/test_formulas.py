@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 from dataclasses import replace
 from fractions import Fraction
@@ -6,13 +7,13 @@ import examples
 import numpy as np
 import oracle
 import pytest
-from checking import allows, at, comparisons, grid, holds, modeller, place, pushes, remainder, roughly
+from checking import allows, at, comparisons, edges, grid, holds, modeller, place, pushes, remainder, roughly
 from examples import Patience, cube_points, pick
 from flint import arb
 from hypothesis import strategies as st
 
 from constructive.checker.kernel.formulas import Modeller, Value, switch
-from constructive.checker.kernel.intervals import Unbounded
+from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.checker.kernel.models import Space, TaylorModel
 from constructive.claims.problem import Problem
 from constructive.formula import parse
@@ -152,7 +153,8 @@ def test_a_quotient_is_modelled_on_the_whole_of_a_wide_cell():
 def check_graph(graph, space, box, rng):
     """Hold a graph's model to its values for extreme roundings. Return the number of comparisons."""
     try:
-        model, span = replace(modeller(space, box), hidden=hidden_layers([graph]))(graph)
+        cell = replace(modeller(space, box), hidden=hidden_layers([graph]), most_symbols=pick(rng, [0, 2, 99, 99]))
+        model, span = cell(graph)
     except Unbounded:
         return 0
     moves = pushes(rng) if any(node.op == "computed" for node in walk([graph])) else [None]
@@ -207,7 +209,7 @@ def test_a_skip_connection_shares_its_symbols_and_two_branches_do_not():
     def doubt(op, left, right):
         (graph,) = components(affine(entrywise(op, left, right), [[1]], [0]))
         cell = modeller(Space(1, 2, 64), {"x": (1, 0)})
-        return float(remainder(replace(cell, hidden=hidden_layers([graph]))(graph).model))
+        return float(remainder(replace(cell, hidden=hidden_layers([graph]), most_symbols=9)(graph).model))
 
     first, second = branch(2.0**-10), branch(2.0**-11)
     assert doubt("sub", first, affine(first, [[1]], [1])) < 1e-15
@@ -219,3 +221,65 @@ def test_a_rounding_that_may_overflow_gives_no_model():
     (graph,) = components(computed(inputs("x"), Rounding(0.0, 0.0, 0.0, 2.0)))
     with pytest.raises(Unbounded):
         modeller(Space(1, 2, 64), {"x": (1, 1)})(graph)
+
+
+@pytest.fixture
+def in_arrays(monkeypatch):
+    """Send even short products to the arrays, and list the operations that they have modelled."""
+    done, honest = [], Modeller._in_arrays
+
+    def noted(self, node, *args):
+        model = honest(self, node, *args)
+        done.append(node)
+        return model
+
+    monkeypatch.setattr("constructive.checker.kernel.formulas._MANY_PRODUCTS", 0)
+    monkeypatch.setattr(Modeller, "_in_arrays", noted)
+    return done
+
+
+OF_A_SUM = [f"{name}(x + y)" for name in FUNCTIONS if name != "abs"]
+OF_A_SUM += [f"(x + y)^{power}" for power in (2, 3, -1, -2, 0.7, -2.5)] + ["(x - y)*(x + y)", "(x - 3*y)/(x + y)"]
+
+
+@pytest.mark.parametrize("prec", [16, 44])
+@pytest.mark.parametrize("text", OF_A_SUM)
+def test_an_operation_in_arrays_holds_for_all_that_its_arguments_may_be(text, prec, in_arrays):
+    """The variables have remainders, and the sum's range reaches up to the edge of a root's domain and beyond."""
+    rng, formula, compared = np.random.default_rng(prec), parse(text), 0
+    for centre, reach, slip, degree in itertools.product((-600, 90, 257, 5000), (1, 44, 130), (0, 2), (1, 4)):
+        space = Space(2, degree, prec)
+        xs = [TaylorModel(space, {0: centre + j, space.key(j): reach}, slip, -10) for j in range(2)]
+        try:
+            model = Modeller(space, {n: Value(x, x.range()) for n, x in zip("xy", xs, strict=True)}, Patience())(
+                formula
+            ).model
+        except Unbounded:
+            continue
+        for s, side in itertools.product(cube_points(rng, 2, 1), (0, 1)):
+            with contextlib.suppress(oracle.Undefined):
+                true = oracle.value(formula, {name: edges(x, s)[side] for name, x in zip("xy", xs, strict=True)})
+                assert oracle.near(true, *at(model, s)), (centre, reach, slip, degree, s)
+                compared += 1
+    assert compared >= 150 and in_arrays.count(formula) >= 10
+
+
+@pytest.mark.parametrize("text", ["exp(sin(x*y) + z)*cos(x - y*z)", "sqrt(2 + x*y*z)/(3 + exp(x + y + z))^2"])
+def test_a_dense_formula_in_arrays_is_narrow_and_true(text, in_arrays):
+    box, space = dict.fromkeys("xyz", (Fraction(2, 7), Fraction(1, 64))), Space(3, 6, 44)
+    assert check_model(parse(text), space, box, 2) == 27 and len(in_arrays) >= 5
+    assert remainder(modeller(space, box)(parse(text)).model) < 1e-8
+
+
+def test_the_ball_of_a_function_in_arrays_holds_the_whole_range(monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "constructive.checker.kernel.formulas._series_on_ball",
+        lambda _, line, centre, radius: asked.append((centre, radius, line.prec)) or ([1 << 40] * 2, 0),
+    )
+    space = Space(2, 2, 16)
+    for low, width in itertools.product((-9, 0, 4, 77), (0, 1, 2, 3, 29, 31, 33, 999)):
+        span = Interval.scaled(low, low + width, -32, 40)
+        modeller(space, {})._function_of(parse("exp(t)"), Value(TaylorModel(space, {}, 1), span))
+        centre, radius, places = asked.pop()
+        assert places == 32 and centre - radius <= low and low + width <= centre + radius

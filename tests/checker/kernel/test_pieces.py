@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from constructive.checker.kernel import pieces
-from constructive.checker.kernel.models import Space, TaylorModel
+from constructive.checker.kernel.models import Space, TaylorModel, exponent_of
 from constructive.checker.kernel.pieces import Pieces
 from constructive.runtime.multiprecision import fraction
 
@@ -166,3 +166,42 @@ def test_machine_integers_give_way_before_they_wrap(terms):
             held.halve(0)
             held.use_constraint(0, 1, [pieces.LARGEST_MULTIPLIER << held.multiplier_places] * 2)
         assert both[0].tops.tolist() == both[1].tops.tolist()
+
+
+@pytest.mark.parametrize("bits", [8, 30, 70])
+@pytest.mark.parametrize(("axes", "degree"), [(1, 2), (2, 4), (3, 3), (5, 3), (9, 2)])
+def test_the_hull_is_that_of_exact_arithmetic_with_its_floors_paid(axes, degree, bits):
+    rng, space, half = np.random.default_rng(bits), Space(axes, degree, 80), Fraction(1, 2)
+    polygon = [(1, -1, 1), (1, -half, -1), (1, half, -1), (1, 1, 1)] if axes < 9 else [(1, -1), (1, 1)]
+    for _ in range(12 if axes < 4 else 1):
+        held = Pieces(random_model(rng, space, 1 << 40, 0, (1, -1)), [], (-1, 1), bits)
+        held.halve(0)
+        held.tops += 1 << 40 + bits // 70 * 40  # so that the hull's bound is the better one
+        held.use_hull()
+        for piece in range(2):
+            column = held.coefficients[:, 0, piece].tolist()
+            terms = {
+                tuple(exponent_of(key, j) for j in range(axes)): column[row] for key, row in held.basis.rows.items()
+            }
+            low, others = np.zeros((len(polygon[0]),) * axes, object), int(held.errors[0])
+            for exponents, c in terms.items():
+                if max(exponents) < len(polygon[0]):
+                    low[exponents] = c
+                else:
+                    others += abs(c)
+            for _ in range(axes):
+                low = np.tensordot(low, np.array(polygon, object), (0, 1))
+            for sign, top in zip(held.signs, held.tops[:, piece].tolist(), strict=True):
+                assert 0 <= top - (sign * low).max() - others <= 2 * 3**axes
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_the_hull_holds_a_peak_wherever_it_is(sign):
+    space, places = Space(3, 2, 80), [Fraction(k, 8) for k in (-8, -5, 0, 4, 7)]
+    for top in itertools.product(places, repeat=3):  # of −Σ (sⱼ − topⱼ)²
+        terms = {0: -sum(t * t for t in top)}
+        for j, t in enumerate(top):
+            terms |= {space.key(j): 2 * t, 2 * space.key(j): -1}
+        held = Pieces(TaylorModel(space, {key: int(sign * c * 2**30) for key, c in terms.items()}), [], (sign,), 40)
+        held.use_hull()
+        assert 0 <= fraction(held.upper().hi) <= 0.76 * 2**30

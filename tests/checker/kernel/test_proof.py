@@ -21,7 +21,7 @@ from constructive.checker.kernel.allowance import allowance
 from constructive.checker.kernel.cells import Plan
 from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
-from constructive.checker.kernel.ledger import Close, Halve, Restart, Stop, advance
+from constructive.checker.kernel.ledger import Argue, Close, Halve, Restart, Stop, advance
 from constructive.checker.kernel.models import TaylorModel
 from constructive.checker.kernel.pieces import Pieces
 from constructive.checker.kernel.proof import Proof
@@ -116,7 +116,7 @@ class Liar:
     def plan(self, cell):
         rng = self.rng
         if rng.random() < 0.1:
-            return pick(rng, [Stop(None), Stop(None), Restart(), self.halve(), *map(Close, self.seen[-1:])])
+            return pick(rng, [Stop(None), Stop(None), Restart(), Argue(9), self.halve(), *map(Close, self.seen[-1:])])
         degree = pick(rng, [0, 99, -1] if rng.random() < 0.01 else [1, 2, 3, 3, 3, 5])
         prec = pick(rng, [0, 15] if rng.random() < 0.01 else [16, 17, 24, 64, 200])
         return Plan(degree, prec, pick(rng, [-999, -30, -30, -12, 9]), pick(rng, [-99, 0, 99]), pick(rng, [0, 1, 9]))
@@ -127,6 +127,8 @@ class Liar:
 
     def step(self, cell, found):
         rng = self.rng
+        if rng.random() < 0.05:
+            return Argue(pick(rng, [-1, 0, 1, 3]))
         if isinstance(found, Unbounded) or rng.random() < 0.3:
             return pick(rng, [self.halve(), self.halve(), self.halve(), Restart(), None])
         f, constraints, signs = found.model, found.constraints, self.inequality.signs
@@ -144,17 +146,30 @@ class Liar:
         return Close(self.seen[-1])
 
 
+def reopen_wildly(ledger, rng):
+    """Start an inequality afresh, with guesses that flatter its parts or make no sense."""
+    decomposition = ledger.parts_of(0)
+    count = max(0, (len(decomposition.parts) if decomposition else 1) + pick(rng, [0] * 8 + [-1, 1]))
+    guesses = [(0, 0.25)] * 8 + [(0, 0), (1, -1), (-9, 9), (1e300, -1e300), (math.nan, math.inf)]
+    ranges = [pick(rng, guesses[: pick(rng, [1, 9, 13])]) for _ in range(count)]
+    with contextlib.suppress(ValueError, OverflowError):
+        ledger.reopen(pick(rng, [0] * 6 + [-1, 1, 9]), pick(rng, [ranges] * 6 + [None, iter(ranges)]))
+
+
 def pursued_by_liars(made, rng):
-    """The outcome after wild witnesses, and a schedule that loses, repeats and reorders its results."""
+    """The outcome after wild witnesses and shares, and a schedule that loses, repeats and reorders its results."""
     proof, results = Proof(made, FOREVER), []
     ranges = made.problem.domain.ranges.values()
-    for _ in range(pick(rng, [0, 8])):
+    for _ in range(pick(rng, [0, 24])):
         shares = [pick(rng, [0, 1, 0.5, -9, math.inf, math.nan, *rng.random(6)]) for _ in ranges]
         point = [float(low) + float(high - low) * share for (low, high), share in zip(ranges, shares, strict=True)]
         with contextlib.suppress(ValueError, IndexError):
             proof.try_witness(pick(rng, [0, 0, -1, 1]), point, pick(rng, [-5, 0, 16, 64, 300]))
     tasks = []
-    for _ in range(10):
+    for turn in range(14):
+        if rng.random() < (0.03 if turn else 0.8):
+            tasks += proof.ledger.open_tasks()
+            reopen_wildly(proof.ledger, rng)
         if not proof.ledger.open_tasks():
             break
         tasks += proof.ledger.open_tasks()
@@ -186,6 +201,9 @@ FAMILIES = {
     "a disc": (proposition("x + y <= {}", "x^2 + y^2 <= 1"), (1.42, 1.7, 1.8, 1.9, 1.95), (1.414, 1.2, 0.5)),
     "an open set": (proposition("x < {}", "x < 0.5", LINE), (0.5, 0.6, 0.7), (0.4999, 0.2)),
     "an exact end": (proposition("x <= {}", (), {"x": (0, "0.1")}), (0.1, 0.11), (0.0999999999999, 0.05)),
+    "a sum": (proposition("x*(1 - x) + y*(1 - y) <= {}"), (0.6, 0.7, 0.9), (0.499999, 0.49, 0.3)),
+    "two sides of a sum": (proposition("abs(x*(1 - x) + y^2/4 - 0.4) < {}"), (0.55, 0.7), (0.4, 0.399, 0.2)),
+    "a ridge": (proposition("(x + y)*(2 - x - y)/4 < {}"), (0.3, 0.4), (0.25, 0.2499, 0.2)),
     "a layer": (lambda bound: claim("0", bound, network=BUMP, arithmetic="float32"), (1.93, 2.2, 3), (1.928, 1)),
     "two layers": (lambda bound: claim("0", bound, network=TWO_TENTS, arithmetic="float32"), (1.1, 2), (0.999, 0.5)),
 }
@@ -209,12 +227,23 @@ def test_no_strategy_and_no_schedule_gets_a_wrong_verdict(family):
 def test_a_result_counts_once_and_for_its_own_proof_alone():
     made = Proposition.of(["x < 2", "x < 0.5"], Domain(LINE))
     proof, other = Proof(made, FOREVER), Proof(made, FOREVER)
-    done = advance(functools.partial(bisection.Bisection, {}, FOREVER), FOREVER, proof.ledger.open_tasks()[0])
+    done = advance(functools.partial(bisection.Bisection, (), False, FOREVER), FOREVER, proof.ledger.open_tasks()[0])
     assert proof.ledger.record(done) == []
-    for ledger in (proof, other):
+    for attempt in (proof, other):
         with pytest.raises(KeyError):
-            ledger.record(done)
-        assert ledger.outcome("").status == "undecided"
+            attempt.ledger.record(done)
+        assert attempt.outcome("").status == "undecided"
+
+
+def test_a_result_from_before_an_inequality_was_reopened_does_not_count():
+    proof = Proof(Proposition.of(["x^2 + y^2 < 1.5", "x < 2"], Domain(SQUARE)), FOREVER)
+    easy, _ = proof.ledger.reopen(0, [(0, 9), (0, -9)])
+    done = advance(functools.partial(bisection.Bisection, (), False, FOREVER), FOREVER, easy)
+    assert not done.left
+    proof.ledger.reopen(0, [(0, -9), (0, 9)])
+    with pytest.raises(KeyError):
+        proof.ledger.record(done)
+    assert sorted(task.number for task in proof.ledger.open_tasks()) == [0, 0, 1]
 
 
 def test_nothing_outside_the_kernel_makes_a_verdict_or_a_record_of_its_own():
@@ -230,7 +259,7 @@ def test_nothing_outside_the_kernel_makes_a_verdict_or_a_record_of_its_own():
             called & {"Outcome", "Progress", "Task"}
             | words & {"proved", "refuted"}
             | fields & {"status", "cells", "ticket"}
-            | private & {"_open", "_refutation", "_closed"}
+            | private & {"_open", "_parts", "_refutation", "_closed"}
         )
 
     kernel = set(folder.glob("kernel/*.py"))
@@ -265,7 +294,7 @@ def test_a_deep_networks_activations_must_be_defined_with_and_without_rounding()
         network = DeepNetwork(activated(affine(stack(placeholders(1)), [[weight]], [0]), "sqrt(t)"), 1)
         return Proof(claim("x", 9, network=network, arithmetic=arithmetic), FOREVER)
 
-    assert proof(1, "exact").open_tasks()
+    assert proof(1, "exact").ledger.open_tasks()
     for weight, arithmetic in ((-1, "exact"), (1, "float32"), (-1e-60, "float32")):
         with pytest.raises(InputError, match="activation"):
             proof(weight, arithmetic)
@@ -274,6 +303,6 @@ def test_a_deep_networks_activations_must_be_defined_with_and_without_rounding()
 def test_the_bound_of_a_proof_is_rounded_up_and_its_work_is_reported():
     made = Proposition.of(["x < 1/3"], Domain({"x": (0, 0.25)}))
     assert check(made, (), FOREVER).upper == (math.nextafter(1 / 3, 1),)
-    (task,) = Proof(made, FOREVER).open_tasks()
-    strategy = bisection.Bisection({}, FOREVER, task)
+    (task,) = Proof(made, FOREVER).ledger.open_tasks()
+    strategy = bisection.Bisection((), False, FOREVER, task)
     assert not advance(lambda _: strategy, FOREVER, task).left and strategy.work > 0

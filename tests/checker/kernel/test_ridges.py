@@ -1,5 +1,7 @@
 import contextlib
 import itertools
+import operator
+import random
 from dataclasses import replace
 from fractions import Fraction
 
@@ -11,15 +13,17 @@ from examples import Patience, cube_points
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from constructive.checker.kernel.activations import Series
 from constructive.checker.kernel.formulas import Modeller, Value
 from constructive.checker.kernel.intervals import Unbounded
 from constructive.checker.kernel.models import Space, TaylorModel
-from constructive.checker.kernel.ridges import Ridges
+from constructive.checker.kernel.ridges import Neuron, Ridges, _series_prec
 from constructive.claims.network import Network
 from constructive.formula import parse
 from constructive.formula.vectors import split_layer
 
 ACTIVATIONS = ["logistic", "tanh", "atan", "erf", "ramp", "t/(1+abs(t))", "exp(-exp(-t))"]
+FINER = _series_prec(Space(1, 1, 16)) - 16  # bits that a series has beyond a model with 16
 
 
 def ridges_of(network):
@@ -80,10 +84,8 @@ def test_a_neuron_pays_for_rounding_its_direction(size):
     rng, layer = np.random.default_rng(61), ridges_of(Network([[1.0] * 3], [0.0], [1.0], 0.0, "t"))
     for v in rng.integers(1, size, (10, 3)).tolist():
         neuron = layer._neuron(0, 0, v, 0, Modeller(Space(3, 2, 16), {}, Patience()), 0, 0)
-        assert (
-            abs(sum(v) - neuron.series.coefficients[1] * Fraction(sum(neuron.direction), 1 << 16))
-            <= neuron.series.error
-        )
+        at_the_corner = neuron.series.coefficients[1] * Fraction(sum(neuron.direction), 1 << 16)
+        assert abs((sum(v) << FINER) - at_the_corner) <= neuron.series.error
 
 
 @pytest.mark.parametrize("activation", ["logistic", "tanh", "atan", "t"])
@@ -135,3 +137,33 @@ def test_the_slip_pays_for_every_floor_of_an_argument(monkeypatch):
     ridges_of(Network([[almost] * 4], [almost], [1.0])).model([0], cell, 0, 0)
     ((centre, slopes, slip),) = given_to_neuron
     assert 5 * almost * 2**16 <= centre + sum(slopes) + slip
+
+
+@pytest.mark.parametrize("prec", [16, 44, 45, 100])
+@pytest.mark.parametrize(("axes", "degree", "count"), [(1, 1, 1), (1, 1, 200), (1, 24, 2), (3, 6, 2), (5, 3, 30)])
+def test_a_sum_of_series_pays_for_its_powers_its_weights_and_its_floors(axes, degree, count, prec, monkeypatch):
+    """The reference is exact, and the last rounding, which could hide a lost unit, is left out."""
+    monkeypatch.setattr(TaylorModel, "rounded", lambda model: model)
+    rng, space = random.Random(prec), Space(axes, degree, prec)
+    layer = ridges_of(Network(np.ones((count, axes)), np.zeros(count), np.ones(count)))
+    unit = Fraction(2) ** (layer.alpha_scale - _series_prec(space))
+    for sign, is_one_term, _ in itertools.product((1, -1), (False, True), range(3)):
+        layer.alphas, neurons = [sign * rng.randrange(1, 4) for _ in range(count)], []
+        for i in range(count):
+            direction = [(1 << prec) // axes - rng.getrandbits(prec - 7) for _ in range(axes)]
+            series = [0 if is_one_term and k < degree else rng.getrandbits(120) for k in range(degree + 1)]
+            neurons.append(Neuron(i, Series(series, 0), direction))
+        model = layer._sum(neurons, space)
+        for s in ((1,) * axes, (-1,) * axes, (1, -1, 0, 1, -1)[:axes]):
+            taus = [Fraction(sum(map(operator.mul, neuron.direction, s)), 1 << prec) for neuron in neurons]
+            values = [
+                sum(c * t**k for k, c in enumerate(n.series.coefficients)) for n, t in zip(neurons, taus, strict=True)
+            ]
+            assert allows(model, s, sum(map(operator.mul, layer.alphas, values)) * unit)
+        assert remainder(model) < 2 ** (130 - prec) * count * (count + degree) * axes**degree * unit
+
+
+def test_the_error_of_each_series_counts_with_the_size_of_its_coefficient():
+    layer, one = ridges_of(Network([[1.0], [1.0]], [0, 0], [3, -5])), 1 << 16 + FINER
+    model = layer._sum([Neuron(0, Series([0], one), [0]), Neuron(1, Series([0, 1], 2 * one), [1])], Space(1, 1, 16))
+    assert 13 <= remainder(model) < 13.01

@@ -5,18 +5,18 @@ from hypothesis import strategies as st
 
 from constructive.checker import check
 from constructive.checker.kernel.cells import Cell
-from constructive.checker.strategy import bisection
+from constructive.checker.strategy.hints import cuts_of
 from constructive.claims.problem import Problem
 
 
 @given(st.lists(st.integers(-2, 2) | st.sampled_from([None, 0.5, "0", 10**30])))
 def test_any_hint_gives_cells_that_cover_the_domain_once(splits):
     domain = Problem.of("x*y").domain
-    hints, todo, cells = bisection.hints_from(splits, domain), [Cell.whole(domain)], []
+    hints, todo, cells = cuts_of(tuple(splits), 2), [Cell.whole(domain)], []
     while todo:
         cell = todo.pop()
         if (cell.depths, cell.indices) in hints:
-            todo += cell.halves(hints[cell.depths, cell.indices])
+            todo += cell.halves(hints[cell.depths, cell.indices].axis)
         else:
             cells.append(cell)
     for point in np.ndindex(8, 8):

@@ -48,5 +48,5 @@ def test_a_reversed_range_is_not_accepted(engine, ends):
 def test_poles_that_cancel_leave_their_limit():
     problem = Problem.of("1/x - 1/(exp(x) - 1)", {"x": (0, 1)})
     require_defined(problem, enclose_boxes, NEVER)
-    lower, upper = maximise(problem.domain, problem.formulas[0], 1e-9, 0, NEVER, two_sided=True)
+    lower, upper, _ = maximise(problem.domain, problem.formulas[0], 1e-9, 0, NEVER, two_sided=True)
     assert 0.5 - 1e-8 < lower <= 0.5 <= upper < 0.5 + 1e-8

@@ -11,10 +11,10 @@ from constructive.prover.enclose.interpolant import LEBESGUE, chebyshev_powers, 
 from constructive.prover.enclose.rounding import ieee
 
 
-def check_fit(function, true, centre, radius, degree):
+def check_fit(function, true, centre, radius, degree, spare=0):
     """Return how many of the balls had a finite remainder."""
     with ieee():
-        fit = interpolate(function, centre, radius, degree)
+        fit = interpolate(function, centre, radius, degree, spare)
         finite = np.flatnonzero(np.isfinite(fit.truncation + fit.rounding + fit.coefficients.sum(axis=0)))
     for i in finite:
         for t in (-1.0, 1.0, 0.0, 0.37):
@@ -31,6 +31,37 @@ def test_the_function_is_within_the_remainder_of_its_interpolant(name):
         centre = np.concatenate([rng.choice(hard_floats(rng, 40), 30), rng.uniform(0, 1, 10)])
         radius = np.minimum(np.abs(centre), 30) * 10 ** rng.uniform(-17, 0, len(centre))
         assert check_fit(TABLE[name], oracle.FUNCTIONS[name], centre, radius, degree) >= 8
+
+
+@pytest.mark.parametrize("name", TABLE)
+def test_with_spare_nodes_the_remainder_has_the_terms_that_are_dropped(name):
+    """On these balls the dropped terms are nearly all of the error, so none can go missing unseen."""
+    rng = np.random.default_rng(10)
+    for degree, spare in ((1, 1), (2, 3), (5, 3), (12, 3), (21, 3)):
+        centre = np.concatenate([rng.uniform(0.2, 0.7, 8), rng.uniform(-60, 60, 8)])
+        radius = np.minimum(np.abs(centre), 3) * 10 ** rng.uniform(-2, -0.5, len(centre))
+        assert check_fit(TABLE[name], oracle.FUNCTIONS[name], centre, radius, degree, spare) >= 8
+
+
+@pytest.mark.parametrize("power", [3, 4, 5, 6])
+def test_each_power_beyond_the_degree_is_paid_for_in_full(power):
+    """T₃, T₄ and T₅ are dropped whole. T₆ is 0 at all six nodes, so only the bound on the derivative shows it."""
+    curve = Function(
+        lambda x: (np.cos(power * np.arccos(x)), 0 * x + 1e-14),
+        TABLE["sin"].range,
+        lambda x, h, m: 36 * h if m == 1 else 32 * h**6 * (m == power == 6),
+    )
+    with ieee():
+        fit = interpolate(curve, np.zeros(1), np.ones(1), 2, 3)
+    assert np.abs(fit.coefficients).sum() < 1e-13 and 1 <= fit.truncation.item() < 1 + 1e-6
+
+
+def test_spare_nodes_never_pass_the_count_for_which_the_lebesgue_constant_is_known():
+    counts = []
+    counting = replace(TABLE["sin"], values=lambda x: counts.append(len(x)) or TABLE["sin"].values(x))
+    with ieee():
+        interpolate(counting, np.zeros(1), np.ones(1), 22, 9)
+    assert 1 + 2 / np.pi * np.log(counts[0]) < LEBESGUE
 
 
 @pytest.mark.parametrize("name", TABLE)

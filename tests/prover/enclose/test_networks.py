@@ -1,4 +1,5 @@
 import itertools
+import math
 from dataclasses import replace
 
 import examples
@@ -14,7 +15,7 @@ from constructive.formula.vectors import inputs as inputs_of
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.functions import TABLE
 from constructive.prover.enclose.interpolant import interpolate
-from constructive.prover.enclose.networks import layer_of
+from constructive.prover.enclose.networks import _multiplied_out, layer_of
 from constructive.prover.enclose.rounding import ieee
 
 KINDS = [*examples.ACTIVATIONS, None]
@@ -144,3 +145,25 @@ def test_a_gaussian_holds_if_its_argument_errs_by_all_that_it_admits(monkeypatch
 
     monkeypatch.setattr(layer, "_arguments", sloppy)
     check_layer(np.random.default_rng(86), network, np.ones((1, 1)), np.full((1, 1), 0.1), 6)
+
+
+@pytest.mark.parametrize(("variables", "degree"), [(1, 7), (3, 4), (4, 5), (5, 3), (6, 4), (9, 2), (7, 1)])
+def test_ridges_are_multiplied_out_term_by_term(variables, degree):
+    """With small whole numbers no operation rounds, so each coefficient is that of the multinomial theorem."""
+    rng, terms, cells, units, outputs = np.random.default_rng(47), basis(variables, degree), 2, 3, 2
+    polynomials, directions = (rng.integers(-3, 4, (count, cells, units)) for count in (degree + 1, variables))
+    heights = rng.integers(-9, 9, (cells, units, outputs))
+    found = _multiplied_out(terms, 1.0 * polynomials, 1.0 * directions, 1.0 * heights)
+    for row, exponents in zip(found, terms.exponents.tolist(), strict=True):
+        multinomial = math.factorial(sum(exponents)) // math.prod(map(math.factorial, exponents))
+        of_units = polynomials[sum(exponents)] * math.prod(d**k for d, k in zip(directions, exponents, strict=True))
+        assert (row == multinomial * (of_units[:, :, None] * heights).sum(axis=1)).all()
+
+
+@pytest.mark.parametrize("activation", ["logistic", "tanh", "t"])
+@pytest.mark.parametrize("inputs", [4, 5, 6])
+def test_a_network_in_many_variables_is_within_the_remainder_of_its_model(activation, inputs):
+    rng = np.random.default_rng(48)
+    radius = np.array([[0.3, 0.01, 1e-7]]) * rng.uniform(0.5, 1, (inputs, 3))
+    network = examples.network(rng, inputs, 3, activation, 2)
+    assert (check_layer(rng, network, rng.uniform(-1, 1, (inputs, 3)), radius, 4)[-1] < 1e-12).all()
