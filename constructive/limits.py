@@ -12,5 +12,6 @@ WEIGHTS = 8_000_000  # of a deep network
 NODES = 4_000  # operations on vectors in a deep network
 WIDTH = 100_000  # values in one of its layers
 FILE_SIZE = 256 << 20  # bytes
-DEGREE = 500  # of a best polynomial
+DEGREE = 500  # of a polynomial
+TERMS = 50_000  # coefficients of a polynomial, in all its outputs
 NET_MEMBERS = 100_000  # of an ε-net

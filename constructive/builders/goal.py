@@ -117,11 +117,8 @@ class Builder(Protocol):
         """The network that came closest, if there was any."""
 
 
-def require_reachable(goal: BuildGoal, has_tails: bool) -> None:
-    """Raise NotReached if f or the domain overflows the precision, or if rounding alone would fill the tolerance.
-
-    `has_tails` says whether the units will have a relative allowance.
-    """
+def require_in_range(goal: BuildGoal) -> None:
+    """Raise NotReached if f or the domain overflows the precision."""
     problem, domain, limits = goal.problem, goal.problem.domain, np.finfo(goal.precision)
     advice = ', or use precision="float64"' if goal.precision == "float32" else ""
     points = spread(domain, 256)
@@ -130,6 +127,16 @@ def require_reachable(goal: BuildGoal, has_tails: bool) -> None:
         raise NotReached(f"f is too large for {goal.precision}, which overflows: scale it down{advice}")
     if reach.max() > largest:
         raise NotReached(f"the domain is too large for {goal.precision}, which overflows: scale it down{advice}")
+
+
+def require_reachable(goal: BuildGoal, has_tails: bool) -> None:
+    """Raise NotReached if the rounding of a network alone would fill the tolerance.
+
+    `has_tails` says whether the units will have a relative allowance.
+    """
+    problem, domain, limits = goal.problem, goal.problem.domain, np.finfo(goal.precision)
+    advice = ', or use precision="float64"' if goal.precision == "float32" else ""
+    reach = np.maximum(np.abs(domain.low), np.abs(domain.high))
     points, values = goal.overview
     size = np.abs(values).max(axis=0)
     # proofs/evaluation.md, for a few units that climb f's range without cancelling.

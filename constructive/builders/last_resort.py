@@ -54,7 +54,7 @@ def last_resort(
     elif found is not None:
         bounds = tuple(found[0].tolist())
         shown = ", ".join(map(text_above, bounds[:8])) + (", …" if len(bounds) > 8 else "")
-        sentences.append(f"The best bound proved is {shown}, with {found[1].neurons:,} neurons")
+        sentences.append(f"The best bound proved is {shown}, with {found[1].extent}")
     if has_jumps(goal.problem.formulas):
         sentences.append("f holds the slope of a kink: if it jumps there, no network is nearer than half the jump")
     late = any(isinstance(failure, OutOfTime) for failure in failures)

@@ -13,7 +13,7 @@ import numpy as np
 
 from constructive.builders.blas import single_thread
 from constructive.builders.compact import Compact
-from constructive.builders.goal import Builder, BuildGoal, Built, require_reachable
+from constructive.builders.goal import Builder, BuildGoal, Built, require_in_range, require_reachable
 from constructive.builders.last_resort import last_resort
 from constructive.builders.plain import Plain
 from constructive.builders.requirements import Adjusted, Requirements, require_compatible
@@ -26,7 +26,7 @@ from constructive.errors import InputError, NotReached
 from constructive.prover import certify, require_defined
 from constructive.runtime.budget import NEVER, Deadline, report, watching
 
-METHODS = ("compact", "staircase", "rbf")
+METHODS = ("compact", "staircase", "rbf", "polynomial")
 PRECISIONS = ("float64", "float32")
 
 # All tuned. They affect speed and size, never the truth of a bound.
@@ -59,7 +59,7 @@ def build(
     """
     _validate(method, activation, precision, smallest, seed)
     _validate_layers(layers, method)
-    sigmoid = None if method == "rbf" else profile(activation)
+    sigmoid = None if method in ("rbf", "polynomial") else profile(activation)
     require_defined(problem, deadline)
     time = deadline.left
     working = deadline.within(time - min(_KEPT_BACK * time, 3.0))
@@ -68,7 +68,9 @@ def build(
     failures: list[NotReached] = []
     with np.errstate(all="ignore"), single_thread():
         require_no_zero(goal, deadline)
-        require_reachable(goal, has_tails=activation == "logistic" and layers == 1)
+        require_in_range(goal)
+        if method != "polynomial":
+            require_reachable(goal, has_tails=activation == "logistic" and layers == 1)
         requirements = Requirements(goal, require) if require else None
         if requirements is not None:
             goal.require = requirements.texts
@@ -112,6 +114,10 @@ def _builders(
     def adjusted(builder: Builder) -> Builder:
         return builder if requirements is None else Adjusted(builder, requirements)
 
+    if method == "polynomial":
+        from constructive.builders.polynomials.builder import LeastDegree
+
+        return [LeastDegree(replace(goal), requirements, deadline)]
     if sigmoid is None:
         return [Compact(replace(goal), None, seed, deadline, not smallest, requirements)]
     if layers > 1:
@@ -132,7 +138,8 @@ def _validate_layers(layers: int, method: str) -> None:
 
     require_layers(layers)
     if layers > 1 and method != "compact":
-        raise InputError(f"the method {method} has one hidden layer: for more, use the method compact")
+        count = "no" if method == "polynomial" else "one"
+        raise InputError(f"the method {method} has {count} hidden layer: for more, use the method compact")
 
 
 def _validate(method: object, activation: object, precision: object, smallest: object, seed: object) -> None:
@@ -143,8 +150,12 @@ def _validate(method: object, activation: object, precision: object, smallest: o
         raise InputError(f"the activation must be a name or a formula in t, as text, not {activation!r}")
     if method == "rbf" and activation != "logistic":
         raise InputError(f"the method rbf has Gaussian units, so it takes no activation such as {activation}")
+    if method == "polynomial" and activation != "logistic":
+        raise InputError(f"the method polynomial has no neurons, so it takes no activation such as {activation}")
     if method == "staircase" and smallest:
-        raise InputError("smallest needs the method compact or rbf: a staircase has a step for each move of f")
+        raise InputError(
+            "smallest needs the method compact, rbf or polynomial: a staircase has a step for each move of f"
+        )
     if isinstance(seed, bool) or not isinstance(seed, numbers.Integral) or int(seed) < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
 
@@ -162,7 +173,7 @@ def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> 
     network, last = next(candidates), None
     with contextlib.suppress(StopIteration):
         while True:
-            report(f"proving: {network.neurons:,} neurons")
+            report(f"proving: {network.extent}")
             attempt, claim = certify(
                 goal.problem,
                 network,

@@ -59,6 +59,11 @@ class Approximant(ABC):
         return self.output_shape[0] if self.output_shape else 1
 
     @property
+    def extent(self) -> str:
+        """How large it is, in words."""
+        return _counted(self.neurons, "neuron")
+
+    @property
     def variables(self) -> tuple[str, ...]:
         """The names of the inputs; if they have none, x, or x1, x2, … for several."""
         return self.names or (("x",) if self.inputs == 1 else tuple(f"x{j + 1}" for j in range(self.inputs)))
@@ -136,8 +141,11 @@ class Approximant(ABC):
         return f"<{type(self).__name__}: {self}>"
 
     def _summary(self, unit: str, layout: str = "") -> str:
-        def counted(count: int, what: str) -> str:
-            return f"{count:,} {what}{'s' * (count != 1)}"
+        return self._around(_counted(self.neurons, unit) + layout)
 
-        hidden = counted(self.neurons, unit) + layout
-        return f"{counted(self.inputs, 'input')}, {hidden}, {counted(self.outputs, 'output')}"
+    def _around(self, middle: str) -> str:
+        return f"{_counted(self.inputs, 'input')}, {middle}, {_counted(self.outputs, 'output')}"
+
+
+def _counted(count: int, what: str) -> str:
+    return f"{count:,} {what}{'s' * (count != 1)}"

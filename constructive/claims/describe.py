@@ -10,6 +10,7 @@ import numpy as np
 
 from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.claim import Approximation, Claim, Proposition, Question
+from constructive.claims.polynomial import Polynomial
 from constructive.claims.problem import Problem
 from constructive.formula import Formula, number
 from constructive.formula.decimals import text_above, text_below
@@ -110,6 +111,8 @@ def assumptions(graphs: Sequence[Formula], arithmetic: Arithmetic) -> str:
         elif named := WITH_KERNEL[activation].ulps:
             parts.append(f"{activation} to within {text_below(named * Fraction(WITH_KERNEL[activation].size) * u, 2)}")
     sums = f"the runtime computes each layer in IEEE 754 {arithmetic}, summing in any order"
+    if not any(node.op in ("affine", "activation", "gaussians") for node in walk(graphs)):
+        return f"each operation is done in IEEE 754 {arithmetic}, in the order of the exports"
     return f"{sums}, and {', '.join(parts)}" if parts else sums
 
 
@@ -119,11 +122,22 @@ def claim_facts(claim: Claim) -> list[tuple[str, str]]:
     return [
         *problem_facts(claim.problem),
         ("network", str(claim.network)),
+        *_polynomial_facts(claim),
         *_tolerance(claim),
         ("bound", ", ".join(map(text_under, claim.bound, claim.eps))),
         *coverage(claim),
         *_required(claim),
     ]
+
+
+def _polynomial_facts(claim: Approximation) -> list[tuple[str, str]]:
+    names = claim.problem.domain.names
+    if not isinstance(polynomial := claim.network.bound_to(names), Polynomial):
+        return []
+    facts = [("polynomial", text) for text in polynomial.texts(names)]
+    if polynomial.basis == "chebyshev":
+        facts.append(("basis", "C1(t) = t, C2 = C1^2 - 2, C4 = C2^2 - 2, …"))
+    return facts
 
 
 def text_under(bound: float, eps: Any) -> str:

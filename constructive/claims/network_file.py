@@ -13,6 +13,7 @@ from constructive.claims.approximant import Approximant
 from constructive.claims.deep_network import DeepNetwork, placeholders, require_inputs
 from constructive.claims.inputs import real_array
 from constructive.claims.network import Network, RBFNetwork
+from constructive.claims.polynomial import Basis, Polynomial
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, vectors
 from constructive.formula.activation import canonical
@@ -31,8 +32,18 @@ class _Node(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     biases: list[float] | None = None
 
 
+class _Polynomial(msgspec.Struct, forbid_unknown_fields=True):
+    """The fields of a `Polynomial`."""
+
+    coefficients: tuple[float | tuple[float, ...], ...]
+    powers: tuple[tuple[int, ...], ...]
+    centre: tuple[float, ...]
+    scale: tuple[float, ...]
+    basis: Basis
+
+
 class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True):
-    """The arrays of one hidden layer, or else `nodes`."""
+    """The arrays of one hidden layer, or else `nodes`, or else a `polynomial`."""
 
     activation: str | None = None
     weights: list[list[float]] | None = None
@@ -42,6 +53,7 @@ class StoredNetwork(msgspec.Struct, forbid_unknown_fields=True):
     coefficients: list[float | list[float]] | None = None
     offset: float | list[float] | None = None
     nodes: list[_Node] | None = None
+    polynomial: _Polynomial | None = None
 
 
 class NamedNetwork(StoredNetwork, forbid_unknown_fields=True, kw_only=True):
@@ -73,6 +85,8 @@ def encode_network(network: Approximant, names: Sequence[str]) -> dict[str, Any]
     if isinstance(network, RBFNetwork):
         arrays = ("centres", "widths", "coefficients", "offset")
         return {"activation": _GAUSSIAN} | {key: getattr(network, key).tolist() for key in arrays}
+    if isinstance(network, Polynomial):
+        return {"polynomial": {key: getattr(network, key) for key in _Polynomial.__struct_fields__}}
     output = network.applied_to(vectors.inputs(names).args)
     numbers = {node: number for number, node in enumerate(filter(vectors.is_vector, walk([output])))}
     return {"nodes": [_encoded(node, [numbers[a] if a in numbers else str(a) for a in node.args]) for node in numbers]}
@@ -93,14 +107,16 @@ def decode_network(stored: StoredNetwork, names: Sequence[str]) -> Approximant:
     fields = {key: value for key in StoredNetwork.__struct_fields__ if (value := getattr(stored, key)) is not None}
     if fields.keys() == {"nodes"}:
         return _deep_network(fields["nodes"], names)
+    if fields.keys() == {"polynomial"}:
+        return Polynomial(**msgspec.structs.asdict(fields["polynomial"]))
     outer = fields.pop("coefficients", None), fields.pop("offset", None)
     if None not in outer and fields.keys() == {"activation", "weights", "biases"}:
         return Network(matrix(fields["weights"]), fields["biases"], *outer, fields["activation"])
     if None not in outer and fields.keys() == {"activation", "centres", "widths"} and stored.activation == _GAUSSIAN:
         return RBFNetwork(matrix(fields["centres"]), matrix(fields["widths"]), *outer)
     raise InputError(
-        "`network` must have `nodes` alone, or an activation, coefficients and an offset with either weights and"
-        f' biases or, if it is "{_GAUSSIAN}", centres and widths'
+        "`network` must have `nodes` or `polynomial` alone, or an activation, coefficients and an offset with either"
+        f' weights and biases or, if it is "{_GAUSSIAN}", centres and widths'
     )
 
 

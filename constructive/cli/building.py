@@ -50,7 +50,7 @@ def build(
     ] = None,
     ranges: Ranges = None,
     where: Where = None,
-    method: Annotated[str, Option(metavar="M", help="compact, staircase or rbf.")] = "compact",
+    method: Annotated[str, Option(metavar="M", help="compact, staircase, rbf or polynomial.")] = "compact",
     activation: Annotated[
         str, Option(metavar="A", help="logistic, tanh, atan, erf, ramp or a formula in t.")
     ] = "logistic",
@@ -58,7 +58,7 @@ def build(
     precision: Annotated[
         str, Option(metavar="P", help="The bound covers evaluation in this: float64 or float32.")
     ] = "float64",
-    smallest: Annotated[bool, Option("--smallest", help="Spend the time on fewer neurons.")] = False,
+    smallest: Annotated[bool, Option("--smallest", help="Spend the time on fewer neurons or terms.")] = False,
     seed: Annotated[int, Option(metavar="N", help="Of the search's random choices.")] = 0,
     timeout: Timeout = 60,
     output: Output = None,

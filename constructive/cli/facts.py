@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import constructive as cn
@@ -24,12 +25,15 @@ def problem_fields(problem: Problem) -> dict[str, Any]:
 def subject_fields(subject: Question | Claim) -> dict[str, Any]:
     from constructive.claims.claim import Proposition
     from constructive.claims.describe import per_output
+    from constructive.claims.polynomial import Polynomial
 
     fields = problem_fields(subject.problem)
     if isinstance(subject, Proposition):
         return {"claim": fields.pop("function"), **fields}
     eps = None if subject.eps is None else per_output(subject.problem, subject.eps)
     fields |= {"neurons": subject.network.neurons, "eps": eps, "arithmetic": subject.arithmetic}
+    if isinstance(polynomial := subject.network.bound_to(subject.problem.domain.names), Polynomial):
+        fields |= {"degree": polynomial.degree, "polynomial": dataclasses.asdict(polynomial)}
     if subject.rtol:
         fields["rtol"] = per_output(subject.problem, subject.rtol)
     return fields | {"require": subject.require} if subject.require else fields

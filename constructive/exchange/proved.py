@@ -20,6 +20,7 @@ from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.claim import Approximation, Claimant, approximation_in
 from constructive.claims.describe import tolerance_text
 from constructive.claims.network import Array, ShallowNetwork
+from constructive.claims.polynomial import Polynomial
 from constructive.claims.relative_allowance import has_relative_allowance
 from constructive.errors import InputError, NotReached
 from constructive.formula.decimals import text_above
@@ -189,12 +190,14 @@ def _proved(claim: Approximation, scope: Scope, name: str, precision: Precision 
     if own and outcome.status == "refuted":
         raise InputError(f"the certificate is false: {reason}, so it cannot be exported")
     if not own and not deadline.passed:
-        can_rebuild = chosen == "float32" and isinstance(network, ShallowNetwork)
+        can_rebuild = chosen == "float32" and isinstance(network, ShallowNetwork | Polynomial)
         reason += '. Build it with precision="float32"' if can_rebuild else ". Verify it with a larger eps"
     raise NotReached(f"the bound could not be proved for this network in {chosen}: {reason}")
 
 
 def _weights(network: Approximant) -> list[Array]:
+    if isinstance(network, Polynomial):
+        return [np.array(numbers) for numbers in (network.coefficients, network.centre, network.scale)]
     layers = [node.value for node in walk(network.graph(network.variables)) if isinstance(node.value, Parameters)]
     return [array for layer in layers for array in layer.arrays]
 

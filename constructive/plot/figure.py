@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from constructive.claims.claim import Proposition
+from constructive.claims.polynomial import Polynomial
 from constructive.errors import InputError
 from constructive.plot.curves import Slice
 from constructive.plot.maps import Plane
@@ -85,6 +86,10 @@ def draw(
             shown = _outputs(scene, outputs)
             rows, remark = _rows(scene, shown, variables)
             heading = _heading(scene, shown, remark)
+            if isinstance(scene.network, Polynomial):
+                if set(kinds) == {"neurons"}:
+                    raise InputError("a polynomial has no neurons to draw")
+                kinds = [kind for kind in kinds if kind != "neurons"]
         rows = [kept for row in rows if (kept := [panel for panel in row if panel.kind in kinds])]
         chosen = list(itertools.chain(*rows))
         if not chosen:

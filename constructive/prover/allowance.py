@@ -76,13 +76,19 @@ def estimate_rounding(domain: Domain, network: Approximant, arithmetic: Arithmet
     if network.has_allowance:
         return allowance(domain, network, arithmetic)
     points = domain.low + (domain.high - domain.low) * np.random.default_rng(0).random((_SAMPLES, len(domain)))
+    return np.fmax.reduce(rounding_at(domain, network, arithmetic, points))
+
+
+def rounding_at(domain: Domain, network: Approximant, arithmetic: Arithmetic, points: Array) -> Array:
+    """About the bound on each output's rounding at each point, for a network that has no allowance."""
+    shape = len(points), network.outputs
     try:
         outputs = stack(as_computed(network.graph(domain.names), arithmetic, rounds_data=True))
     except NotEvaluable:
-        return np.full(network.outputs, np.inf)
+        return np.full(shape, np.inf)
     values = evaluate(outputs, {name: Interval(x, x) for name, x in zip(domain, points.T, strict=True)})
     with ieee():
-        return np.fmax.reduce(np.atleast_2d(values.hi - values.lo)) / 2
+        return np.broadcast_to(values.hi - values.lo, shape) / 2
 
 
 def activation_range(domain: Domain, network: Network, arithmetic: Arithmetic) -> tuple[Fraction, Fraction, Slopes]:

@@ -6,7 +6,6 @@ The Hypothesis strategies are in `constructive.theory.strategies`. See docs/theo
 import importlib
 from types import ModuleType
 
-from constructive.theory.best import BestPolynomial, best_polynomial
 from constructive.theory.catalogue import standard_laws
 from constructive.theory.closure import approximate_product, combine
 from constructive.theory.compactness import EpsilonNet, epsilon_net, least_separation
@@ -16,6 +15,7 @@ from constructive.theory.existence import BestMember, best_member
 from constructive.theory.families import Family
 from constructive.theory.laws import Finding, Law, LawReport, at_most, equal, run_laws
 from constructive.theory.metrics import metric_laws
+from constructive.theory.minimax import BestPolynomial, best_polynomial
 from constructive.theory.networks import multiply
 from constructive.theory.quotients import difference_quotient, runaway_weights
 from constructive.theory.weierstrass import StoneWeierstrass, stone_weierstrass

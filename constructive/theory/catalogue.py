@@ -11,13 +11,13 @@ from typing import Any
 from constructive.api.building import approximate
 from constructive.claims.domain import Domain
 from constructive.formula import Formula, number, variable
-from constructive.theory.best import best_polynomial
 from constructive.theory.closure import combine
 from constructive.theory.compactness import epsilon_net
 from constructive.theory.distances import inf_distance, mean_square_distance, rms_distance, sup_distance
 from constructive.theory.families import Family
 from constructive.theory.laws import Finding, Law, at_most
 from constructive.theory.metrics import metric_laws
+from constructive.theory.minimax import best_polynomial
 from constructive.theory.networks import multiply
 from constructive.theory.quotients import difference_quotient
 from constructive.theory.tables import Table

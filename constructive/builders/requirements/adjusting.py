@@ -84,7 +84,7 @@ class Adjusted:
         """The network as it is, or with another last layer, if that seems to meet every margin."""
         report(f"meeting the requirements: {network.neurons:,} neurons")
         requirements, layer = self._requirements, _LastLayer(network)
-        basis, start = self._basis(layer.features, margins), self._basis(layer.outputs, margins)
+        basis, start = (jets_of(vector, margins, self.deadline) for vector in (layer.features, layer.outputs))
         first = start[np.arange(len(start)), requirements.outputs]
 
         def jets(change: Array) -> Array:
@@ -111,16 +111,18 @@ class Adjusted:
         self._obstacle = requirements.sources[np.where(is_required, worst, -1).argmax()]
         return layer.changed(change, self.goal.rounded) if worst.max() < self.goal.margin else None
 
-    def _basis(self, vector: Formula, margins: Margins) -> Array:
-        """Each jet of each entry of a vector in the placeholders, and of a constant: (jets, entries + 1, points)."""
-        names = [x.value for x in placeholders(len(self.goal.problem.domain))]
-        basis = np.zeros((len(margins.of_f), length(vector) + 1, margins.of_f.shape[1]))
-        for row, jet in zip(basis, self._requirements.jets, strict=True):
-            self.deadline.enforce()
-            if (formula := jet.of(vector, names)) is not ZERO:
-                row[:-1] = sample_vector(formula, names, margins.places[jet.args]).T
-            row[-1] = not any(jet.orders)
-        return np.nan_to_num(basis, posinf=0, neginf=0)
+
+def jets_of(vector: Formula, margins: Margins, deadline: Deadline) -> Array:
+    """Each jet of each entry of a vector in the placeholders, and of a constant: (jets, entries + 1, points)."""
+    requirements = margins.requirements
+    names = [x.value for x in placeholders(len(requirements.goal.problem.domain))]
+    basis = np.zeros((len(margins.of_f), length(vector) + 1, margins.of_f.shape[1]))
+    for row, jet in zip(basis, requirements.jets, strict=True):
+        deadline.enforce()
+        if (formula := jet.of(vector, names)) is not ZERO:
+            row[:-1] = sample_vector(formula, names, margins.places[jet.args]).T
+        row[-1] = not any(jet.orders)
+    return np.nan_to_num(basis, posinf=0, neginf=0)
 
 
 class _LastLayer:

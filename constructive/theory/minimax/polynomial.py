@@ -45,7 +45,7 @@ class Polynomial:
         denominator = math.lcm(*(c.denominator for c in self.terms))
         numerators = [0] * len(self.terms)
         for c, basis in zip(self.terms, _chebyshev(len(self.terms)), strict=True):
-            whole = int(c * denominator)
+            whole = c.numerator * (denominator // c.denominator)
             for j, b in enumerate(basis):
                 numerators[j] += whole * b
         return numerators, denominator
@@ -67,16 +67,25 @@ class Polynomial:
 
     def scaled(self, x: Array) -> Array:
         """t, in floating point."""
+        near, rest, radius = self._range_in_floats
+        return (x - near - rest) / radius
+
+    @functools.cached_property
+    def _range_in_floats(self) -> tuple[float, float, float]:
         near = float(self.middle)
-        return (x - near - float(self.middle - Fraction(near))) / float(self.radius)
+        return near, float(self.middle - Fraction(near)), float(self.radius)
 
     @functools.cached_property
     def floats(self) -> Array:
         return np.array([nearest_float(c) for c in self.terms])
 
-    def sample(self, x: Array, terms: Array | None = None) -> Array:
-        """Approximate values: of this polynomial, or of the one with other terms."""
-        return np.asarray(chebyshev.chebval(self.scaled(x), self.floats if terms is None else terms), float)
+    def sample(self, x: Array) -> Array:
+        """Approximate values."""
+        return np.asarray(chebyshev.chebval(self.scaled(x), self.floats), float)
+
+    def basis(self, x: Array) -> Array:
+        """A row for each point, with the approximate value of each Tₖ."""
+        return np.asarray(chebyshev.chebvander(self.scaled(x), len(self.terms) - 1), float)
 
     def formula(self, x: Formula) -> Formula:
         """Exactly this polynomial, in a form on which intervals stay narrow."""
