@@ -31,7 +31,7 @@ from constructive.claims.network import Array
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import Formula, number, variable
-from constructive.formula.decimals import float_below, text_above, text_below
+from constructive.formula.decimals import float_below, text_above
 from constructive.formula.derivative import has_jumps
 from constructive.formula.exact import Singular, expand
 from constructive.formula.tree import apply
@@ -108,8 +108,8 @@ def maximum(
 ) -> Extremum:
     """As `sup_norm`, for the largest value of f itself, and with the `point` where it lies.
 
-    By default atol is the size of f times 1e-12, or times rtol² if that is less, so that
-    a value of 0 is enclosed too.
+    By default atol is the size of f times 1e-12, or times rtol² if that is less, so that a value of 0 is enclosed too.
+    If f holds the slope of a kink, it is that size times rtol.
     """
     with time_limit(timeout) as deadline:
         return _extremum(1, *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
@@ -173,7 +173,9 @@ def _extremum(
     what = "maximum" if sign > 0 else "minimum"
     with _enclosing(what, problem, network, rtol, 1 if atol is None else atol, deadline) as norm:
         if atol is None:
-            norm = replace(norm, atol=min(_NEARLY_ZERO, norm.rtol**2 or 1) * norm.typical_size)
+            # The enclosure of a jump is wider than the jump by about 1e-9 of it, however small the cell.
+            share = norm.rtol if has_jumps([norm.difference]) else min(_NEARLY_ZERO, norm.rtol**2)
+            norm = replace(norm, atol=(share or _NEARLY_ZERO) * norm.typical_size)
         lower, upper, point = norm.supremum(norm.difference if sign > 0 else -norm.difference, two_sided=False)
     ends = (lower, upper) if sign > 0 else (mpmath.fneg(upper, exact=True), mpmath.fneg(lower, exact=True))
     return Extremum(*ends, dict(zip(problem.domain, point, strict=True)))
@@ -262,9 +264,9 @@ class _Norm:
                     point = tuple(found.suspects[:1].ravel().tolist())
                     return Supremum(found.outcome.lower[0], found.outcome.upper[0], point)
         if found and has_jumps([expression]) and self.rtol > _ROUGH:  # More bits would not help.
-            ends = f"[{text_below(found.outcome.lower[0], 6)}, {text_above(found.outcome.upper[0], 6)}]"
+            width = text_above(found.outcome.upper[0] - found.outcome.lower[0], 2)
             raise NotReached(
-                f"at a kink, whose slope counts from every side, no more than {ends} was shown: loosen rtol"
+                f"at a kink, whose slope counts from every side, the enclosure stays {width} wide: loosen rtol or atol"
             )
         return maximise(self.domain, expression, self.rtol, self.atol, self.deadline, two_sided=two_sided)
 

@@ -55,6 +55,12 @@ def test_a_slope_that_jumps_over_zero_is_not_taken_to_vanish():
     assert oracle.within(oracle.value(parse("sqrt(5/4)"), {}), *cn.rms_norm(f, LINE).ends)
 
 
+def test_the_least_slope_of_a_rectifier_is_zero_without_a_tolerance():
+    plane, networks = LINE | {"y": (-1, 1)}, {"G": cn.Network([[1.0, 1.0]], [0.0], [1.0], activation="relu")}
+    found = cn.minimum("diff(G, x)", plane, networks=networks)
+    assert 0 in found and found.upper - found.lower <= 1e-6
+
+
 def test_bad_input_is_named():
     with pytest.raises(cn.InputError, match="a maximum takes one formula"):
         cn.maximum(["x", "y"])
