@@ -186,8 +186,8 @@ def as_function(problem: Problem) -> Formulas:
 
 def requirements_on(network: Function, problem: Problem, texts: Sequence[str]) -> Proposition:
     """Read inequalities in which G names the network, and f the problem's function."""
-    for name in ("G", "f"):
-        if name in problem.domain:
+    for name in problem.domain:
+        if name.partition("[")[0] in ("G", "f"):
             raise InputError(f"in a requirement G is the network and f the formula, so rename the variable {name}")
     return Proposition.of(texts, problem.domain, {"G": network, "f": as_function(problem)})
 

@@ -71,6 +71,8 @@ def test_what_f_breaks_beyond_the_tolerance_is_refused_with_a_witness(f, require
     ("f", "require", "said"),
     [
         ("G*x", "G <= 2", "rename the variable G"),
+        ("G[0]^2", "G[0] >= 0", r"rename the variable G\[0\]"),
+        ("f[0]^2", "G >= f[0] - 1", r"rename the variable f\[0\]"),
         ("x", "H >= 0", "H"),
         ("x", "G", "inequality|<"),
         ("x", 3, "require"),
