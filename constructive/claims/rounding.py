@@ -14,7 +14,7 @@ from constructive.formula.vectors import Parameters, Rounding, computed, is_vect
 
 CONSTANT_ULPS = 8  # of a constant that is no number of the format, such as a scaler's 1/sqrt(variance)
 _GAUSSIAN_ULPS = 7
-_TWICE = 2  # a value may be rounded to float64 and then to the format
+_ONE_ROUNDING = 1 + Fraction(1, 1024)  # units of roundoff, even by way of a format that has 11 or more further bits
 
 
 class NotEvaluable(Exception):
@@ -58,7 +58,7 @@ def _rounding(node: Formula, floats: Format, rounds_data: bool) -> Rounding | No
         roundings = products + (1 if is_exact else 2)  # one for the bias, and one for weights that are rounded first
         return bound(gamma(roundings, u), roundings * tiny)
     if node.op == "entrywise":
-        return bound(_TWICE * u, tiny)
+        return bound(_ONE_ROUNDING * u, tiny)
     if node.op == "gaussians":
         return bound(0, gamma(node.value.centres.shape[1] + 5, u) + _GAUSSIAN_ULPS * u)
     if node.op == "activation" and node.value in WITH_KERNEL:
@@ -71,7 +71,7 @@ def _rounding(node: Formula, floats: Format, rounds_data: bool) -> Rounding | No
     scalars = [entry for entry in node.args if not is_vector(entry)]
     if not all(floats.holds_constant(entry) for entry in scalars if not entry.variables):
         return bound(CONSTANT_ULPS * u, tiny)
-    return bound(_TWICE * u, tiny) if rounds_data and any(entry.variables for entry in scalars) else None
+    return bound(_ONE_ROUNDING * u, tiny) if rounds_data and any(entry.variables for entry in scalars) else None
 
 
 def gamma(count: int, u: Fraction) -> Fraction:

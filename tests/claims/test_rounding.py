@@ -20,14 +20,14 @@ def stated(u, tiny):
     return [
         (vectors.affine(X, [[1, 2, 3], [0, 0, 1]], [0, 1]), False, gamma(4, u), 0, 4 * tiny),
         (vectors.affine(X, [[1, 0, 3], [0, 0, 1]], [0, 1]), True, gamma(3, u), 0, 3 * tiny),
-        (vectors.entrywise("mul", X, X), False, 2 * u, 0, tiny),
+        (vectors.entrywise("mul", X, X), False, u + u / 1024, 0, tiny),
         (vectors.gaussians(X, [[0, 0, 0]], [[1, 1, 1]]), False, 0, 0, gamma(8, u) + 7 * u),
         (vectors.activated(X, "logistic"), False, 0, 0, 6 * u),
         (vectors.activated(X, "atan"), False, 0, 0, 16 * u * Fraction(1.571)),
         (vectors.activated(X, "t^3"), False, 32 * u, 2, 0),
         (vectors.stack([parse("x"), parse("0.1")]), False, 8 * u, 0, tiny),
         (vectors.stack([parse("sqrt(2)")]), True, 8 * u, 0, tiny),
-        (vectors.stack([parse("x"), parse("0.5")]), True, 2 * u, 0, tiny),
+        (vectors.stack([parse("x"), parse("0.5")]), True, u + u / 1024, 0, tiny),
     ]
 
 
