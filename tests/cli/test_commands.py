@@ -102,7 +102,7 @@ def test_running_out_of_time_gives_the_best_bound(run):
         (("check", "out.json"), "out.json is not a valid certificate"),
         (("verify", "x*y", "--network", "sine.json"), "y has no range"),
         (("verify", "x", "--network", "absent.npz"), "absent.npz"),
-        (("norm", "x", "--kind", "l1"), "sup, inf or rms"),
+        (("norm", "x", "--kind", "l1"), "sup, inf, rms, max or min"),
         (("export", "sine.json", "-o", "out.json"), ".c"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
