@@ -94,6 +94,12 @@ class Bisection:
     def log2_floor(self) -> float:
         return _machine_rounding(self.domain, self.inequality)
 
+    @property
+    def log2_tie(self) -> int:
+        """The logarithm of a difference that is not told from 0. A threshold may be far below the usual room."""
+        threshold = self.inequality.threshold
+        return min(self.log2_scale, _log2(Interval.of(threshold, 64)) if threshold else self.log2_scale) - _CLOSEST
+
     def step(self, cell: Cell, found: CellModel | Unbounded) -> Step:
         try:
             if isinstance(found, Unbounded):
@@ -110,6 +116,8 @@ class Bisection:
         cell, model, signs = found.cell, found.model, self.inequality.signs
         fineness = geometry.fineness(cell)
         log2_remainder, axis = geometry.worst_remainder(found)
+        if axis is None and self.is_rounded:  # Products of vectors put their remainders down to no axis.
+            axis = geometry.widest_axis(found)
         enough, _ = Interval.of(self.inequality.threshold, model.space.prec).integers(model.scale)
         enough -= self.inequality.strict
         point = [Fraction(0)] * model.space.axes
@@ -136,7 +144,7 @@ class Bisection:
             raise NotReached("the bound leaves too little room for rounding")
         if (axis is None or not any(cell.depths)) and self._may_argue(cell):
             return Argue(_ARGUED_BOXES if axis is None else 1)
-        if axis is None and fineness >= _CLOSEST and log2_remainder < self.log2_scale - _CLOSEST:
+        if axis is None and fineness >= _CLOSEST and log2_remainder < self.log2_tie:
             return self._stop_at_a_tie(cell, point)
         hinted_axis = self.guide.failed(cell)
         if model.space.prec == MACHINE_PREC and log2_remainder <= self.log2_floor + 3:

@@ -51,7 +51,8 @@ def gains(modeller: CellModeller, cells: Cells, models: Models, peaks: Array, go
     gap = np.where(is_open, (goal.thresholds - np.maximum(peaks, goal.floor)) / goal.scale, np.inf).min(axis=1)
     stuck = (truncation < rounding / 4) & (gap < 4 * rounding) & ~(variation > 64 * rounding)
     if modeller.has_rounding:  # A network's rounding is far larger than our own, so it is worth closing in on.
-        stuck &= (gap < rounding) | (variation + truncation < rounding / 16)
+        # Under a relative tolerance the gap closes at a zero of f, and so does the rounding.
+        stuck &= ((gap < rounding) & goal.two_sided) | (variation + truncation < rounding / 16)
     if modeller.has_jumps:  # One side of a kink may be a mere sliver, whose place a message should give.
         stuck &= ~cells.sides.any(axis=1) | (widths.min(axis=1) < _NARROWEST_AT_A_JUMP**0.5)
     stuck |= ~divisible.any(axis=1)
