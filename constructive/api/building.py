@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, cast
@@ -11,15 +10,9 @@ from constructive.api.adapters import inequalities_of, problem_of
 from constructive.api.arguments import for_each_output, require_executor
 from constructive.api.certificate import Certificate
 from constructive.claims.arithmetic import Arithmetic
-from constructive.claims.problem import Problem
 from constructive.claims.tolerance import tolerances
-from constructive.errors import OutOfTime
 from constructive.formula.activation import canonical
-from constructive.formula.printer import brief
-from constructive.formula.tree import walk
 from constructive.runtime.budget import time_limit
-
-_ADVISING = 0.01  # seconds
 
 
 def approximate(
@@ -55,33 +48,18 @@ def approximate(
         require_executor(executor)
         problem = problem_of(f, domain, where, deadline)
         eps, rtol = tolerances(for_each_output(eps, "eps", problem), for_each_output(rtol, "rtol", problem))
-        try:
-            claim, grid = build(
-                problem,
-                eps,
-                rtol=rtol,
-                require=tuple(inequalities_of(require, ("G", "f"), "require")),
-                layers=layers,
-                method=method,
-                activation=canonical(activation) if isinstance(activation, str) else activation,
-                precision=cast(Arithmetic, precision),  # the builder refuses any other
-                smallest=smallest,
-                deadline=deadline,
-                seed=seed,
-                executor=executor,
-            )
-        except OutOfTime as error:
-            raise OutOfTime(f"{error}{_advice(problem)}", error.bound) from None
+        claim, grid = build(
+            problem,
+            eps,
+            rtol=rtol,
+            require=tuple(inequalities_of(require, ("G", "f"), "require")),
+            layers=layers,
+            method=method,
+            activation=canonical(activation) if isinstance(activation, str) else activation,
+            precision=cast(Arithmetic, precision),  # the builder refuses any other
+            smallest=smallest,
+            deadline=deadline,
+            seed=seed,
+            executor=executor,
+        )
     return Certificate(claim, grid)
-
-
-def _advice(problem: Problem) -> str:
-    """What to change in f, if it has a kink that takes very many cells to cover."""
-    with contextlib.suppress(OutOfTime), time_limit(_ADVISING):  # a huge formula goes without advice
-        for node in walk(problem.formulas):
-            if node.op in ("abs", "min", "max") and len(node.variables) > 2:
-                return (
-                    f". The kink of {brief(node)} crosses {len(node.variables)} variables, which is slow to prove:"
-                    " make its argument one variable, or smooth it, as sqrt(u^2 + d^2) does abs(u)"
-                )
-    return ""

@@ -16,13 +16,13 @@ from constructive.builders.requirements.fitting import RequiredRefiner, Required
 from constructive.builders.search import UnitSearch
 from constructive.builders.sigmoid import Profile
 from constructive.builders.target import Target
+from constructive.builders.units import Gaussians
 from constructive.claims.approximant import Approximant
 from constructive.errors import NotReached
 from constructive.runtime.budget import Deadline
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _PRECISE = 3e7  # the range of f over eps, from which overlapping steps are the better start
-_FLOAT32_ROOM = 1.9e-4  # the tolerance over |f|, from which the bound is made to hold in float32
 _WIDE = 1e6  # the span of a relative tolerance, from which growth gets only a brief try
 _GRADUAL, _STAGE = 1e4, 20  # in several variables, the span from which it is approached in stages, and that of each
 _ROUGH = 8  # times the tolerance is enough in such a stage
@@ -82,10 +82,8 @@ class Compact:
 
     def _conditioned(self, search: UnitSearch, fit: Fit) -> Fit:
         """The good fit with less cancellation."""
-        target = search.target
         fit = search.tidied(fit)
-        has_room = np.abs(target.values * target.factors).max() * _FLOAT32_ROOM <= 1
-        if self._hardens and has_room:
+        if self._hardens and self.goal.tries_float32 and self.goal.suits_float32():
             fit = search.hardened(fit)
         return search.calmed(fit) if self._sturdy and self.goal.precision == "float64" else fit
 
@@ -117,6 +115,8 @@ def _first(search: UnitSearch) -> Fit:
             starts.reverse()
         elif work < _GROWTH_WORK:
             starts.append(lambda: search.grown(search.empty(), refiner.work + _GROWTH_WORK))
+    if isinstance(target.units, Gaussians) and len(own := target.own_gaussians()):
+        starts.insert(0, lambda: search.grown(refiner.fit(own)))
     return _pruned(search, next((fit for start in starts if (fit := start()) is not None), None))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from constructive.builders.units import Array
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.claim import Approximation
+from constructive.claims.domain import Domain
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.claims.relative_allowance import TAILS, has_relative_allowance
@@ -29,6 +30,17 @@ from constructive.runtime.budget import Deadline
 # Yields a network, and is sent the prover's suspects if it is not proved, or None to ask for a smaller one.
 Candidates = Generator[Approximant, Array | None, None]
 
+# Both tuned. They affect speed and size, never the truth of a bound.
+_FLOAT32_ROOM = 1.9e-4  # the tolerance over |f|, from which the bound is made to hold in float32
+_FEW_VARIABLES = 4
+
+
+class Milestone(NamedTuple):
+    """A network that a search passed on its way, and its error at the samples, in tolerances."""
+
+    error: float
+    network: Approximant
+
 
 @dataclass
 class BuildGoal:
@@ -37,7 +49,8 @@ class BuildGoal:
     The inequalities in `require` are to hold too: see `builders.requirements`.
 
     The loop lowers `margin`, the part of the tolerance that sampled error and rounding may fill, if proofs are dear.
-    A builder may lower `precision` to float32, since a bound in that holds in float64 too.
+    If it `tries_float32`, a builder may lower `precision` to that, since a bound in it holds in float64 too.
+    Copies of a goal share their `milestones`, each of which is much closer to f than the one before.
     """
 
     problem: Problem
@@ -46,6 +59,18 @@ class BuildGoal:
     margin: float
     rtol: tuple[Fraction, ...] = ()
     require: tuple[str, ...] = ()
+    tries_float32: bool = True
+    milestones: list[Milestone] = field(default_factory=list)
+
+    @property
+    def variables(self) -> int:
+        """How many f uses."""
+        return _variables_of(self.problem)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether f has so few variables that it can be searched and proved whole, whatever its structure."""
+        return self.variables <= _FEW_VARIABLES
 
     @functools.cached_property
     def tolerance(self) -> Tolerance:
@@ -64,15 +89,24 @@ class BuildGoal:
 
     def rounding(self, network: Approximant, points: Array, values: Array) -> Array:
         """The largest share of each output's tolerance that rounding takes at these points, where f has the values."""
-        domain = self.problem.domain
-        if self.rtol and has_relative_allowance(network):
-            try:
-                rounding = allowance_network(domain, network, self.precision).sample(points)
-            except NotEvaluable:
-                return np.full(len(self.eps), np.inf)
-        else:
-            rounding = estimate_rounding(domain, network, self.precision)
-        return (rounding / self.tolerance(values)).max(axis=0)
+        return (self._rounding_on(self.problem.domain, network, points) / self.tolerance(values)).max(axis=0)
+
+    def _rounding_on(self, domain: Domain, network: Approximant, points: Array) -> Array:
+        if not (self.rtol and has_relative_allowance(network)):
+            return estimate_rounding(domain, network, self.precision)
+        try:
+            return allowance_network(domain, network, self.precision).sample(points)
+        except NotEvaluable:
+            return np.full(len(self.eps), np.inf)
+
+    def summands(self, neurons: int) -> int:
+        """How many terms the sum of an output will have, if so many neurons are built for this goal."""
+        return neurons
+
+    def suits_float32(self) -> bool:
+        """Whether the tolerance is wide enough for a bound in float32 to be worth a few neurons."""
+        values = self.overview[1]
+        return bool((np.abs(values) * _FLOAT32_ROOM <= self.tolerance(values)).all())
 
     def place(self, point: Array) -> str:
         """The point in words, without digits that are lost beside the length of each range."""
@@ -115,6 +149,16 @@ class Builder(Protocol):
 
     def closest(self) -> Approximant | None:
         """The network that came closest, if there was any."""
+
+
+def _variables_of(problem: Problem) -> int:
+    return len({name for formula in problem.formulas for name in formula.variables})
+
+
+def first_margin(problem: Problem) -> float:
+    """The cost of a proof, and far more that of the check, grows with the variables as the room shrinks."""
+    used = _variables_of(problem)
+    return 0.98 if used <= 2 else 0.96 if used <= 4 else 0.9
 
 
 def require_in_range(goal: BuildGoal) -> None:

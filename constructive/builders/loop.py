@@ -6,24 +6,25 @@ import contextlib
 import numbers
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from constructive.builders.blas import single_thread
-from constructive.builders.compact import Compact
-from constructive.builders.goal import Builder, BuildGoal, Built, require_in_range, require_reachable
+from constructive.builders.choice import Options, alternative_to, builders_for
+from constructive.builders.diagnosis import Failure
+from constructive.builders.goal import Builder, BuildGoal, Built, first_margin, require_in_range, require_reachable
 from constructive.builders.last_resort import last_resort
-from constructive.builders.plain import Plain
-from constructive.builders.requirements import Adjusted, Requirements, require_compatible
+from constructive.builders.requirements import Requirements, require_compatible
 from constructive.builders.samples import spread
-from constructive.builders.sigmoid import Profile, profile
+from constructive.builders.sigmoid import profile
 from constructive.builders.zeros import require_no_zero
+from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
-from constructive.prover import certify, require_defined
+from constructive.prover import Certified, certify, require_defined
 from constructive.runtime.budget import NEVER, Deadline, report, watching
 
 METHODS = ("compact", "staircase", "rbf", "polynomial")
@@ -35,7 +36,7 @@ _FAILED = 100  # proofs in a row that may fail in any way: each spike that sampl
 _MORE_ROOM = 0.85  # multiplies the margin after a proof that stays open
 _KEPT_BACK = 0.1  # of the time, to prove a bound for the best network if none reaches eps
 _SCREENED = 2000  # points at which f is held against the requirements
-_FOR_STAIRCASE = 0.15  # of the time, in case the compact search does not end
+_ADVISING = 0.05  # seconds, to choose what a failure suggests
 
 
 def build(
@@ -63,9 +64,9 @@ def build(
     require_defined(problem, deadline)
     time = deadline.left
     working = deadline.within(time - min(_KEPT_BACK * time, 3.0))
-    goal = BuildGoal(problem, eps, precision, _first_margin(problem), rtol)
+    goal = BuildGoal(problem, eps, precision, first_margin(problem), rtol)
     best: Built | None = None
-    failures: list[NotReached] = []
+    failures: list[Failure] = []
     with np.errstate(all="ignore"), single_thread():
         require_no_zero(goal, deadline)
         require_in_range(goal)
@@ -76,59 +77,35 @@ def build(
             goal.require = requirements.texts
             require_defined(requirements.without_network, deadline)
             require_compatible(requirements, spread(problem.domain, _SCREENED))
-        builders = _builders(goal, requirements, method, sigmoid, layers, smallest, int(seed), working)
+        options = Options(method, sigmoid, layers, smallest, int(seed), requirements)
+        builders = builders_for(goal, options, working)
         for builder in builders:
+            if best is not None:
+                if not smallest or builder is builders[-1]:  # the last is a fallback, with far more neurons
+                    break
+                builder.deadline = deadline
+            run, rival = _Run(builder, deadline, executor), best
             try:
-                for proof in _proofs(builder, deadline, executor):
-                    best = proof
+                for proof in run.proofs():
+                    if rival is None or proof.claim.network.neurons < rival.claim.network.neurons:
+                        best = proof
                     if not smallest:
                         break
                     builder.deadline = deadline  # with a result in hand, no time need be kept back
-            except NotReached as failure:
-                failures.append(failure)
+            except NotReached as error:
+                failures.append(Failure(error, run.is_fitted))
             except KeyboardInterrupt:
                 if best is None:
                     raise
-            if best is not None:
                 break
         if best is None:
-            advice = ", or try layers=2" if layers == 1 and method == "compact" and len(problem.domain) > 1 else ""
+            alternative = ""
+            with contextlib.suppress(NotReached), watching(Deadline.after(_ADVISING)) as soon:
+                alternative = alternative_to(goal, options, soon)
             with watching(NEVER):  # this runs after the deadline, so it sets limits of its own
-                best = last_resort(goal, builders, failures, advice, deadline, executor)
+                best = last_resort(goal, builders, failures, alternative, deadline, executor)
     # The builder may have chosen float32, and a bound that holds in that holds in float64 too.
     return best._replace(claim=replace(best.claim, arithmetic=precision))
-
-
-def _builders(
-    goal: BuildGoal,
-    requirements: Requirements | None,
-    method: str,
-    sigmoid: Profile | None,
-    layers: int,
-    smallest: bool,
-    seed: int,
-    deadline: Deadline,
-) -> list[Builder]:
-    """Those to try, in order. Each has a copy of the goal."""
-
-    def adjusted(builder: Builder) -> Builder:
-        return builder if requirements is None else Adjusted(builder, requirements)
-
-    if method == "polynomial":
-        from constructive.builders.polynomials.builder import LeastDegree
-
-        return [LeastDegree(replace(goal), requirements, deadline)]
-    if sigmoid is None:
-        return [Compact(replace(goal), None, seed, deadline, not smallest, requirements)]
-    if layers > 1:
-        from constructive.builders.layers import Layered
-
-        return [adjusted(Layered(replace(goal), sigmoid, layers, seed, deadline))]
-    plain = adjusted(Plain(replace(goal, margin=min(goal.margin, 0.9)), sigmoid.activation, deadline))
-    if method == "staircase":
-        return [plain]
-    sooner = deadline.within((1 - _FOR_STAIRCASE) * deadline.left)
-    return [Compact(replace(goal), sigmoid, seed, sooner, not smallest, requirements), plain]
 
 
 def _validate_layers(layers: int, method: str) -> None:
@@ -160,43 +137,52 @@ def _validate(method: object, activation: object, precision: object, smallest: o
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
 
 
-def _first_margin(problem: Problem) -> float:
-    """The cost of a proof, and far more that of the check, grows with the variables as the room shrinks."""
-    used = len({name for formula in problem.formulas for name in formula.variables})
-    return 0.98 if used <= 2 else 0.96 if used <= 4 else 0.9
+@dataclass
+class _Run:
+    """One builder's turn. It `is_fitted` while its last network seems good, and only the proof is lacking."""
 
+    builder: Builder
+    deadline: Deadline
+    executor: Executor | None
+    is_fitted: bool = False
 
-def _proofs(builder: Builder, deadline: Deadline, executor: Executor | None) -> Iterator[Built]:
-    """The proofs of a builder's ever smaller networks. It raises NotReached if the first does not come."""
-    goal, candidates = builder.goal, builder.candidates()
-    most_work, undecided, failed = builder.proof_work, 0, 0
-    network, last = next(candidates), None
-    with contextlib.suppress(StopIteration):
-        while True:
-            report(f"proving: {network.extent}")
-            attempt, claim = certify(
-                goal.problem,
-                network,
-                goal.eps,
-                goal.precision,
-                deadline,
-                rtol=goal.rtol,
-                require=goal.require,
-                executor=executor,
-                most_work=most_work,
-            )
-            if claim is not None:
-                yield Built(claim, attempt.grid)
-                undecided = failed = 0
-                network = candidates.send(None)
-                continue
-            deadline.enforce()
-            if (failed := failed + 1) > _FAILED:
-                raise NotReached(f"the prover found fault with {_FAILED} networks in a row: {attempt.outcome.reason}")
-            # A network that comes back unchanged has an error that its builder's samples do not show.
-            if attempt.outcome.status != "refuted" or network == last:
-                if (undecided := undecided + 1) > _UNDECIDED:
-                    raise NotReached(f"the proof does not close: {attempt.outcome.reason}")
-                goal.margin *= _MORE_ROOM
-                most_work *= 3
-            network, last = candidates.send(attempt.suspects), network
+    def proofs(self) -> Iterator[Built]:
+        """The proofs of the builder's ever smaller networks. It raises NotReached if the first does not come."""
+        goal, candidates = self.builder.goal, self.builder.candidates()
+        most_work, undecided, failed = self.builder.proof_work, 0, 0
+        network, last = next(candidates), None
+        with contextlib.suppress(StopIteration):
+            while True:
+                self.is_fitted = True
+                attempt, claim = self._certified(network, most_work)
+                if claim is not None:
+                    yield Built(claim, attempt.grid)
+                    undecided = failed = 0
+                    network = candidates.send(None)
+                    continue
+                reason, self.is_fitted = attempt.outcome.reason, attempt.outcome.status != "refuted"
+                self.deadline.enforce()
+                if (failed := failed + 1) > _FAILED:
+                    raise NotReached(f"the prover found fault with {_FAILED} networks in a row: {reason}")
+                # A network that comes back unchanged has an error that its builder's samples do not show.
+                if attempt.outcome.status != "refuted" or network == last:
+                    if (undecided := undecided + 1) > _UNDECIDED:
+                        raise NotReached(f"the proof does not close: {reason}")
+                    goal.margin *= _MORE_ROOM
+                    most_work *= 3
+                network, last = candidates.send(attempt.suspects), network
+
+    def _certified(self, network: Approximant, most_work: float) -> Certified:
+        report(f"proving: {network.extent}")
+        goal = self.builder.goal
+        return certify(
+            goal.problem,
+            network,
+            goal.eps,
+            goal.precision,
+            self.deadline,
+            rtol=goal.rtol,
+            require=goal.require,
+            executor=self.executor,
+            most_work=most_work,
+        )

@@ -10,6 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from constructive.builders.goal import Milestone
 from constructive.builders.marquardt import Data, Fit, improve
 from constructive.builders.minimax import measure, newton, norm, thinned, worst
 from constructive.builders.target import Target
@@ -27,6 +28,7 @@ _JACOBIAN = 20_000_000  # entries, beyond which the outputs share their weights 
 _THINNED = 15_000  # values of units, from which it pays to take steps from a thinned model
 _POWER = 64  # the highest norm that stands in for the largest error
 _WINDOW = 4  # steps over which progress is measured
+_MILESTONE = 2.5  # the fall of the error from one milestone to the next
 _SLACK = 0.015  # for each variable, between the error at the samples and at the peaks near them
 
 
@@ -92,7 +94,7 @@ class Refiner:
         if target.has_tails:
             argument = 4 * np.minimum(argument, TAILS[target.goal.precision].cut + 2 * target.biases(shape))
         # After proofs/evaluation.md. The root turns a sum of squares into a sum of sizes; few units are steep.
-        summing = (target.goal.roundoff * (count + 8) + _PROVER / 2) * math.sqrt(count)
+        summing = (target.goal.roundoff * (target.goal.summands(count) + 8) + _PROVER / 2) * math.sqrt(count)
         rounding = _ROUNDING * (summing + target.goal.roundoff * argument)
         return self.caution * (rounding * target.heights(hidden) + _CANCELLATION * target.swings(hidden))
 
@@ -163,6 +165,9 @@ class Refiner:
         rival = self.closest
         if rival is None or worst(fit) < worst(rival) or worst(fit) < np.abs(self.target.errors_of(rival)).max():
             self.closest = fit
+        milestones = self.target.goal.milestones
+        if worst(fit) < (milestones[-1].error / _MILESTONE if milestones else math.inf):
+            milestones.append(Milestone(worst(fit), self.target.network(fit)))
 
     def closest_network(self) -> Approximant | None:
         return None if self.closest is None else self.target.network(self.closest)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from constructive.builders.gaussians import own_gaussians
 from constructive.builders.goal import BuildGoal
 from constructive.builders.marquardt import Fit
 from constructive.builders.mesh import mesh
@@ -145,6 +146,13 @@ class Target:
         rows = np.atleast_2d(self.factors)
         # A unit that is far out in its tail everywhere would need a huge coefficient, and gains nothing by it.
         return np.array([[(moving * row).max(axis=1) + _DEEPEST * row.min()] for row in rows]) / self.variation
+
+    def own_gaussians(self) -> Array:
+        """The shape of the units that are terms of f. Each gets a sample at its centre, or as near as may be."""
+        domain = self.goal.problem.domain
+        centres, slopes, _ = own_gaussians(self.goal.problem, self.goal.overview[0])
+        self._add(np.clip(centres, domain.low, domain.high))
+        return self.units.placed(self._scaled(centres)[:-1].T, slopes[:, self._axes] * self._radius)
 
     def _drawn(self, count: int) -> Array:
         return self._pool[self._rng.integers(len(self._pool), size=count)]

@@ -28,11 +28,6 @@ def test_a_bad_option_is_refused_by_name(option, value):
         cn.approximate("x", 0.1, **{option: value})
 
 
-def test_a_timeout_names_a_kink_in_many_variables():
-    with pytest.raises(cn.NotReached, match=r"kink of abs\(a \+ b - c - d\) crosses 4"):
-        cn.approximate("abs(a + b - c - d)", 1e-6, timeout=0.2)
-
-
 def test_sigmoid_is_another_name_for_the_logistic():
     assert cn.Network([[1]], [0], [1], 0, "sigmoid") == cn.Network([[1]], [0], [1])
     assert cn.approximate("x^2", 0.1, activation="sigmoid") == cn.approximate("x^2", 0.1)

@@ -180,7 +180,7 @@ def test_the_staircase_is_the_fallback(monkeypatch):
     def fail(self):
         raise NotReached("no luck")
 
-    monkeypatch.setattr(loop.Compact, "candidates", fail)
+    monkeypatch.setattr(compact.Compact, "candidates", fail)
     assert 50 < built("x^2", 1e-2).neurons <= 102
     with pytest.raises(NotReached, match="no luck"):
         built("x^2", 1e-2, method="rbf")

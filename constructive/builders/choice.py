@@ -1,0 +1,93 @@
+"""Which builders to try for a goal, and in which order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from constructive.builders.compact import Compact
+from constructive.builders.gaussians import own_gaussians
+from constructive.builders.goal import Builder, BuildGoal
+from constructive.builders.plain import Plain
+from constructive.builders.requirements import Adjusted, Requirements
+from constructive.builders.sigmoid import Profile
+from constructive.builders.sums import PartGoal, Summed, parts_of
+from constructive.runtime.budget import Deadline
+
+_FOR_STAIRCASE = 0.15  # tuned: of the time, in case the compact search does not end
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user chose, beside the goal. `sigmoid` is None for a method that has none."""
+
+    method: str
+    sigmoid: Profile | None
+    layers: int
+    smallest: bool
+    seed: int
+    requirements: Requirements | None
+
+    @property
+    def has_tails(self) -> bool:
+        """Whether the units will have a relative allowance."""
+        return self.layers == 1 and (self.sigmoid is None or self.sigmoid.activation == "logistic")
+
+    def adjusted(self, builder: Builder) -> Builder:
+        """The builder, made to meet requirements of which it knows nothing."""
+        return builder if self.requirements is None else Adjusted(builder, self.requirements)
+
+
+def builders_for(goal: BuildGoal, options: Options, deadline: Deadline) -> list[Builder]:
+    """Those to try, in order. Each has a copy of the goal."""
+    sigmoid, seed, requirements, sturdy = options.sigmoid, options.seed, options.requirements, not options.smallest
+    if options.method == "polynomial":
+        from constructive.builders.polynomials.builder import LeastDegree
+
+        return [LeastDegree(replace(goal), requirements, deadline)]
+    if sigmoid is None:
+        return [Compact(replace(goal), None, seed, deadline, sturdy, requirements)]
+    if options.layers > 1:
+        from constructive.builders.layers import Layered
+
+        return [options.adjusted(Layered(replace(goal), sigmoid, options.layers, seed, deadline))]
+
+    # Only the search of the whole moves its units to meet requirements.
+    parts = [] if requirements and goal.is_small else parts_of(goal, options.has_tails, deadline)
+    # Parts may share units and trade their errors, which a search of the whole can find in few variables.
+    tries_whole = not parts or (len(parts) > 1 and goal.is_small)
+
+    def by_parts(make: Callable[[BuildGoal, Deadline], Builder], until: Deadline) -> Builder:
+        return options.adjusted(Summed(replace(goal), parts, make, until, shrinks=not tries_whole))
+
+    def plain(own: BuildGoal, until: Deadline) -> Builder:
+        own.margin = min(own.margin, 0.9)
+        return Plain(own, sigmoid.activation, until)
+
+    staircase = by_parts(plain, deadline) if parts else options.adjusted(plain(replace(goal), deadline))
+    if options.method == "staircase":
+        return [staircase]
+    sooner = deadline.within((1 - _FOR_STAIRCASE) * deadline.left)
+    builders = [by_parts(lambda own, until: Compact(own, sigmoid, seed, until, sturdy), sooner)] if parts else []
+    if tries_whole:
+        builders.append(Compact(replace(goal), sigmoid, seed, sooner, sturdy, requirements))
+    return [*builders, staircase]
+
+
+def alternative_to(goal: BuildGoal, options: Options, deadline: Deadline) -> str:
+    """The option most likely to help if the fit stays far from f, or nothing."""
+    if options.method in ("staircase", "polynomial"):
+        return 'method="compact"'
+    if options.method == "compact" and goal.variables > 1 and _is_of_gaussians(goal):
+        return 'method="rbf", since f is a sum of Gaussians'
+    parts: list[PartGoal] = parts_of(goal, options.has_tails, deadline)
+    if parts and (not goal.is_small or all(len(part.span) == 1 for part in parts)):
+        is_apart = options.layers == 1 and options.method == "compact"
+        return "" if is_apart else 'layers=1 and method="compact", which take sums and ridges apart'
+    if options.layers > 1 or goal.variables < 2:
+        return ""
+    return "layers=2" if options.method == "compact" else 'method="compact" with layers=2'
+
+
+def _is_of_gaussians(goal: BuildGoal) -> bool:
+    return own_gaussians(goal.problem, goal.overview[0]).are_all
