@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from constructive.claims.claim import Claimant
 from constructive.claims.network import Array
+from constructive.claims.polynomial import Polynomial
 from constructive.exchange.proved import Export, Format, Precision, prepared
 from constructive.exchange.writer import Writer
 from constructive.formula import Formula
@@ -25,6 +26,7 @@ _FUNCTIONS = {"log": r"\ln", "log2": r"\log_2", "log10": r"\log_{10}"}
 _FUNCTIONS |= {name: rf"\arc{name[1:]}" for name in ("asin", "acos", "atan")}
 _OPERATORS = {"add": "+", "sub": "-", "mul": r"\cdot"}
 _SIGNS = {"<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
+_NEXT_LINE = "$\n\n\\quad ${}"  # of a long sum
 _LONGEST = 1500  # characters of a formula that is set as mathematics; TeX has limits on width and nesting
 
 
@@ -56,16 +58,49 @@ def _write(job: Export) -> str:
     if job.claim.require:
         parts.append("These requirements hold there too. In them, the outputs count from 0.")
         parts += [rf"\quad {_text(text)}" for text in job.claim.require]
-    writer = _Equations(job)
-    outputs = writer.write_graph()
     parts.append(
         "Each weight or other parameter below, unless it is called exact, stands for the binary64 number nearest to it."
     )
-    parts += [f"The activation ${symbol}$ is ${symbol}(t) = {sigma}$." for symbol, sigma in writer.sigmas.values()]
-    parts += writer.equations
+    definitions, outputs = _polynomial(network, names, job) if isinstance(network, Polynomial) else _network(job)
+    parts += definitions
     parts += [_equation(f"G{mark}{point}", entry) for mark, entry in zip(marks, outputs, strict=True)]
     preamble = "\\documentclass{article}\n\\usepackage{amsmath}\n\\begin{document}\n\\raggedright"
     return "\n\n".join([preamble, *parts, "\\end{document}\n"])
+
+
+def _network(job: Export) -> tuple[list[str], list[str]]:
+    """The definitions that the outputs need, and the outputs."""
+    writer = _Equations(job)
+    outputs = writer.write_graph()
+    sigmas = [f"The activation ${symbol}$ is ${symbol}(t) = {sigma}$." for symbol, sigma in writer.sigmas.values()]
+    return [*sigmas, *writer.equations], outputs
+
+
+def _polynomial(polynomial: Polynomial, names: list[str], job: Export) -> tuple[list[str], list[str]]:
+    """The same for a polynomial, as sums of terms: in exact arithmetic the order of evaluation does not count."""
+    definitions, variables = [], list(names)
+    for j, (name, centre, scale) in enumerate(zip(names, polynomial.centre, polynomial.scale, strict=True)):
+        if centre or scale != 1:
+            shifted = name + _signed(-centre) * bool(centre)
+            variables[j] = rf"\mathbf{{t}}_{{{j + 1}}}"
+            scaled = shifted if scale == 1 else rf"{_decimal(repr(scale))}\,({shifted})"
+            definitions.append(_equation(variables[j], scaled))
+    if polynomial.basis == "chebyshev":
+        definitions.append(r"Let $\mathbf{C}_1(s) = s$ and $\mathbf{C}_{2n}(s) = \mathbf{C}_n(s)^2 - 2$.")
+
+    def factor(variable: str, k: int) -> str:
+        if polynomial.basis == "chebyshev":
+            return rf"\,\mathbf{{C}}_{{{k}}}({variable})"
+        return rf"\,{variable}" + f"^{{{k}}}" * (k > 1)
+
+    outputs = []
+    for terms in polynomial.terms:
+        products = [
+            _signed(c) + "".join(factor(variables[j], k) for j, k in polynomial.factors(term))
+            for term, c in job.in_time(terms.items())
+        ]
+        outputs.append(_NEXT_LINE.join(products).removeprefix(" + ") or "0")
+    return definitions, outputs
 
 
 class _Equations(Writer[list[str]]):
@@ -108,7 +143,7 @@ class _Equations(Writer[list[str]]):
         if _are_symbols(v):
             separator = "\n" if len(terms) > 1 else ""
             return separator.join([*terms, _signed(bias)]).removeprefix(" + ")
-        return "$\n\n\\quad ${}".join([_decimal(repr(bias)), *terms])
+        return _NEXT_LINE.join([_decimal(repr(bias)), *terms])
 
     def activation(self, activation: str, v: list[str]) -> list[str]:
         symbol = rf"\sigma_{{{len(self.sigmas) + 1}}}" if self.sigmas else r"\sigma"
