@@ -263,7 +263,7 @@ class _Norm:
                 if found.outcome.status == "proved":
                     point = tuple(found.suspects[:1].ravel().tolist())
                     return Supremum(found.outcome.lower[0], found.outcome.upper[0], point)
-        if found and has_jumps([expression]) and self.rtol > _ROUGH:  # More bits would not help.
+        if found and has_jumps([expression], ["sign"]) and self.rtol > _ROUGH:  # More bits would not help.
             width = text_above(found.outcome.upper[0] - found.outcome.lower[0], 2)
             raise NotReached(
                 f"at a kink, whose slope counts from every side, the enclosure stays {width} wide: loosen rtol or atol"

@@ -85,6 +85,6 @@ def _explained(attempt: prover.Attempt, problem: Problem) -> Outcome:
     distances = [f"({name} {'+-'[x > 0]} {abs(x):g})" if x else name for name, x in zip(domain, point, strict=True)]
     ball = f"{' + '.join(f'{distance}^2' for distance in distances)} >= {(sides.max() / 100) ** 2:.1g}"
     advice = f'If its sides meet there, leave them some room, or exclude that place, as with where="{ball}"'
-    if has_jumps(problem.formulas):
+    if has_jumps(problem.formulas, ["sign"]):
         advice += ". At a kink, a claim must hold for the slope from every side, also at the end of a range"
     return replace(outcome, reason=f"{outcome.reason}; the claim is tightest near {place}. {advice}")

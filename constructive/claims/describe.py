@@ -13,11 +13,12 @@ from constructive.claims.claim import Approximation, Claim, Proposition, Questio
 from constructive.claims.polynomial import Polynomial
 from constructive.claims.problem import Problem
 from constructive.formula import Formula, number
+from constructive.formula.closed import every_node
 from constructive.formula.decimals import text_above, text_below
 from constructive.formula.exact import Singular, simplify
 from constructive.formula.printer import brief, number_text
 from constructive.formula.table import FORMULA_ULPS, LEAST_FORMULA_SIZE, WITH_KERNEL
-from constructive.formula.tree import walk
+from constructive.formula.tree import substitute, walk
 from constructive.runtime.display import shortened
 
 COVERS = {
@@ -39,7 +40,7 @@ def listed(values: Any, text: Callable[[Any], str]) -> str:
 def limits_of(problem: Problem) -> list[dict[str, str]]:
     """Each continuous extension that f relies on: of what, where, and its value there."""
     found = []
-    for node in walk([*problem.formulas, *problem.domain.constraints]):
+    for node in every_node([*problem.formulas, *problem.domain.constraints]):
         if node.op == "xlogx":
             found.append({"of": brief(node), "at": f"{brief(node.args[0])} = 0", "value": "0"})
         for zero in node.value.zeros if node.op == "limit" else ():
@@ -51,7 +52,13 @@ def limits_of(problem: Problem) -> list[dict[str, str]]:
                 value = simplify(form, {name: number(zero.at)})
             except Singular:  # f is then refused as undefined
                 continue
-            limit = {"of": brief(quotient), "at": f"{name} = {number_text(zero.at)}", "value": brief(value)}
+            if quotient is not node:
+                quotient = substitute(quotient, {name: node.args[0]})
+            limit = {
+                "of": brief(quotient),
+                "at": f"{brief(node.args[0])} = {number_text(zero.at)}",
+                "value": brief(value),
+            }
             if not (whole and limit in found):
                 found.append(limit)
     return found

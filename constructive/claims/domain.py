@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
+import itertools
 import math
 import re
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,11 +20,13 @@ from numpy.typing import NDArray
 from constructive import limits
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, sample
+from constructive.formula.closed import CLOSED_OPS, is_call
 from constructive.formula.decimals import as_typed
 from constructive.formula.extend import extend
 from constructive.formula.named import resolved, uses
-from constructive.formula.names import CALLABLE, OPERATORS
+from constructive.formula.names import CALLABLE, UNRESERVED
 from constructive.formula.parser import as_parsed, comparisons_as_parsed, is_variable_name, parse_comparisons
+from constructive.formula.pieces import reached
 from constructive.formula.sample import Array, nearest_float
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tokens import plain_name, tokens
@@ -87,14 +91,22 @@ class Domain(Mapping[str, tuple[str, str]]):
         margins = [comparison.margin for comparison in comparisons]
         self.networks = used(networks, margins)
         margins = [resolved(margin, networks, self.names) for margin in margins]
-        has_diff = any(node.op == "diff" for node in walk(margins))
-        self.constraints, self.absorbed = self.extended(margins) if has_diff else Extended(tuple(margins), ())
+        is_plain = not any(node.op == "diff" or node.op in CLOSED_OPS for node in walk(margins))
+        self.constraints, self.absorbed = Extended(tuple(margins), ()) if is_plain else self.extended(margins)
         self.strict = frozenset(g for g, c in zip(self.constraints, comparisons, strict=True) if c.strict)
 
     def extended(self, formulas: Iterable[Formula]) -> Extended:
         """The formulas as the engines take them: continued on this domain, with their derivatives carried out."""
-        extensions = [extend(formula, self.ranges) for formula in formulas]
+        is_exact = [low.op == high.op == "number" for low, high in self.ends]
+        exact_ranges = dict(itertools.compress(self.ranges.items(), is_exact))
+        extensions = [extend(reached(formula, exact_ranges), self.ranges) for formula in formulas]
         return Extended(tuple(e.formula for e in extensions), tuple(node for e in extensions for node in e.absorbed))
+
+    def cut_by(self, constraints: Sequence[Formula], strict: Iterable[Formula] = ()) -> Domain:
+        """The same box with these constraints in the place of its own. It is for proofs, and has no text for them."""
+        domain = copy.copy(self)
+        domain.where, domain.constraints, domain.strict = (), tuple(constraints), frozenset(strict)
+        return domain
 
     @classmethod
     def unit(cls, names: Iterable[str], where: Iterable[str] | str = (), first: Iterable[str] = ()) -> Domain:
@@ -165,7 +177,7 @@ def network_name(typed: object) -> str:
     """The plain spelling of a network's name. Raise InputError if a claim could not call it so."""
     with contextlib.suppress(InputError):
         name = variable_name(typed)
-        if "[" not in name and name.lower() not in CALLABLE and name.lower() not in OPERATORS:
+        if "[" not in name and name.lower() not in CALLABLE and name.lower() not in UNRESERVED:
             return name
     raise InputError(f"{str(typed)!r} cannot name a network: use a name such as V or u, but not e, pi or a function's")
 
@@ -183,13 +195,16 @@ def _end(name: str, text: str) -> Formula:
         end = parse(text, ())
     except InputError as error:
         raise InputError(f"the ends of the range of {name} must be finite constants: {error}") from None
+    for node in walk([end]):
+        if node.op in CLOSED_OPS and not is_call(node):
+            raise InputError(f"an end of the range of {name} cannot hold {node.op}: put it in where= instead")
     if end.op != "number" and not math.isfinite(sample(end, {})):
         raise InputError(f"the end {text} of the range of {name} is not a finite number")
     return end
 
 
 def approximate(constant: Formula) -> Fraction:
-    """The constant itself if it is rational, else to about 200 bits. No proof rests on the accuracy."""
+    """The constant itself if it is rational, else to about 200 bits (53 with a special function), for guesses."""
     return constant.value if constant.op == "number" else _irrational(constant)
 
 
@@ -205,6 +220,8 @@ def _irrational(constant: Formula) -> Fraction:
         if node.op in ("number", "power"):
             value = mp.mpf(node.value.numerator) / node.value.denominator
             result = args[0] ** value if args else value
+        elif node.op in CLOSED_OPS or node.op in ("special", "step"):
+            result = mp.mpf(float(sample(node, {})))
         elif node.op in operations:
             result = operations[node.op](*args)
         else:

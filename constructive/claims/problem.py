@@ -14,6 +14,7 @@ from constructive.errors import InputError
 from constructive.formula import Formula, parse
 from constructive.formula.named import resolved
 from constructive.formula.parser import as_parsed, declared_inputs, parse_inequality
+from constructive.formula.printer import to_text
 from constructive.formula.sample import Array
 
 
@@ -61,7 +62,9 @@ class Problem:
             raise InputError(f"{min(unknown)} has no range in the domain, which has {', '.join(domain)}")
         for header in headers:
             require_same_order(header, domain)
-        texts = tuple(as_parsed(f, domain.names, networks) if isinstance(f, str) else str(f) for f in given)
+        texts = tuple(
+            as_parsed(f, domain.names, networks) if isinstance(f, str) else to_text(f, None, domain) for f in given
+        )
         named = {**domain.networks, **used(networks, formulas)}
         text = texts[0] if isinstance(function, str | Formula) else texts
         return cls(text, domain, *domain.extended(resolved(f, networks, domain.names) for f in formulas), named)

@@ -34,6 +34,10 @@ _TERMS |= {"expm1": "(exp {} - 1)", "asin": "(arcsin {})", "acos": "(PI / 2 - ar
 _TERMS |= {"pow": "(Rpower {} {})", "cbrt": "(Rpower {} (1 / 3))"}
 _MISSING = {
     "erf": "CoqInterval has no erf",
+    "special": "CoqInterval has no such function",
+    "root": "CoqInterval cannot enclose a function that an equation defines",
+    "integral": "CoqInterval cannot enclose an integral that depends on a variable",
+    "where": "CoqInterval takes no formula in pieces",
     "limit": "Coq takes 0/0 for 0, not for the limit",
     "xlogx": "CoqInterval cannot take the limit of u*log(u)",
 }
@@ -85,6 +89,8 @@ def _write(job: Export) -> str:
     problem, network, domain = job.claim.problem, job.claim.network, job.claim.problem.domain
     if len(domain) != 1:
         raise InputError(f"the Coq export takes one variable, not {len(domain)}")
+    for node in walk([*problem.formulas, *domain.constraints]):
+        _require_in_coq(node)
     if has_jumps([*problem.formulas, *domain.constraints]):
         raise InputError("the Coq export cannot state the slope of a kink, which has a value for each side")
     if job.claim.rtol:
@@ -150,6 +156,11 @@ def _deep(network: Approximant, job: Export) -> tuple[dict[str, str], list[list[
     return {}, [[_term(output, job, domain)] for output in outputs]
 
 
+def _require_in_coq(node: Formula) -> None:
+    if node.op in _MISSING:
+        raise InputError(f"{brief(node)} cannot be stated in Coq: {_MISSING[node.op]}")
+
+
 def _paths(node: Formula, *counts: int) -> int:
     """How often x occurs in the unfolded term. The script rewrites min and max so that their arguments occur twice."""
     return 1 if node.op == "variable" else sum(counts) * (2 if node.op in ("min", "max") else 1)
@@ -184,8 +195,7 @@ def _term(formula: Formula, job: Export, domain: Domain | None = None) -> str:
             ) from None
 
     def spell(node: Formula, *args: str) -> str:
-        if node.op in _MISSING:
-            raise InputError(f"{brief(node)} cannot be stated in Coq: {_MISSING[node.op]}")
+        _require_in_coq(node)
         if node.op == "number":
             return _number(node.value)
         if node.op == "power" and node.value.denominator.bit_count() == 1:

@@ -213,8 +213,8 @@ def _math(text: str, names: tuple[str, ...] = ()) -> str:
 
 def _comparison(comparison: Comparison, names: tuple[str, ...]) -> str:
     """The way round that it was typed."""
-    left, sign, right = re.split(" ([<>]=?) ", str(comparison))
-    return f"{_math(left, names)} {_SIGNS[sign]} {_math(right, names)}"
+    left, right = comparison.texts
+    return f"{_math(left, names)} {_SIGNS[comparison.relation]} {_math(right, names)}"
 
 
 def _verbatim(text: str) -> str:
@@ -247,7 +247,18 @@ def _layout(node: Formula, *args: tuple[int, str]) -> tuple[int, str]:
         return _POWER, r"\sqrt" + "[3]" * (node.op == "cbrt") + f"{{{operand(0)}}}"
     if node.op == "abs":
         return _ATOM, rf"\left|{operand(0)}\right|"
+    if node.op == "chain":
+        return _SUM, operand(0) + "".join(f" {_SIGNS[sign]} {operand(k)}" for k, sign in enumerate(node.value, 1))
     name = node.value if node.op == "call" else node.op
+    if name == "integral":
+        return _SUM, rf"\int_{{{operand(2)}}}^{{{operand(3)}}} {operand(0, _PRODUCT)} \, d{operand(1)}"
+    if name == "root":
+        unknown = rf"{operand(1)} \in \left[{operand(2)}, {operand(3)}\right]"
+        return _ATOM, rf"\left(\mathrm{{the}}\ {unknown}\ \mathrm{{with}}\ {operand(0)} = 0\right)"
+    if name == "where":
+        *conditions, first, second = (text for _, text in args)
+        rows = rf"{first} & {', '.join(conditions)} \\ {{}}{second} & \mathrm{{otherwise}}"
+        return _POWER, rf"\left\{{\begin{{array}}{{ll}} {rows} \end{{array}}\right."
     function = _FUNCTIONS.get(name, rf"\operatorname{{{name}}}")
     return _POWER, rf"{function}\left({', '.join(text for _, text in args)}\right)"
 

@@ -6,7 +6,7 @@ import functools
 import re
 
 from constructive.errors import InputError
-from constructive.formula.parser import as_parsed, parse, refuse_derivatives
+from constructive.formula.parser import as_parsed, parse, require_elementary
 from constructive.formula.table import ACTIVATIONS
 from constructive.formula.tree import KINKS, Formula, walk
 
@@ -25,7 +25,7 @@ def canonical(activation: str) -> str:
     except InputError as error:
         raise InputError(f"the activation must be {', '.join(ACTIVATIONS)} or a formula in t: {error}") from None
     if parsed not in ACTIVATIONS:
-        refuse_derivatives(parse(parsed, ["t"]), "an activation")
+        require_elementary(parse(parsed, ["t"]), "an activation")
     is_written_out = _symbols(typed) == _symbols(parsed) and typed.count("(") >= parsed.count("(")
     return typed if is_written_out and parsed not in ACTIVATIONS else parsed
 

@@ -1,4 +1,4 @@
-"""The calls that are not those of a function in the table: `diff`, and a network by its name."""
+"""The calls that are not those of a function in the table: `diff` and the other operators, and networks."""
 
 from __future__ import annotations
 
@@ -7,12 +7,18 @@ from collections.abc import Sequence
 
 from constructive import limits
 from constructive.formula.named import Use, uses
+from constructive.formula.names import CONSTANTS
 from constructive.formula.printer import brief
 from constructive.formula.scope import Scope
 from constructive.formula.tokens import Token
 from constructive.formula.tree import Formula
 
 _DIFF = "write diff(u, x), diff(u, x, 2) or diff(u, x, y)"
+_USAGE = {
+    "root": "write root(h, y, low, high) for the y at which h = 0, or x^(1/n) for an nth root",
+    "integral": "write integral(g, t, a, b)",
+    "where": "write where(x < 1, a, b)",
+}
 _FROM_ONE = re.compile(r"\[\s*[\[,]")  # V[[1]] and V[, 1], in languages that count from 1
 
 
@@ -49,6 +55,32 @@ def _refuse_a_vacuous_derivative(token: Token, u: Formula, x: str, scope: Scope)
         raise scope.error(
             token, f"{fault}. If {name} is a network, pass it by name; if it is a variable, give a domain"
         )
+
+
+def bound_name(token: Token, after_comma: Sequence[Token], scope: Scope) -> str:
+    """The variable of a root or an integral, from the two tokens after its first comma."""
+    if [following.kind for following in after_comma] != ["name", ","]:
+        raise scope.error(token, f"{token.text} needs a variable and two ends: {_USAGE[token.text.lower()]}")
+    name = after_comma[0]
+    if name.text in CONSTANTS or name.qualified or scope.is_network(name):
+        raise scope.error(name, f"{name.text} has a meaning already, so it cannot be the variable of {token.text}")
+    return name.text
+
+
+def closed_as_written(token: Token, args: Sequence[Formula], scope: Scope) -> Formula:
+    """root(h, y, low, high), integral(g, t, a, b), or where(chains, a, b)."""
+    name = token.text.lower()
+    values = [arg for arg in args if arg.op != "chain"]
+    if len(values) != (2 if name == "where" else 4):
+        raise scope.error(token, f"{name} has the wrong number of arguments: {_USAGE[name]}")
+    if name == "root" and args[1].value not in args[0].variables:
+        raise scope.error(token, f"the equation of this root does not hold {args[1].value}: {_USAGE[name]}")
+    # Every condition but the first lies in a piece of the one before it.
+    is_one_comparison = name == "where" and len(args) == 3 and len(args[0].args) == 2
+    inside = args[:1] if name != "where" else values if is_one_comparison else args
+    if called := uses(inside):
+        raise scope.error(token, f"the network {called[0].value.name} cannot be called inside {name}")
+    return Formula("call", tuple(args), name)
 
 
 def use_as_written(token: Token, args: Sequence[Formula], after: Sequence[Token], scope: Scope) -> tuple[Formula, int]:

@@ -3,17 +3,32 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from constructive.errors import NotReached
 from constructive.formula import vectors
 from constructive.formula.activation import Activation, activation_formula
+from constructive.formula.closed import CLOSED_OPS, Body, Closure, arguments, every_node, leading
 from constructive.formula.table import PRIMITIVES, SOFTPLUS, sign_of
-from constructive.formula.tree import ONE, ZERO, Formula, apply, fold, number, rebuild, walk
+from constructive.formula.tree import (
+    JUMPS,
+    ONE,
+    ZERO,
+    Formula,
+    apply,
+    fold,
+    number,
+    rebuild,
+    substitute,
+    variable,
+    walk,
+)
 from constructive.formula.vectors import VECTOR_OPS, entrywise, length, stack
 
+_ANALYTIC = {"variable", "neg", "add", "sub", "mul", "div", "exp", "expm1", "log", "log1p", "log2", "log10", "special"}
+_ANALYTIC |= {"sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf"}
 _MOST_SIDES = 3  # tuned: the kinks of an activation whose slope is written side by side
 
 
@@ -21,12 +36,18 @@ class NoDerivative(NotReached):
     """The derivative has no formula that the engines could enclose."""
 
 
-def has_jumps(formulas: Iterable[Formula]) -> bool:
-    """Whether the formulas hold the slope of a kink, and so may not be continuous."""
-    nodes = walk(formulas)
+def has_jumps(formulas: Iterable[Formula], kinds: Collection[str] = JUMPS) -> bool:
+    """Whether the formulas may not be continuous: they hold the `sign` of a kink, or the `step` between two pieces."""
+    nodes = list(every_node(formulas))
     inner = [activation_formula(node.value) for node in nodes if node.op == "activation"]
     inner += [node.value.numerator / node.value.denominator for node in nodes if node.op == "limit"]
-    return any(node.op == "sign" for node in nodes) or (bool(inner) and has_jumps(inner))
+    return any(node.op in kinds for node in nodes) or (bool(inner) and has_jumps(inner, kinds))
+
+
+def is_analytic(formula: Formula, name: str) -> bool:
+    """Whether its operations show that the formula is analytic in this variable, wherever it is defined."""
+    nodes = (node for node in walk([formula]) if name in node.variables)
+    return all(node.op in _ANALYTIC or (node.op == "power" and node.value.denominator == 1) for node in nodes)
 
 
 def times(a: Formula, b: Formula) -> Formula:
@@ -39,11 +60,12 @@ def _plus(a: Formula, b: Formula) -> Formula:
 
 
 @functools.lru_cache(maxsize=1024)
-def derivative(formula: Formula, name: str) -> Formula:
+def derivative(formula: Formula, name: str, by_piece: bool = False) -> Formula:
     """The partial derivative by `name`. A vector that is constant along it gives the scalar 0.
 
     On a segment where the formula is defined and the result has a finite enclosure, the formula is the
-    integral of the result; at a kink, `sign` stands for either side.
+    integral of the result; at a kink, `sign` stands for either side. A formula in pieces may jump, so it has no such
+    derivative; `by_piece` asks for that of each piece instead.
     """
 
     def rule(node: Formula, *slopes: Formula) -> Formula:
@@ -51,6 +73,12 @@ def derivative(formula: Formula, name: str) -> Formula:
             return ONE if node.value == name else ZERO
         if name not in node.variables:
             return ZERO
+        if node.op == "step":
+            if not by_piece:
+                raise NoDerivative(f"a formula in pieces may jump as {name} changes, so it has no derivative")
+            return ZERO
+        if node.op in CLOSED_OPS:
+            return _of_closed(node, by_piece, *slopes)
         return _of_vector(node, *slopes) if node.op in VECTOR_OPS else _of_scalar(node, *slopes)
 
     return fold([formula], rule)[0]
@@ -63,6 +91,8 @@ def _of_scalar(node: Formula, *slopes: Formula) -> Formula:
     if node.op == "power":
         lowered = u if node.value == 2 else u ** (node.value - 1)
         return times(node.value * lowered, du) if node.value else ZERO
+    if node.op == "special":
+        return times(node.value.derivative(u), du)
     if node.op == "neg":
         return times(-ONE, du)
     if node.op in PRIMITIVES:
@@ -79,6 +109,43 @@ def _of_scalar(node: Formula, *slopes: Formula) -> Formula:
     above, below = (1 + sign_of(u - v)) / 2, (1 - sign_of(u - v)) / 2
     weight_of_u, weight_of_v = (above, below) if node.op == "max" else (below, above)
     return _plus(times(du, weight_of_u), times(dv, weight_of_v))
+
+
+def _of_closed(node: Formula, by_piece: bool, *slopes: Formula) -> Formula:
+    """The chain rule over the parameters, with the implicit function theorem or Leibniz's rule."""
+    closure, count = node.value, len(leading(node))
+    values = dict(zip(closure.parameters, arguments(node), strict=True))
+
+    def at(body: Formula, bound: Formula) -> Formula:
+        return substitute(body, {**values, closure.bound: bound})
+
+    def partial(parameter: str) -> Formula:
+        bodies = [derivative(body, parameter, by_piece and node.op == "where") for body in closure.formulas]
+        if all(body is ZERO for body in bodies):
+            return ZERO
+        if node.op == "root":
+            return -at(bodies[0], node) / at(slope_in_bound(closure), node)
+        return Formula(node.op, node.args, Closure(tuple(map(Body, bodies)), closure.parameters, closure.bound))
+
+    moving = [
+        (name, slope) for name, slope in zip(closure.parameters, slopes[count:], strict=True) if slope is not ZERO
+    ]
+    terms = [times(partial(name), slope) for name, slope in moving]
+    if node.op == "integral":
+        (a, b), (da, db), (g,) = node.args[:2], slopes[:2], closure.formulas
+        terms += [times(at(g, b), db), times(-ONE, times(at(g, a), da))]
+    return functools.reduce(_plus, terms, ZERO)
+
+
+def slope_in_bound(root: Closure) -> Formula:
+    """The derivative of a root's equation by its unknown."""
+    return derivative(root.formulas[0], root.bound)
+
+
+@functools.lru_cache(maxsize=64)
+def newton_step(root: Closure) -> Formula:
+    """A better guess at a root, from one that its unknown stands for."""
+    return variable(root.bound) - root.formulas[0] / slope_in_bound(root)
 
 
 def _of_vector(node: Formula, *slopes: Formula) -> Formula:

@@ -12,6 +12,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
 
+from constructive.formula.closed import CLOSED_OPS, arguments, is_call, opened
+from constructive.formula.library import LIBRARY
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import ONE, PI, ZERO, Formula, apply, bits, fold, number, rebuild
 from constructive.runtime.budget import tick
@@ -181,14 +183,31 @@ def _function(node: Formula, *args: Formula) -> Polynomial:
             raise Singular
         if u in primitive.values:
             return expand(primitive.values[u])
+    if op == "special" and (value := node.value.exact_value(u)):
+        return expand(value)
+    if op in CLOSED_OPS:
+        return _closed(rebuild(node, *args))
     if op == "log" and u.op == "exp":
         return expand(u.args[0])
     if u.op == "number":
         sign = (u.value > 0) - (u.value < 0)
         if op in ("abs", "sign"):
             return _constant(abs(u.value) if op == "abs" else sign)
+        if op == "step":
+            return _constant(sign or 1)
         if op == "cbrt" and (root := _root(abs(u.value), 3) if sign else Fraction(0)) is not None:
             return _constant(sign * root)
         if op == "pow" and u is ONE:
             return _constant(1)
     return _opaque(rebuild(node, *args) if op != "pow" else apply("pow", *args))
+
+
+def _closed(node: Formula) -> Polynomial:
+    if node.op == "where" and node.args[0].op == "number":
+        first, second = opened(node)
+        return expand(first.formula if node.args[0] is ONE else second.formula)
+    if node.op == "integral" and node.args[0] is node.args[1]:
+        return _constant(0)
+    if is_call(node) and (value := LIBRARY[node.value.name].values.get(arguments(node)[0])):
+        return expand(value)
+    return _opaque(node)

@@ -1,35 +1,25 @@
-"""Continuous extensions: rewrite 0/0 and 0·∞ as operations that have the limit as their value.
-
-The search for such points is a guess; that each is one is shown exactly. See proofs/limits.md.
-"""
+"""A parsed formula as the engines take it: continued through 0/0 and 0·∞, with its derivatives carried out."""
 
 from __future__ import annotations
 
-import functools
-import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
-from constructive import limits
 from constructive.errors import InputError
 from constructive.formula.activation import activation_formula
-from constructive.formula.derivative import NoDerivative, derivative, has_jumps
-from constructive.formula.exact import Singular, expand
+from constructive.formula.closed import CLOSED_OPS, Body, arguments, is_call, leading
+from constructive.formula.continuation import continued
+from constructive.formula.derivative import derivative, has_jumps
+from constructive.formula.pieces import Ranges
 from constructive.formula.printer import brief
-from constructive.formula.quotient import HIGHEST_ORDER, MOST_NODES, Quotient, Whole, Zero, common_zero
 from constructive.formula.sample import sample
-from constructive.formula.tree import ARITHMETIC, ONE, ZERO, Formula, apply, fold, number, rebuild, variable, walk
+from constructive.formula.seams import largest_jump, points_in, switches
+from constructive.formula.tree import Formula, fold, rebuild, walk
 
-# The order of a zero is found by differentiating, which can double a formula each time. A quotient is differentiated
-# whole up to a low order. Beyond it each factor is, apart from its exponent, which may then be of any size.
-_LOW_ORDER = 8
-_MOST_FACTORS = 64  # of a product that is searched
-_LOGARITHMS = {"log": ONE, "log2": apply("log", 2), "log10": apply("log", 10)}
-
-Factors = list[tuple[Formula, int]]  # a product of integer powers
+_SEAM = 1e-6  # of a formula's size: a smaller jump is put down to the rounding of its constants
 
 
 @dataclass(frozen=True)
@@ -43,10 +33,10 @@ class Extension:
     absorbed: tuple[Formula, ...]
 
 
-def extend(formula: Formula, ranges: Mapping[str, tuple[Fraction, Fraction]]) -> Extension:
+def extend(formula: Formula, ranges: Ranges) -> Extension:
     """Continue u·log u through u = 0, and quotients in one variable through rational points of their range.
 
-    Each `diff` is carried out on its continued operand.
+    Each `diff` is carried out on its continued operand. The `ranges` only guide guesses.
     """
     absorbed: list[Formula] = []
 
@@ -54,18 +44,59 @@ def extend(formula: Formula, ranges: Mapping[str, tuple[Fraction, Fraction]]) ->
         node = rebuild(node, *args)
         if node.op == "diff":
             _refuse_kinked_layers(node)
+            _refuse_jumps(node, ranges)
             absorbed.append(node)
-            return derivative(args[0], args[1].value)
-        if node.op == "pow" and args[0].variables & args[1].variables:
-            exponent = _through_log(_factors(args[1] * apply("log", args[0])), absorbed)
-            return node if exponent is None else apply("exp", exponent)
-        if node.op in ("mul", "div") and node.variables:
-            factors = _factors(node)
-            if extended := _through_log(factors, absorbed) or _through_zero(factors, ranges):
-                return extended
-        return _over_one_denominator(node, ranges) or node
+            slope = derivative(args[0], args[1].value, by_piece=True)
+            is_in_a_root = any(part.op == "limit" and part.args[0].op != "variable" for part in walk(args))
+            return fold([slope], rule)[0] if is_in_a_root else slope  # The root's own slope brings a new 0/0.
+        if node.op in CLOSED_OPS:
+            return node if is_call(node) else _with_extended_bodies(node, ranges)
+        return continued(node, ranges, absorbed)
 
     return Extension(fold([formula], rule)[0], tuple(absorbed))
+
+
+def _with_extended_bodies(node: Formula, ranges: Ranges) -> Formula:
+    """The equation of a root is also turned round if it seems to fall. That it then rises is proved later."""
+    closure = node.value
+    inner = {name: _seen_range([u], ranges) for name, u in zip(closure.parameters, arguments(node), strict=True)}
+    inner |= {closure.bound: _seen_range(leading(node), ranges)} if closure.bound else {}
+    bodies = []
+    for body in closure.bodies:
+        extension = extend(body.formula, inner)
+        bodies.append(Body(extension.formula, (*body.absorbed, *extension.absorbed)))
+    node = Formula(node.op, node.args, replace(closure, bodies=tuple(bodies)))
+    if node.op == "root" and _seems_to_fall(node, ranges):
+        return Formula("root", node.args, replace(closure, bodies=(Body(-bodies[0].formula, bodies[0].absorbed),)))
+    return node
+
+
+def _seen_range(formulas: Sequence[Formula], ranges: Ranges) -> tuple[Fraction, Fraction]:
+    if len(formulas) == 1 and formulas[0].op == "variable":
+        return ranges[formulas[0].value]
+    values = np.concatenate([sample(formula, points_in(ranges, 256)).ravel() for formula in formulas])
+    finite = values[np.abs(values) <= 1e300].tolist() or [0]
+    return Fraction(min(finite)), Fraction(max(finite))
+
+
+def _seems_to_fall(root: Formula, ranges: Ranges) -> bool:
+    """Whether, at more points than not, the equation goes from above 0 to below."""
+    closure, points = root.value, points_in(ranges, 256)
+    values = {name: sample(u, points) for name, u in zip(closure.parameters, arguments(root), strict=True)}
+    at_low, at_high = (
+        sample(closure.formulas[0], {**values, closure.bound: sample(end, points)}) for end in leading(root)
+    )
+    return bool(np.sum((at_low >= 0) & (at_high <= 0)) > np.sum((at_low <= 0) & (at_high >= 0)))
+
+
+def _refuse_jumps(diff: Formula, ranges: Ranges) -> None:
+    """The derivative is that of each piece, which would say nothing of a jump between two."""
+    operand, x = diff.args
+    is_crossed = any(x.value in switch.variables for switch in switches(operand))
+    if is_crossed and (jump := largest_jump(operand, ranges)) and jump.size > _SEAM * jump.scale:
+        raise InputError(
+            f"{brief(operand)} has no derivative by {brief(x)}: it {jump}. Choose a domain on one side of that"
+        )
 
 
 def _refuse_kinked_layers(diff: Formula) -> None:
@@ -77,227 +108,3 @@ def _refuse_kinked_layers(diff: Formula) -> None:
                 f"a second derivative by {brief(x)} does not exist across the kinks of this network's activation,"
                 " where its slope jumps. Use a first derivative, or a smooth activation such as tanh"
             )
-
-
-def _factors(formula: Formula) -> Factors:
-    """The formula as a product, with the same value and undefined at the same points."""
-    found: Factors = []
-    todo = [(formula, 1)]
-    for _ in range(2 * _MOST_FACTORS):
-        if not todo:
-            return found
-        node, power = todo.pop()
-        # What divides inside a divisor must stay there: 1/(1/x) is undefined at 0.
-        if node.op == "mul" or (node.op == "div" and power > 0):
-            todo += [(node.args[1], power if node.op == "mul" else -power), (node.args[0], power)]
-        elif node.op == "neg":
-            todo += [(node.args[0], power), (-ONE, power)]
-        elif node.op == "power" and node.value.denominator == 1 and 0 < abs(node.value * power) <= limits.EXPONENT:
-            if power < 0 and node.value < 0:
-                found.append((node, power))
-            else:
-                todo.append((node.args[0], power * node.value.numerator))
-        else:
-            found.append((node, power))
-    return [(formula, 1)]
-
-
-def _product(factors: Iterable[tuple[Formula, int]]) -> Formula:
-    parts = [node if power == 1 else node**power for node, power in factors]
-    return functools.reduce(operator.mul, parts) if parts else ONE
-
-
-def _root_of(node: Formula) -> tuple[Formula, Fraction]:
-    """b and a > 0 such that |node| = |b|^a."""
-    exponent = Fraction(1)
-    while node.op in ("abs", "sqrt", "cbrt") or (node.op == "power" and node.value > 0):
-        exponent *= node.value or {"abs": Fraction(1), "sqrt": Fraction(1, 2), "cbrt": Fraction(1, 3)}[node.op]
-        node = node.args[0]
-    return node, exponent
-
-
-def _through_log(factors: Factors, logs: list[Formula]) -> Formula | None:
-    """Rewrite a product with a factor log(v) and factors that vanish with v, through xlogx."""
-    for i, (log, times) in enumerate(factors):
-        if log.op not in _LOGARITHMS or times != 1 or not log.variables:
-            continue
-        others = factors[:i] + factors[i + 1 :]
-        terms, unmatched = [], []
-        # log v is the sum of k·log|part| over v's factors, and u·log|part| is a multiple of xlogx(u).
-        inner, outer_power = _root_of(log.args[0])
-        for part, power in _factors(inner):
-            base, k = _root_of(part)
-            for j, (u, count) in enumerate(others):
-                root, a = _root_of(u)
-                if count > 0 and power > 0 and base.variables and _same_but_for_sign(root, base):
-                    rest = _product(others[:j] + others[j + 1 :])
-                    terms.append(rest * (k * power / (a * count)) * apply("xlogx", _product([others[j]])))
-                    break
-            else:
-                unmatched.append((part, power))
-        if terms:
-            if unmatched:
-                terms.append(_product(others) * apply("log", apply("abs", _product(unmatched))))
-            logs.append(log)
-            return outer_power * sum(terms[1:], terms[0]) / _LOGARITHMS[log.op]
-    return None
-
-
-def _same_but_for_sign(a: Formula, b: Formula) -> bool:
-    if a is b or a.variables != b.variables:
-        return a is b
-    try:
-        return not expand(a - b) or not expand(a + b)
-    except Singular:
-        return False
-
-
-def _through_zero(factors: Factors, ranges: Mapping[str, tuple[Fraction, Fraction]]) -> Formula | None:
-    """Gather the factors in one variable into a `limit`, if they have a common zero above and below."""
-    for name in sorted({name for node, power in factors if power < 0 for name in node.variables}):
-        own: Factors = []
-        for node, power in factors:
-            if node.variables == {name} and node.op == "limit" and power > 0:
-                own += [(node.value.numerator, power), (node.value.denominator, -power)]
-            elif node.variables == {name}:
-                own.append((node, power))
-        top = _product((node, power) for node, power in own if power > 0)
-        bottom = _product((node, -power) for node, power in own if power < 0)
-        if not top.variables or not bottom.variables:
-            continue
-        candidates = {at for node, power in own if power < 0 for at in _guess_zeros(node, name, *ranges[name])}
-        zeros = [zero for at in sorted(candidates) if (zero := common_zero(top, bottom, name, at, _LOW_ORDER))]
-        others = [(node, power) for node, power in factors if node.variables != {name}]
-        found = {zero.at for zero in zeros}
-        if missed := {at for at in candidates - found if _cancels(own, name, at)}:
-            points = sorted(found | missed)
-            divided = _with_zeros_divided_out(own, name, points)
-            return _product([*others, *_as_parts_of(top / bottom, divided, points)])
-        if zeros:
-            return _product([*others, (_limit(top, bottom, name, zeros), 1)])
-    return None
-
-
-def _limit(top: Formula, bottom: Formula, name: str, zeros: Iterable[Zero]) -> Formula:
-    return Formula("limit", (variable(name),), Quotient(top, bottom, name, tuple(zeros)))
-
-
-def _cancels(factors: Factors, name: str, at: Fraction) -> bool:
-    """Whether the divisors vanish at the point, and the other factors to at least the same order."""
-    below = sum(-power * _order(node, name, at) for node, power in factors if power < 0)
-    return below > 0 and below <= sum(power * _order(node, name, at) for node, power in factors if power > 0)
-
-
-def _with_zeros_divided_out(factors: Factors, name: str, points: list[Fraction]) -> Factors:
-    """The same product, each factor u as (x − p)ᵏ times the limit u/(x − p)ᵏ, with the powers of x − p gathered."""
-    distances = {at: variable(name) - at if at else variable(name) for at in points}
-    exponents = dict.fromkeys(points, 0)
-    result: Factors = []
-    for node, power in factors:
-        orders = {at: order for at in points if (order := _order(node, name, at))}
-        divisor = _product((distances[at], order) for at, order in orders.items())
-        zeros = [zero for at, order in orders.items() if (zero := common_zero(node, divisor, name, at, order))]
-        if zeros and len(zeros) == len(orders):
-            node = _limit(node, divisor, name, zeros)
-            for at, order in orders.items():
-                exponents[at] += order * power
-        result.append((node, power))
-    return result + [(distances[at], exponent) for at, exponent in exponents.items() if exponent]
-
-
-def _as_parts_of(quotient: Formula, factors: Factors, points: list[Fraction]) -> Factors:
-    """The same factors, whose limits now know the quotient that they make up, so that it can be shown as typed."""
-    limits = tuple((at, _product((_form_at(node, at), power) for node, power in factors)) for at in points)
-    whole = Whole(quotient, limits)
-    return [
-        (Formula("limit", node.args, replace(node.value, part_of=whole)) if node.op == "limit" else node, power)
-        for node, power in factors
-    ]
-
-
-def _form_at(factor: Formula, at: Fraction) -> Formula:
-    """A formula that has the factor's value at the point, and does not read 0/0 there."""
-    if factor.op != "limit":
-        return factor
-    form = next((zero for zero in factor.value.zeros if zero.at == at), factor.value)
-    return apply("div", form.numerator, form.denominator)
-
-
-@functools.lru_cache(maxsize=1024)
-def _order(formula: Formula, name: str, at: Fraction) -> int:
-    """The order of the first derivative that is not exactly 0 at the point, or of the last that exists; else 0."""
-    for order in range(HIGHEST_ORDER + 1):
-        try:
-            if expand(formula, {name: number(at)}):
-                return order
-            if formula is ZERO or len(walk([formula])) > MOST_NODES:
-                break
-            formula = derivative(formula, name)
-        except Singular:
-            return max(order - 1, 0)
-        except NoDerivative:
-            break
-    return 0
-
-
-def _over_one_denominator(node: Formula, ranges: Mapping[str, tuple[Fraction, Fraction]]) -> Formula | None:
-    """Continue a sum whose poles cancel, such as coth(x) − 1/x, or a quotient of quotients."""
-    if node.op not in ("add", "sub", "div") or len(node.variables) != 1 or not _is_small(node):
-        return None
-    divisors = [[p for p in walk([a]) if p.op == "limit" or _divides(p)] for a in node.args]
-    if node.op == "div":
-        worthwhile = bool(divisors[0] and node.args[1].variables)
-    else:
-        worthwhile = all(any(map(_divides, found)) for found in divisors)
-    if not worthwhile:
-        return None
-    top, bottom = fold([node], _fraction)[0]
-    return _through_zero(_factors(top / bottom), ranges)
-
-
-def _is_small(formula: Formula) -> bool:
-    todo = [formula]
-    for _ in range(_MOST_FACTORS):
-        todo += todo.pop().args if todo else ()
-    return not todo
-
-
-def _divides(node: Formula) -> bool:
-    return (node.op == "div" or (node.op == "power" and node.value < 0)) and bool(node.args[-1].variables)
-
-
-def _fraction(node: Formula, *args: tuple[Formula, Formula]) -> tuple[Formula, Formula]:
-    """A numerator and a denominator; the denominator is zero wherever the node divides by zero."""
-    if node.op == "limit":
-        return node.value.numerator, node.value.denominator
-    whole_power = node.op == "power" and node.value.denominator == 1 and node.value != 0
-    if not (whole_power or node.op in ARITHMETIC) or not node.variables:
-        return node, ONE
-    (a, b), (c, d) = args[0], args[-1]
-    if node.op == "neg":
-        return -a, b
-    if whole_power:
-        k = abs(node.value)
-        return (a**k, b**k) if node.value > 0 else (b ** (k + 1), a**k * b)
-    if node.op in ("add", "sub"):
-        return apply(node.op, a * d, c * b), b * d
-    return (a * c, b * d) if node.op == "mul" else (a * d * d, b * c * d)
-
-
-@functools.lru_cache(maxsize=256)
-def _guess_zeros(formula: Formula, name: str, low: Fraction, high: Fraction) -> frozenset[Fraction]:
-    """Simple rationals in the range near which the formula seems to vanish."""
-    x = np.linspace(float(low), float(high), 1025)
-    size = np.abs(sample(formula, {name: x}))
-    padded = np.pad(size, 1, "reflect")
-    before, after = padded[:-2], padded[2:]
-    found = set()
-    for i in np.flatnonzero((size <= np.minimum(before, after)) & (2 * size <= np.maximum(before, after)))[:64]:
-        near = x[max(i - 1, 0) : i + 2]
-        for _ in range(8):
-            near = np.linspace(near[0], near[-1], 129)
-            best = int(np.argmin(np.abs(sample(formula, {name: near}))))
-            guess, near = near[best], near[max(best - 1, 0) : best + 2]
-        found |= {Fraction(guess).limit_denominator(10**k) for k in range(7)} | {Fraction(f"{guess:.12g}")}
-        found |= {low, high} if i in (0, len(x) - 1) else set()
-    return frozenset(at for at in found if low <= at <= high)

@@ -7,6 +7,7 @@ sum         = product {("+" | "-") product}
 product     = factor {["*" | "/"] factor}             `products` says where the * may be left out
 factor      = {"+" | "-" | "√"} atom ["^" factor | superscript]
 atom        = number | name | [function ["^" integer] | "√"] ("(" sum {"," sum} ")" | "|" sum "|")
+            | "where" "(" comparisons "," sum "," sum ")"
             | network ["(" sum {"," sum} ")"] ["[" integer "]"]
 
 The result is the graph as written: no arithmetic is carried out, and shorthand stays a `call`.
@@ -14,6 +15,7 @@ The result is the graph as written: no arithmetic is carried out, and shorthand 
 
 from __future__ import annotations
 
+import functools
 import re
 from decimal import Decimal
 from fractions import Fraction
@@ -21,8 +23,8 @@ from typing import NamedTuple
 
 from constructive import limits
 from constructive.errors import InputError
-from constructive.formula.calls import derivative_as_written, use_as_written
-from constructive.formula.names import CALLABLE, CONSTANTS, arity, call_as_written
+from constructive.formula.calls import bound_name, closed_as_written, derivative_as_written, use_as_written
+from constructive.formula.names import BINDERS, CALLABLE, CONSTANTS, OF_NUMBERS, OPERATORS, arity, call_as_written
 from constructive.formula.printer import number_text
 from constructive.formula.products import Factor, require_one_reading
 from constructive.formula.scope import Scope, Vocabulary
@@ -50,6 +52,13 @@ class Chain(NamedTuple):
 
     sides: list[Formula]
     signs: list[str]
+
+
+class Parentheses(NamedTuple):
+    """What lies ahead of some opening parentheses. Each token is given by its position."""
+
+    around_comparisons: set[int]  # the ( of (x < 1) & (y < 1), as opposed to that of (x + y) < 1 or of a call
+    first_commas: dict[int, int]
 
 
 class Reader:
@@ -123,31 +132,35 @@ class Reader:
         for token in self.tokens:
             if token.kind in _NOT_IN_COMPARISONS and token.kind != ",":
                 raise self.error(token, _NOT_IN_COMPARISONS[token.kind])
-        chains = self.conjunction(self.parentheses_around_comparisons())
+        chains = self.conjunction()
         self.finish(_NOT_IN_COMPARISONS)
         return chains
 
-    def parentheses_around_comparisons(self) -> set[Token]:
-        """The ( of (x < 1) & (y < 1), as opposed to that of (x + y) < 1."""
-        found: set[Token] = set()
-        unclosed: list[Token] = []
-        for token in self.tokens:
+    @functools.cached_property
+    def parentheses(self) -> Parentheses:
+        found = Parentheses(set(), {})
+        unclosed: list[int] = []
+        for position, token in enumerate(self.tokens):
             if token.kind == "(":
-                unclosed.append(token)
+                unclosed.append(position)
             elif token.kind == ")" and unclosed:
                 unclosed.pop()
+            elif token.kind == "," and unclosed:
+                found.first_commas.setdefault(unclosed[-1], position)
             elif token.kind in _COMPARISONS:
-                found.update(unclosed)
-                unclosed.clear()
+                for opening in reversed(unclosed):
+                    if opening in found.around_comparisons or self.tokens[opening - 1].kind == "name":
+                        break
+                    found.around_comparisons.add(opening)
         return found
 
-    def conjunction(self, around: set[Token]) -> list[Chain]:
+    def conjunction(self) -> list[Chain]:
         chains = []
         while True:
-            if self.next in around:
+            if self.position in self.parentheses.around_comparisons:
                 opening = self.take()
                 self.descend()
-                chains += self.conjunction(around)
+                chains += self.conjunction()
                 self.depth -= 1
                 self.close(opening)
             else:
@@ -270,9 +283,12 @@ class Reader:
         if not (is_exponent and token.kind == "("):  # a power and the parentheses of its exponent are one level
             self.descend()
         self.in_bars = opening.kind == "|"
-        args = [self.sum()]
+        operator = self.operator(token)
+        args = self.conditions() if operator == "where" else [self.sum()]
         while token.kind == "name" and self.next.kind == ",":
             self.refuse_decimal_comma(token)
+            if operator in BINDERS and len(args) == 2:
+                self.scope.unbind()
             args.append(self.sum())
         self.depth, self.in_bars = outer_depth, outer_bars
         self.close(opening)
@@ -284,6 +300,21 @@ class Reader:
         if token.kind == "[":
             self.refuse_unclear_brackets(token, args[0])
         return Formula(_ROOTS[token.kind], (args[0],)) if token.kind in _ROOTS else args[0]
+
+    def operator(self, token: Token) -> str | None:
+        """The unreserved function whose parenthesis was just taken, if any. The variable that it has is now bound."""
+        name = self.scope.unreserved(token)
+        if name in BINDERS:
+            comma = self.parentheses.first_commas.get(self.position - 1, len(self.tokens))
+            self.scope.bind(bound_name(token, self.tokens[comma + 1 : comma + 3], self.scope))
+        return name
+
+    def conditions(self) -> list[Formula]:
+        """The first argument of `where`."""
+        chains = [Formula("chain", tuple(chain.sides), tuple(chain.signs)) for chain in self.conjunction()]
+        if self.next.kind == "or":
+            raise self.error(self.next, _NOT_IN_COMPARISONS["or"])
+        return chains
 
     def opening(self, token: Token) -> Token:
         """The bracket or bar that the token is, or that follows it if it is a function."""
@@ -316,14 +347,14 @@ class Reader:
         before, comma, after = self.tokens[self.position - 1 : self.position + 2]
         self.take()
         tight = before.end == comma.column and comma.end == after.column
-        if tight and before.text.isdigit() and after.text.isdigit() and function.text.lower() in CALLABLE:
+        if tight and before.text.isdigit() and after.text.isdigit() and function.text.lower() in OF_NUMBERS:
             wanted = arity(function.text.lower())
             further = self.tokens[self.position + 1].kind == "," or self.tokens[self.position - 3].kind == ","
             if wanted == 1 or (further and wanted is None):
                 raise self.error(comma, f"{_COMMA}, or put a space after the comma")
 
     def is_function(self, token: Token) -> bool:
-        if self.scope.is_network(token) or self.scope.is_operator(token):
+        if self.scope.is_network(token) or self.scope.unreserved(token):
             return self.next.kind == "("
         is_variable = token.text in self.scope.declared and self.next.kind not in ("(", "[")
         return token.text.lower() in CALLABLE and not is_variable
@@ -343,10 +374,13 @@ class Reader:
     def call(self, token: Token, args: list[Formula]) -> Formula:
         if self.scope.is_network(token):
             return self.network(token, args)
-        if self.scope.is_operator(token):
-            return derivative_as_written(token, args, self.scope)
         name = token.text.lower()
-        if CALLABLE[name] == "log" and len(args) == 2:
+        if name in OPERATORS:
+            as_written = derivative_as_written if OPERATORS[name] == "diff" else closed_as_written
+            return as_written(token, args, self.scope)
+        if token.text in ("I0", "I1", "J0", "J1") and not token.qualified:  # As often, these name a current.
+            raise self.error(token, f"this is ambiguous: write {token.text}*(…), or {name}(…) for the Bessel function")
+        if OF_NUMBERS[name] == "log" and len(args) == 2:
             raise self.error(token, "log with two arguments is ambiguous: write log(x)/log(base)")
         wanted = arity(name)
         if len(args) != (wanted or max(2, len(args))):

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from constructive.errors import InputError
+from constructive.formula.closed import CLOSED_OPS
 from constructive.formula.grammar import Chain, Reader
 from constructive.formula.names import expanded
-from constructive.formula.printer import to_text
+from constructive.formula.printer import brief, to_text
 from constructive.formula.scope import Vocabulary
 from constructive.formula.tree import Formula, variable, walk
 
@@ -37,8 +38,13 @@ class Comparison:
         """The sign, as typed."""
         return self._written.signs[0] if self._written else "<" if self.strict else "<="
 
+    @property
+    def texts(self) -> list[str]:
+        """The left side and the right, as typed."""
+        return list(map(to_text, self._written.sides if self._written else [self.smaller, self.larger]))
+
     def __str__(self) -> str:
-        return _chain_text(self._written or Chain([self.smaller, self.larger], [self.relation]))
+        return f" {self.relation} ".join(self.texts)
 
 
 def parse(text: str, names: Names = None, networks: Collection[str] = ()) -> Formula:
@@ -68,7 +74,8 @@ def declared_inputs(text: str) -> tuple[str, ...]:
 def variables_beside(text: str, parameters: Collection[str]) -> frozenset[str]:
     """The other variables of a template. Its parameters are known to be variables, whatever they are called."""
     with _within_the_stack():
-        return Reader(text, Vocabulary(parameters=frozenset(parameters))).formula().variables - set(parameters)
+        written = Reader(text, Vocabulary(parameters=frozenset(parameters))).formula()
+    return expanded([written])[0].variables - set(parameters)
 
 
 def parse_comparisons(text: str, names: Names = None, networks: Collection[str] = ()) -> list[Comparison]:
@@ -101,10 +108,13 @@ def is_variable_name(name: str) -> bool:
         return False
 
 
-def refuse_derivatives(formula: Formula, role: str) -> Formula:
-    """The parsed formula, unless it holds a `diff`. Only a formula that is given a domain can have one."""
-    if any(node.op == "diff" for node in walk([formula])):
-        raise InputError(f"{role} cannot hold diff: write out the derivative")
+def require_elementary(formula: Formula, role: str) -> Formula:
+    """The parsed formula, unless it holds an operation that only a formula with a domain can have."""
+    for node in walk([formula]):
+        if node.op == "diff":
+            raise InputError(f"{role} cannot hold diff: write out the derivative")
+        if node.op in CLOSED_OPS or node.op == "special":
+            raise InputError(f"{role} takes only elementary functions, not {brief(node)}")
     return formula
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-from constructive.formula.tree import E, Formula, number
+from constructive.formula.closed import CLOSED_OPS, arguments, free_name, is_call, leading, opened, switch_of
+from constructive.formula.tree import ZERO, E, Formula, number, variable
 from constructive.runtime.budget import tick
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
@@ -39,7 +41,7 @@ def number_text(value: Fraction) -> str:
     return decimal_text(Decimal((value < 0, kept, len(digits) - len(kept) - places)))
 
 
-def _layout(node: Formula) -> tuple[int, list[Piece]]:
+def _layout(node: Formula, taken: Collection[str]) -> tuple[int, list[Piece]]:
     """How strongly the node binds, and what it is written as."""
     if node.op == "number":
         text = number_text(node.value)
@@ -47,9 +49,14 @@ def _layout(node: Formula) -> tuple[int, list[Piece]]:
     if node.op in ("variable", "pi") or node is E:
         return _ATOM, ["e" if node is E else node.value or "pi"]
     if node.op == "limit":
-        return _layout(node.value.numerator / node.value.denominator)
+        return _layout(node.value.at(node.args[0]), taken)
     if node.op == "xlogx":
-        return _layout(node.args[0] * Formula("log", (Formula("abs", node.args),)))
+        return _layout(node.args[0] * Formula("log", (Formula("abs", node.args),)), taken)
+    if node.op in CLOSED_OPS or node.op == "special":
+        return _layout(_as_call(node), taken)
+    if node.op == "chain":
+        links = [(f" {sign} ", (side, _SUM)) for sign, side in zip(node.value, node.args[1:], strict=True)]
+        return _SUM, [(node.args[0], _SUM), *(piece for link in links for piece in link)]
     if node.op in _INFIX:
         sign, strength = _INFIX[node.op]
         return strength, [(node.args[0], strength), sign, (node.args[1], strength + 1)]
@@ -60,22 +67,43 @@ def _layout(node: Formula) -> tuple[int, list[Piece]]:
         return _POWER, [(node.args[0], _ATOM), "^", (exponent, _ATOM)]
     if node.op == "named":
         index = "" if node.value.output is None else f"[{node.value.output}]"
-        return _ATOM, [node.value.name, *(_arguments(node) if node.args else ()), index]
+        return _ATOM, [node.value.name, *(_arguments(node.args) if node.args else ()), index]
     if node.op == "component":  # only a message prints the graph of a network
         return _ATOM, ["<a network's output>"]
-    return _ATOM, [node.value if node.op == "call" else node.op, *_arguments(node)]
+    if node.op == "call":
+        return _ATOM, ["special." * (node.value in taken), node.value, *_arguments(node.args)]
+    return _ATOM, [node.op, *_arguments(node.args)]
 
 
-def _arguments(node: Formula) -> list[Piece]:
-    first, *others = node.args
+def _as_call(node: Formula) -> Formula:
+    """A special function or a closed node, as it is written."""
+    if node.op == "special" or is_call(node):
+        return Formula("call", node.args if node.op == "special" else arguments(node), node.value.name)
+    if node.op == "where":
+        switch = switch_of(node)
+        a, b = switch.args if switch.op == "sub" else (switch, ZERO)
+        condition = Formula("chain", (a, b), (">=",)) if a.variables else Formula("chain", (b, a), ("<=",))
+        return Formula("call", (condition, *(body.formula for body in opened(node))), "where")
+    bound = variable(free_name(node.value.bound, {name for arg in arguments(node) for name in arg.variables}))
+    body = opened(node, bound)[0].formula
+    is_turned = node.op == "root" and body.op == "neg"  # so that it rises
+    return Formula("call", (body.args[0] if is_turned else body, bound, *leading(node)), node.op)
+
+
+def _arguments(args: Sequence[Formula]) -> list[Piece]:
+    first, *others = args
     pieces: list[Piece] = ["(", (first, _SUM)]
     for other in others:
-        pieces += [", ", (other, _SUM)]
+        pieces += [" and " if other.op == "chain" else ", ", (other, _SUM)]
     return [*pieces, ")"]
 
 
-def to_text(formula: Formula, most: int | None = None) -> str:
-    """The formula as text, cut off after about `most` characters."""
+def to_text(formula: Formula, most: int | None = None, taken: Collection[str] | None = None) -> str:
+    """The formula as text, cut off after about `most` characters.
+
+    A function whose name is `taken`, by default by one of the formula's variables, is written as in special.gamma(x).
+    """
+    taken = formula.variables if taken is None else taken
     written: list[str] = []
     length = 0
     todo: list[Piece] = [(formula, _SUM)]
@@ -88,7 +116,7 @@ def to_text(formula: Formula, most: int | None = None) -> str:
                 return "".join(written)[:most] + "…"
         else:
             tick()
-            strength, pieces = _layout(piece[0])
+            strength, pieces = _layout(piece[0], taken)
             todo += reversed(pieces if strength >= piece[1] else ["(", *pieces, ")"])
     return "".join(written)
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 from constructive.formula.derivative import NoDerivative, derivative, times
 from constructive.formula.exact import Singular, expand
 from constructive.formula.printer import brief, number_text
-from constructive.formula.tree import Formula, number, walk
+from constructive.formula.tree import Formula, number, substitute, variable, walk
 
 HIGHEST_ORDER = 128  # of a zero; its factorial must be a float
 MOST_NODES = 20_000  # of a derivative
@@ -48,6 +48,11 @@ class Quotient:
     variable: str
     zeros: tuple[Zero, ...]
     part_of: Whole | None = None
+
+    def at(self, u: Formula) -> Formula:
+        """The plain quotient, with u for its variable."""
+        plain = Formula("div", (self.numerator, self.denominator))
+        return plain if u is variable(self.variable) else substitute(plain, {self.variable: u})
 
     def differentiated(self) -> Quotient:
         """The derivative, continued through the same points. Raise NoDerivative if that cannot be shown."""

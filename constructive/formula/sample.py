@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from constructive.formula.activation import activation_formula
+from constructive.formula.closed import CLOSED_OPS
+from constructive.formula.solving import sampled
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import ARITHMETIC, Formula, fold, walk
 from constructive.formula.vectors import VECTOR_OPS, is_vector, length
@@ -26,6 +28,7 @@ _BLOCK = 1 << 16  # values of the widest layer that are computed at a time
 _RULES: dict[str, Callable[..., Any]] = {name: row.sample for name, row in PRIMITIVES.items()}
 _RULES |= ARITHMETIC | {
     "pi": lambda: np.float64(np.pi),
+    "step": lambda u: np.sign(u) + (u == 0),
     "min": np.minimum,
     "max": np.maximum,
     "pow": lambda u, v: np.maximum(u, 0) ** v,  # rounding can push the base just below 0
@@ -66,6 +69,10 @@ def sample(formula: Formula, values: Mapping[str, ArrayLike], activate: Activate
             return activate(node.value, args[0])
         if node.op in VECTOR_OPS:
             return _vector(node, *args)
+        if node.op in CLOSED_OPS:
+            return sampled(node, sample, *args)
+        if node.op == "special":
+            return node.value.sample(args[0])
         return _limit(node.value, args[0]) if node.op == "limit" else _RULES[node.op](*args)
 
     with np.errstate(all="ignore"):

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from constructive.errors import InputError
-from constructive.formula.names import ABSENT, CALLABLE, OPERATORS
+from constructive.formula.names import ABSENT, CALLABLE, UNRESERVED
 from constructive.formula.tokens import STARTS_AN_ATOM, Token, error_at, unstyled
 
 _USUAL = frozenset("xyz")  # variables wherever they stand
@@ -43,6 +43,7 @@ class Scope:
         self.declared = self.parameters.union(self.names or ())
         self.source = "has no range in the domain, which has"
         self.used: dict[str, Token] = {}
+        self._bound: list[tuple[str, frozenset[str]]] = []  # each name, with those that were declared before it
 
     @functools.cached_property
     def plain_text(self) -> str:
@@ -58,9 +59,19 @@ class Scope:
             self.declared |= self.names
             self.source = "is not among the inputs of the header, which has"
 
+    def bind(self, name: str) -> None:
+        """Let the name be the variable of a root or an integral, until `unbind`."""
+        self._bound.append((name, self.declared))
+        self.declared |= {name}
+
+    def unbind(self) -> None:
+        _, self.declared = self._bound.pop()
+
     def admit(self, token: Token, is_before_bracket: bool) -> None:
         """Raise InputError unless the name can be a variable."""
         name = token.text
+        if not token.qualified and any(name == bound for bound, _ in self._bound):
+            return
         if token.qualified or name not in self.declared:
             if name.lower() in ("inf", "infinity", "nan", "oo"):
                 raise self.error(token, f"{name} is not a finite number")
@@ -77,7 +88,7 @@ class Scope:
 
     def unknown_function(self, name: str) -> str:
         """The message for a name that is used as a function, with the likeliest way forward."""
-        near = difflib.get_close_matches(name[:40].lower(), CALLABLE, 1, 0.75)
+        near = difflib.get_close_matches(name[:40].lower(), CALLABLE | UNRESERVED, 1, 0.75)
         product = _as_product(name, self.names or _USUAL)
         if name.lower() in ABSENT:
             hint = ABSENT[name.lower()]
@@ -88,7 +99,7 @@ class Scope:
         elif near:
             hint = f"did you mean {near[0]}?"
         else:
-            hint = f"the functions are {', '.join(sorted(set(CALLABLE.values())))}"
+            hint = f"the functions are {', '.join(sorted({*CALLABLE.values(), *UNRESERVED.values()}))}"
         return f"unknown function {name}: {hint}{self.of_networks}"
 
     @property
@@ -99,9 +110,10 @@ class Scope:
     def is_network(self, token: Token) -> bool:
         return not token.qualified and token.text.partition("[")[0] in self.networks
 
-    def is_operator(self, token: Token) -> bool:
-        """Whether the name is that of `diff` or its like, if a parenthesis follows."""
-        return token.text.lower() in OPERATORS and token.text not in self.declared
+    def unreserved(self, token: Token) -> str | None:
+        """The function, such as `diff` or `gamma`, that the name is if a parenthesis follows."""
+        name = UNRESERVED.get(token.text.lower()) if token.kind == "name" else None
+        return name if name and (token.qualified or not self.has_a_value(token.text)) else None
 
     def has_a_value(self, name: str) -> bool:
         """Whether the name is a variable, or is somewhere not followed by what could be its argument."""

@@ -9,13 +9,17 @@
 | a name in `table.FUNCTIONS` | u | | |
 | sign | u | | the derivative of abs: either of ±1 at u = 0, the same one wherever the node is used |
 | xlogx | u | | u log|u|, and 0 at u = 0 |
-| limit | a variable | Quotient | a quotient, continued through its points of 0/0 |
+| limit | u | Quotient | a quotient in one variable, continued through its points of 0/0, at u |
+| special | u | Special | a Bessel function, a derivative of lgamma or an elliptic integral |
+| root, integral, where | see `closed` | Closure | |
+| step | u | | 1 for u >= 0, and else −1: it says which piece of a `where` applies |
 
-The last three are made by `derivative` and `extend`, never by the parser. No engine sees the next three:
+`sign`, `xlogx` and `limit` are made by `derivative` and `extend`, never by the parser. No engine sees these:
 
 | op | args | value | meaning | replaced by |
 |---|---|---|---|---|
 | call | any | a name | shorthand, in `parser.parse_as_written` alone | `names.expanded` |
+| chain | its sides | its signs | a condition of `where`, likewise | `names.expanded` |
 | named | any | Use | an output of a network that is called by name | `named.resolved` |
 | diff | u, a variable | | the partial derivative | `extend.extend` |
 """
@@ -44,7 +48,8 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "mul": operator.mul,
     "div": operator.truediv,
 }
-KINKS = ("abs", "min", "max", "sign")  # the operations that are smooth on each side of a *switch* = 0
+JUMPS = ("sign", "step")
+KINKS = ("abs", "min", "max", *JUMPS)  # the operations that are smooth on each side of a *switch* = 0
 # Rational arithmetic is carried out at once while its result is this short: such a number prints,
 # as a decimal or a ratio, within limits.DIGITS.
 _FOLDED_BITS = limits.DIGITS // 2

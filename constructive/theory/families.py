@@ -15,7 +15,7 @@ from constructive.claims.problem import Problem, require_same_order
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse
 from constructive.formula.decimals import as_typed
-from constructive.formula.parser import declared_inputs, refuse_derivatives, variables_beside
+from constructive.formula.parser import declared_inputs, require_elementary, variables_beside
 from constructive.formula.tree import ONE, ZERO, fold, rebuild, substitute
 from constructive.prover import require_defined
 from constructive.runtime.budget import Deadline
@@ -72,7 +72,7 @@ class Family:
         for header in headers:
             require_same_order(tuple(name for name in header if name in self.domain), self.domain)
         names = [*self.domain, *self.parameters]
-        self.templates = tuple(refuse_derivatives(parse(text, names), "a template") for text in texts)
+        self.templates = tuple(require_elementary(parse(text, names), "a template") for text in texts)
 
     def __repr__(self) -> str:
         kinds = "".join(f", {name} {kind}" for name, kind in self.parameters.items())

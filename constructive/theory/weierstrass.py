@@ -12,9 +12,10 @@ from constructive.builders.samples import spread
 from constructive.claims.domain import Domain, approximate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse
+from constructive.formula.closed import CLOSED_OPS
 from constructive.formula.derivative import derivative
 from constructive.formula.exact import Singular, expand, simplify
-from constructive.formula.tree import walk
+from constructive.formula.tree import KINKS, walk
 from constructive.prover.enclose import enclose_boxes
 from constructive.runtime.budget import Deadline, time_limit
 from constructive.runtime.display import Facts
@@ -119,7 +120,7 @@ def _has_no_zero(formula: Formula, domain: Domain, deadline: Deadline) -> bool:
 
 def _is_monotone(member: Formula, name: str, domain: Domain, deadline: Deadline) -> bool:
     """Whether the member, a function of one variable, is proved to be strictly monotone on its range."""
-    if any(node.op in ("abs", "min", "max") for node in walk([member])):
+    if any(node.op in KINKS or node.op in CLOSED_OPS for node in walk([member])):
         return False
     line = Domain({name: domain[name]})
     slope = derivative(member, name)

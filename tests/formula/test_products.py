@@ -84,7 +84,7 @@ def test_a_domain_settles_what_is_a_variable():
 
 @pytest.mark.parametrize(
     ("typed", "hint"),
-    [("gamma(x)", "the functions are abs"), ("sinf(x)", "did you mean sin?"), ("t(x)", "write out its formula")],
+    [("airy(x)", "the functions are abs"), ("sinf(x)", "did you mean sin?"), ("t(x)", "write out its formula")],
 )
 def test_an_unknown_function_gets_a_fitting_hint(typed, hint):
     with pytest.raises(InputError, match="unknown function") as refusal:

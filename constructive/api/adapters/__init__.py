@@ -110,7 +110,7 @@ def _text(
     if isinstance(item, str):
         return item
     if isinstance(item, Formula):
-        text = to_text(item, limits.FORMULA_LENGTH)
+        text = to_text(item, limits.FORMULA_LENGTH, domain)
         if len(text) > limits.FORMULA_LENGTH:
             raise InputError(f"written out, f is longer than the limit of {limits.FORMULA_LENGTH:,} characters")
         return text

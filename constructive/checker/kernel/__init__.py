@@ -6,6 +6,7 @@ proofs/checker.md has a lemma for each step. Read the modules in this order:
 |---|---|
 | `intervals`, `functions` | a formula on a box, by plain intervals |
 | `models`, `series`, `formulas` | a formula on a cell, by a polynomial and a remainder |
+| `closed`, `integrals` | pieces, roots, special functions and integrals, in both ways |
 | `activations` | an activation on the range of one neuron, by a series |
 | `ridges` | a first hidden layer on a cell |
 | `arrays`, `vectors` | any other layer on a cell |

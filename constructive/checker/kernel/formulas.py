@@ -25,7 +25,8 @@ from constructive.checker.kernel.series import taylor
 from constructive.checker.kernel.vectors import VectorModel, round_ball, rounding_errors, stacked
 from constructive.formula import Formula, variable
 from constructive.formula.activation import Activation, activation_formula, is_smooth
-from constructive.formula.tree import ARITHMETIC, KINKS, PI, apply, fold, rebuild
+from constructive.formula.closed import CLOSED_OPS
+from constructive.formula.tree import ARITHMETIC, JUMPS, KINKS, PI, apply, fold, rebuild
 from constructive.formula.vectors import VECTOR_OPS, is_vector, length
 from constructive.runtime.budget import NEVER, Deadline
 
@@ -66,9 +67,9 @@ class Value(NamedTuple):
 
 
 def switch(kink: Formula) -> Formula:
-    """abs(u), min(u, v) and max(u, v) equal u where this is >= 0, and −u or v where it is <= 0. sign(u) is ±1."""
+    """abs(u), min(u, v) and max(u, v) equal u where this is >= 0, and −u or v where it is <= 0. A jump is ±1."""
     u, v = kink.args[0], kink.args[-1]
-    return {"abs": u, "sign": u, "max": u - v, "min": v - u}[kink.op]
+    return {"abs": u, "sign": u, "step": u, "max": u - v, "min": v - u}[kink.op]
 
 
 @dataclass
@@ -107,7 +108,7 @@ class Modeller:
         span = value if isinstance(value, Interval) else Interval.of(value, self.space.prec)
         return TaylorModel.constant(self.space, span, split_axis)
 
-    def _inner(self, formula: Formula, variables: Mapping[str, Value], space: Space | None = None) -> Value:
+    def inner(self, formula: Formula, variables: Mapping[str, Value], space: Space | None = None) -> Value:
         """Enclose a formula in variables of its own. Nothing is assumed of its kinks."""
         inner = Modeller(space or self.space, variables, self.deadline)
         (value,) = fold([formula], inner._node, inner._of_constant)
@@ -128,8 +129,15 @@ class Modeller:
             if node not in self.vectors:
                 self.vectors[node] = self._vector(node, *args)
             return self.vectors[node]
-        if node.op == "sign":
+        if node.op in JUMPS:
             return self._sign(node, *args)
+        if node.op in CLOSED_OPS or node.op == "special":
+            from constructive.checker.kernel.closed import enclosures_of  # It models the formulas inside by this class.
+
+            try:
+                return self._sharpened(*enclosures_of(node, args, self), args)
+            except Unbounded:
+                raise Unbounded(_steepest_axis(args)) from None
         model = None
         is_constant = len(args) == 1 and args[0].model.terms.keys() <= {0}
         if not is_constant:
@@ -142,6 +150,10 @@ class Modeller:
             if model is None or node.op != "limit":
                 raise Unbounded(_steepest_axis(args[-1:] if node.op == "div" else args)) from None
             span = model.range()
+        return self._sharpened(model, span, args)
+
+    def _sharpened(self, model: TaylorModel | None, span: Interval, args: Sequence[Value]) -> Value:
+        """Two enclosures of an operation on these arguments, each improved by the other."""
         if model is not None:
             span = span.within(model.range())
         if not span.finite:
@@ -170,7 +182,7 @@ class Modeller:
         if node.op == "activation":
             return self._activated(node.value, v)
         entries = {name: self._entry(v, j) for j, name in enumerate(node.value.names)}
-        units = [self._inner(unit, entries).model for unit in node.value.formulas]
+        units = [self.inner(unit, entries).model for unit in node.value.formulas]
         for unit in units:
             self._note_error(unit.split_axis, unit.log2_remainder)
         return stacked([VectorModel.of_scalar(unit) for unit in units])
@@ -239,7 +251,7 @@ class Modeller:
             with contextlib.suppress(Unbounded):
                 return self._in_arrays(node, u.model, v)
         if op in _IDENTITIES:
-            return self._inner(_IDENTITIES[op], {"u": u, "v": v}).model
+            return self.inner(_IDENTITIES[op], {"u": u, "v": v}).model
         if op == "div":
             return self._quotient(u.model, v)
         if op in ARITHMETIC:
@@ -319,8 +331,8 @@ class Modeller:
         return v.model + (gap * self._constant(factor) + self._constant(excess, gap.steepest_axis()))
 
     def _sign(self, kink: Formula, u: Value) -> Value:
-        """Where u may be 0, that is either of ±1, unless a side is assumed."""
-        side = self.sides.get(kink) or u.range.sign
+        """A `sign` or a `step`. Where it may jump it is either of ±1, unless a side is assumed."""
+        side = self.sides.get(kink) or FUNCTIONS[kink.op](u.range).sign
         if not side:
             self.open_kinks.append(kink)
         span = Interval.scaled(side or -1, side or 1, 0, self.space.prec)
@@ -346,12 +358,12 @@ class Modeller:
         """The best of the quotient itself, and of the quotients with a common zero divided out."""
         name, found = quotient.variable, []
         with contextlib.suppress(Unbounded):
-            found.append(self._inner(quotient.numerator / quotient.denominator, {name: x}).model)
+            found.append(self.inner(quotient.numerator / quotient.denominator, {name: x}).model)
         for zero in quotient.zeros:
             with contextlib.suppress(Unbounded):
                 top = self._deflated(zero.numerator, name, zero, x)
                 bottom = self._deflated(zero.denominator, name, zero, x)
-                found.append(self._inner(_U / _V, {"u": top, "v": bottom}).model)
+                found.append(self.inner(_U / _V, {"u": top, "v": bottom}).model)
         if not found:
             raise Unbounded
         return min(found, key=lambda model: model.log2_remainder)
@@ -362,7 +374,7 @@ class Modeller:
         p = Interval.of(zero.at, line.prec)
         log2_radius = binary_exponent(abs(x.range - p).hi)
         around_p = TaylorModel.constant(line, p) + TaylorModel(line, {line.key(0): 1}, 0, log2_radius)
-        model, span = self._inner(derivative, {name: Value(around_p, x.range | p)}, line)
+        model, span = self.inner(derivative, {name: Value(around_p, x.range | p)}, line)
         series = [Interval.of(0, line.prec)] * (line.degree + 1)
         for key, c in model.terms.items():
             j = line.degree_of(key)

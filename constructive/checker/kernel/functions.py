@@ -18,6 +18,7 @@ from mpmath.libmp import libelefun, libmpf, libmpi
 from constructive.checker.kernel.intervals import DOWN, UP, Interval, Unbounded, binary_exponent
 from constructive.checker.kernel.vectors import rounding_errors
 from constructive.formula import Formula
+from constructive.formula.closed import CLOSED_OPS
 from constructive.formula.tree import ARITHMETIC, exact_value, fold
 from constructive.formula.vectors import VECTOR_OPS, entry_by_entry
 from constructive.runtime.budget import NEVER, Deadline
@@ -197,6 +198,7 @@ FUNCTIONS: dict[str, Callable[..., Interval]] = ARITHMETIC | {
     "max": Interval.maximum,
     "min": Interval.minimum,
     "sign": lambda x: Interval.of(x.sign, x.prec) if x.sign else Interval.scaled(-1, 1, 0, x.prec),
+    "step": lambda x: Interval.scaled(1 if x.nonnegative else -1, -1 if x.sign < 0 else 1, 0, x.prec),
     "pow": real_power,
     "sqrt": sqrt,
     "cbrt": _odd_increasing(lambda x: power(x, Fraction(1, 3))),
@@ -230,6 +232,10 @@ def enclose_operation(node: Formula, args: Sequence[Interval], prec: int) -> Int
         return power(args[0], node.value)
     if node.op == "limit":
         return _continued_quotient(node.value, args[0])
+    if node.op in CLOSED_OPS or node.op == "special":
+        from constructive.checker.kernel.closed import range_of  # It encloses the formulas inside by this module.
+
+        return range_of(node, args, prec)
     if node.op == "mul" and node.args[0] is node.args[1]:
         return args[0] ** 2
     return FUNCTIONS[node.op](*args)

@@ -5,8 +5,8 @@ arithmetic. `faults` only finds the words for a failure; the other modules are t
 """
 
 from constructive.claims.defined.boxes import Box, Boxes, Enclose, IsPositive
+from constructive.claims.defined.cover import is_nonnegative_on
 from constructive.claims.defined.proof import (
-    is_nonnegative_on,
     require_activation,
     require_activations,
     require_defined,

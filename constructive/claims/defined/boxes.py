@@ -127,3 +127,13 @@ def middle(first: Formula, last: Formula) -> Formula:
     for whole in reversed(wholes):
         simplest = whole + 1 / simplest
     return number(simplest)
+
+
+def rational_below(end: Any) -> Fraction:
+    nearest = float(end)
+    return Fraction(nearest if nearest <= end else math.nextafter(nearest, -math.inf))
+
+
+def rational_above(end: Any) -> Fraction:
+    nearest = float(end)
+    return Fraction(nearest if nearest >= end else math.nextafter(nearest, math.inf))

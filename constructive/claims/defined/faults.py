@@ -13,6 +13,7 @@ from constructive.claims.defined.guards import AT_A_KINK, Guard
 from constructive.claims.domain import Domain, approximate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number
+from constructive.formula.closed import CLOSED_OPS
 from constructive.formula.exact import simplify
 from constructive.formula.printer import brief, number_text
 from constructive.formula.sample import Array, nearest_float
@@ -48,7 +49,7 @@ class Faults:
                     point[name] = simplify(simple)
             if self._fails_at(point):
                 return self._refusal(point, exactly=True)
-        subject = self.guard.subject.value.denominator if self.guard.subject.op == "limit" else self.guard.subject
+        subject = _divisor(self.guard.subject) if self.guard.subject.op == "limit" else self.guard.subject
         wider = {name: _widened(box[name], ranges[name]) for name in box}
         values = [self.boxes.at(subject, point) for point in landmarks(wider, self.names) if self._counts(point)]
         if any(high < 0 for _, high in values) and any(low > 0 for low, _ in values):
@@ -69,7 +70,7 @@ class Faults:
         elif self.guard.kind == "nonzero":
             fails = is_zero(subject, point)
         else:
-            vanishing = subject.value.denominator if subject.op == "limit" else subject.args[0]
+            vanishing = _divisor(subject) if subject.op == "limit" else subject.args[0]
             fails = is_zero(vanishing, point) and not self.guard.is_met_by(*self.boxes.at(subject, point))
         return bool(fails) and self._counts(point)
 
@@ -78,6 +79,10 @@ class Faults:
         if exactly and not self.boxes.is_inside(point, self.constraints):
             return InputError(f"{error}. A proof covers the boundary of a strict inequality too, so keep away from it")
         return error
+
+
+def _divisor(limit: Formula) -> Formula:
+    return limit.value.at(limit.args[0]).args[1]
 
 
 def _widened(ends: tuple[Formula, Formula], within: tuple[Fraction, Fraction]) -> tuple[Formula, Formula]:
@@ -106,7 +111,8 @@ def refusal(
     if guard.failure == AT_A_KINK:
         kink = f"the kink where {brief(guard.subject)} = 0"
         return InputError(f"a second derivative does not exist{at}, across {kink}. Choose a domain that avoids it")
-    if guard.kind == "nonnegative" or not named or not named.keys() <= domain.keys():
+    is_quotient = not (guard.node.op == "special" or guard.node.op in CLOSED_OPS)
+    if guard.kind == "nonnegative" or not is_quotient or not named or not named.keys() <= domain.keys():
         return InputError(fault + (". Choose a domain that avoids it" if named else ""))
     if _seems_to_have_a_limit(formulas, point, domain):
         return NotReached(
@@ -142,7 +148,7 @@ def _precisely(formula: Formula, domain: Domain, point: Array) -> float:
 
     def rule(node: Formula, *args: Formula) -> Formula:
         if node.op == "limit":
-            return fold([node.value.numerator / node.value.denominator], rule)[0]
+            return fold([node.value.at(node.args[0])], rule)[0]
         if node.op == "xlogx":
             return args[0] * apply("log", apply("abs", args[0]))
         return at[node.value] if node.op == "variable" else rebuild(node, *args)

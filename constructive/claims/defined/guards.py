@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from constructive.formula import Formula
+from constructive.formula.closed import CLOSED_OPS, arguments, is_call
+from constructive.formula.library import LIBRARY, conditions_of
 from constructive.formula.printer import number_text
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import number, substitute, walk
 
-Kind = Literal["nonnegative", "nonzero", "finite"]
+Kind = Literal["nonnegative", "nonzero", "finite", "inside"]
 
 AT_A_KINK = "the slope jumps at this kink, so there is no second derivative"
 
@@ -20,6 +22,7 @@ AT_A_KINK = "the slope jumps at this kink, so there is no second derivative"
 class Guard:
     """`subject` must be of this `kind` for `node` to be defined; `failure` says what happens otherwise.
 
+    The kind `inside` asks that the formulas which the node holds are defined, as `scopes` says.
     With `whole_box` it must be so outside the domain's inequalities too.
     """
 
@@ -38,13 +41,21 @@ class Guard:
 
 def guards(formulas: Iterable[Formula], whole_box: bool = False) -> Iterator[Guard]:
     """The formulas are defined where all these hold. Each subject is defined where the earlier ones hold."""
-    for node in walk(formulas):
-        if node.op == "limit":
-            yield from guards([node.value.numerator, node.value.denominator], whole_box=True)
-            yield from _no_jumps(node)
+    for node in _parts(list(formulas)):
+        if node.op == "limit" or (node.op in CLOSED_OPS and not is_call(node)):
+            yield Guard("inside", node, node, "", whole_box)
         for kind, subject, failure in _conditions(node):
             for part in _vanishing_parts(subject) if kind == "nonzero" else [subject]:
                 yield Guard(kind, part, node, failure, whole_box)
+
+
+def _parts(formulas: Sequence[Formula]) -> list[Formula]:
+    """As `walk`, but without the ends that a function of the library gives its root: its conditions cover those."""
+    nodes, wanted = walk(formulas), set(formulas)
+    for node in reversed(nodes):
+        if node in wanted:
+            wanted.update(arguments(node) if is_call(node) else node.args)
+    return [node for node in nodes if node in wanted]
 
 
 def guards_of_absorbed(absorbed: Iterable[Formula], whole_box: bool = False) -> Iterator[Guard]:
@@ -55,7 +66,7 @@ def guards_of_absorbed(absorbed: Iterable[Formula], whole_box: bool = False) -> 
                 yield guard
 
 
-def _no_jumps(limit: Formula) -> Iterator[Guard]:
+def no_jumps(limit: Formula) -> Iterator[Guard]:
     """The limit exists if the derivatives that it is made of are continuous at its point."""
     for zero in limit.value.zeros:
         for node in walk([zero.numerator, zero.denominator]):
@@ -72,6 +83,10 @@ def _conditions(node: Formula) -> Iterator[tuple[Kind, Formula, str]]:
         yield "nonnegative", u, "a fractional power of a negative number (cbrt takes one)"
     if op in PRIMITIVES:
         yield from PRIMITIVES[op].conditions(u)
+    if op == "special":
+        yield from conditions_of(node.value, u)
+    if is_call(node):
+        yield from LIBRARY[node.value.name].conditions(*arguments(node))
     if op == "diff":
         quotients = [part.value for part in walk([u]) if part.op == "limit"]
         for part in walk([u, *(quotient.numerator for quotient in quotients)]):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from constructive.claims.defined.boxes import Box, Enclose
 from constructive.formula import Formula
+from constructive.formula.closed import every_node, is_call
 from constructive.formula.derivative import NoDerivative, derivative
 from constructive.formula.exact import Singular, collect, expand, is_sum_of_squares, simplify
 from constructive.formula.tree import ZERO
@@ -87,6 +88,8 @@ class _Signs:
 
     def rises_from_a_face(self, u: Formula, depth: int) -> bool:
         """u >= 0 on one face of the box, and it does not fall from there to the opposite face."""
+        if any(node.op == "root" and not is_call(node) for node in every_node([u])):
+            return False  # On the way to a face, outside the domain's inequalities, the root need not exist.
         for name in sorted(u.variables):
             low, high = self.box[name]
             for end, slope in ((low, derivative(u, name)), (high, -derivative(u, name))):

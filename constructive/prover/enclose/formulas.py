@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from constructive.formula import Formula
+from constructive.formula.closed import CLOSED_OPS
 from constructive.formula.quotient import Quotient, Zero
-from constructive.formula.tree import ARITHMETIC, KINKS, fold, walk
+from constructive.formula.tree import ARITHMETIC, JUMPS, KINKS, fold, walk
 from constructive.prover.enclose import functions
 from constructive.prover.enclose.basis import Basis, basis
 from constructive.prover.enclose.functions import TABLE, Function
@@ -40,7 +41,7 @@ class Value(NamedTuple):
 
 
 class Kink(NamedTuple):
-    """An abs, min, max or sign is smooth on each side of `switch` = 0; `bounds` encloses the switch on each cell."""
+    """One of `KINKS` is smooth on each side of `switch` = 0; `bounds` encloses the switch on each cell."""
 
     switch: TaylorModel
     bounds: Interval
@@ -117,8 +118,15 @@ class Modeller:
         """The value of a node that has variables, from those of its arguments."""
         if node.op == "variable":
             return self.variables[node.value]
-        if node.op == "sign":
+        if node.op in JUMPS:
             return self._sign(node, *args)
+        if node.op in CLOSED_OPS or node.op == "special":
+            from constructive.prover.enclose.closed import value_of  # It models the formulas inside by this module.
+
+            value = value_of(node, self.terms, *args)
+            for arg in args:
+                self._note_culprits(value.model, arg.model)
+            return value
         if not _is_polynomial(node):
             value = self._function(node, *args)
             self._note_culprits(value.model, args[-1].model)
@@ -181,7 +189,7 @@ class Modeller:
         return one_side.where(is_a | is_b, mixture)
 
     def _sign(self, node: Formula, u: Value) -> Value:
-        """Where u is 0 it has either sign, so the kink's bounds are widened: touching 0 must count as crossing it."""
+        """A `sign` or a `step`. It jumps at u = 0, so the kink's bounds are widened: touching counts as crossing."""
         gap, side = u.range(), self.sides.get(node, 0)
         self.kinks[node] = Kink(u.model, Interval(down(gap.lo), up(gap.hi)))
         either = operate(node, gap)

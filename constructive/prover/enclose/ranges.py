@@ -11,6 +11,7 @@ import numpy as np
 from constructive.claims.defined import Box
 from constructive.formula import Formula
 from constructive.formula.activation import Activation, activation_formula
+from constructive.formula.closed import CLOSED_OPS
 from constructive.formula.quotient import Quotient
 from constructive.formula.rescaling import rescalings
 from constructive.formula.sample import side_by_side
@@ -25,6 +26,10 @@ def _sign(x: Interval) -> Interval:
     return Interval(np.where(x.lo > 0, 1.0, -1.0), np.where(x.hi < 0, -1.0, 1.0)).only_if(x.lo <= x.hi)
 
 
+def _step(x: Interval) -> Interval:
+    return Interval(np.where(x.lo >= 0, 1.0, -1.0), np.where(x.hi >= 0, 1.0, -1.0)).only_if(x.lo <= x.hi)
+
+
 _RULES: dict[str, Callable[..., Interval]] = ARITHMETIC | {n: f.range for n, f in functions.TABLE.items()}
 _RULES |= {
     "pi": lambda: Interval(np.float64(math.pi), up(math.pi)),
@@ -32,6 +37,7 @@ _RULES |= {
     "min": Interval.min,
     "max": Interval.max,
     "sign": _sign,
+    "step": _step,
     "tan": functions.tan,
     "pow": functions.general_power,
 }
@@ -43,6 +49,10 @@ def operate(node: Formula, *args: Interval) -> Interval:
         return Interval.of(node.value)
     if node.op in VECTOR_OPS:
         return _vector(node, *args)
+    if node.op in CLOSED_OPS or node.op == "special":
+        from constructive.prover.enclose.closed import range_of  # It encloses the formulas inside by this module.
+
+        return range_of(node, *args)
     if node.op == "power" and node.value:
         return functions.power(node.value).range(args[0])
     if node.op == "power":

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from constructive.formula import Formula
 from constructive.formula.activation import is_smooth
+from constructive.formula.closed import CLOSED_OPS
+from constructive.formula.tree import walk
 from constructive.formula.vectors import length
 from constructive.prover.cells import Cells
 from constructive.prover.enclose.basis import Basis
@@ -21,6 +23,7 @@ _MOST_TERMS = 3100
 ENTRY = 3e-9  # the work for one entry of an array
 _BATCH_OVERHEAD = 4e-4  # for a batch of any size
 _OPERATION_OVERHEAD = 4e-5  # for each operation of the expressions, on a batch of any size
+_PASSES = {"root": 16, "integral": 12, "where": 2, "special": 100}
 _BATCH_WORK = 0.04
 
 
@@ -42,7 +45,7 @@ class Costs:
 
     @classmethod
     def of(cls, nodes: Sequence[Formula], terms: Basis, outputs: int) -> Costs:
-        operations = sum(node.op != "neg" and bool(node.args) for node in nodes)
+        operations = sum(map(_operations, nodes))
         entries = terms.size * (3 * operations + 30 * outputs) + sum(_vector_entries(node, terms) for node in nodes)
         overhead = _BATCH_OVERHEAD + _OPERATION_OVERHEAD * operations
         return cls(overhead, ENTRY * entries, ENTRY * (terms.size + 20 * terms.degree))
@@ -73,3 +76,11 @@ def _vector_entries(node: Formula, terms: Basis) -> float:
         return length(node) * 25
     pairs = math.comb(2 * terms.variables + terms.degree, terms.degree)  # of terms in one product
     return length(node) * (pairs * terms.degree + 100) if node.op in ("activation", "gaussians") else 0
+
+
+def _operations(node: Formula) -> int:
+    """About how many plain operations the node's model takes."""
+    if node.op in CLOSED_OPS:
+        inside = max(sum(map(_operations, walk([body]))) for body in node.value.formulas)
+        return 1 + _PASSES[node.op] * inside
+    return _PASSES["special"] if node.op == "special" else int(node.op != "neg" and bool(node.args))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from constructive.formula.tree import JUMPS
 from constructive.prover.cells import Bisection, Cells
 from constructive.prover.enclose.basis import Indices
 from constructive.prover.enclose.model import AXES, ROUNDING
@@ -80,7 +81,7 @@ def split_kinks(modeller: CellModeller, models: Models) -> Indices:
         return best
     for index, (switch, bounds, side) in enumerate(models.kinks):
         depth = np.minimum(-bounds.lo, bounds.hi)  # It is positive if the kink may cross the cell.
-        if modeller.kinks[index].op == "sign":  # A jump is as large on a cell that it only touches.
+        if modeller.kinks[index].op in JUMPS:  # A jump is as large on a cell that it only touches.
             depth = np.where(depth > 0, bounds.hi - bounds.lo, depth)
         crossings += depth > 0
         is_better = (side == 0) & (depth > deepest) & (switch.remainder < depth / 4)

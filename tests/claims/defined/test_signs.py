@@ -53,7 +53,7 @@ DIP = "exp(-((x - 0.6180339)*1e5)^2)"
 
 @pytest.fixture
 def few_boxes(monkeypatch):
-    monkeypatch.setattr("constructive.claims.defined.proof._MOST_BOXES", 200)
+    monkeypatch.setattr("constructive.claims.defined.cover.MOST_BOXES", 200)
 
 
 @engines

@@ -1,0 +1,161 @@
+"""The formulas inside a node must be defined where it uses them, and a root must exist and be the only one.
+
+Each such place is a domain of its own, a *scope*, which may be empty. See proofs/defined.md.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import NoReturn
+
+from constructive.claims.defined.boxes import Box, Boxes, centre, rational_above, rational_below
+from constructive.claims.defined.cover import FEW_BOXES, MOST_BOXES, establish, first_left, is_nonnegative_on
+from constructive.claims.defined.faults import place
+from constructive.claims.defined.guards import Guard, guards, guards_of_absorbed, no_jumps
+from constructive.claims.domain import Domain, approximate
+from constructive.errors import InputError, NotReached
+from constructive.formula import Formula, number, variable
+from constructive.formula.closed import CLOSED_OPS, Body, free_name, leading, opened, switch_of
+from constructive.formula.derivative import derivative, has_jumps, is_analytic
+from constructive.formula.printer import brief
+from constructive.formula.tree import ZERO, apply, substitute, walk
+
+_LARGEST_END = 1e300
+_HALVINGS = 10  # of the box, in search of finite bounds on an end
+_SOME_BOXES = 400
+_PROBES = 32  # along the range of a root, in search of a second one
+_NO_CHANGE = "its equation has the same sign at both ends, so between them there is no root, or it is not unique"
+
+
+def require(wanted: Iterable[Guard], boxes: Boxes, formulas: Sequence[Formula]) -> None:
+    """Return only if the guards are met on the whole domain. A message may look at the `formulas` that have them."""
+    for guard in dict.fromkeys(wanted):
+        if guard.kind != "inside":
+            establish(guard, boxes, formulas)
+            continue
+        outside = replace(boxes, domain=boxes.domain.cut_by([])) if guard.whole_box else boxes
+        if guard.node.op == "limit":
+            _require_quotient(guard.node, outside, formulas)
+        else:
+            {"where": _require_pieces, "integral": _require_integral, "root": _require_root}[guard.node.op](
+                guard.node, outside
+            )
+
+
+def _guards_of(body: Body) -> list[Guard]:
+    return [*guards_of_absorbed(body.absorbed), *guards([body.formula])]
+
+
+def _require_quotient(limit: Formula, boxes: Boxes, formulas: Sequence[Formula]) -> None:
+    """Both parts must be defined all the way from the argument to each point of 0/0."""
+    quotient, u = limit.value, limit.args[0]
+    points = [zero.at for zero in quotient.zeros]
+    low, high = _bounds(u, boxes)
+    if not (u is variable(quotient.variable) and approximate(low) <= min(points) <= max(points) <= approximate(high)):
+        low = low if approximate(low) < min(points) else number(min(points))
+        high = high if approximate(high) > max(points) else number(max(points))
+        boxes = replace(boxes, domain=Domain({quotient.variable: (str(low), str(high))}))
+        formulas = [quotient.numerator, quotient.denominator]
+    require([*guards([quotient.numerator, quotient.denominator], whole_box=True), *no_jumps(limit)], boxes, formulas)
+
+
+def _require_pieces(node: Formula, boxes: Boxes) -> None:
+    """Each piece must be defined on its own side of the seam, and on the seam."""
+    domain, switch = boxes.domain, switch_of(node)
+    for body, side in zip(opened(node), (switch, -switch), strict=True):
+        strict = domain.strict if side is switch else {*domain.strict, side}
+        scope = domain.cut_by([*domain.constraints, side], strict)
+        require(_guards_of(body), replace(boxes, domain=scope), [body.formula])
+
+
+def _require_integral(node: Formula, boxes: Boxes) -> None:
+    """The integrand must be defined between the ends, whichever of them is the lower."""
+    (a, b), t = leading(node), free_name(node.value.bound, boxes.domain)
+    (body,) = opened(node, variable(t))
+    if wanted := _guards_of(body):
+        for scope in filter(None, [_between(t, a, b, boxes), _between(t, b, a, boxes)]):
+            require(wanted, scope, [body.formula])
+
+
+def _require_root(node: Formula, boxes: Boxes) -> None:
+    """The equation h must be continuous, at most 0 at the lower end, at least 0 at the upper, and 0 only once."""
+    (low, high), y = leading(node), free_name(node.value.bound, boxes.domain)
+    if has_jumps(node.value.formulas):
+        raise InputError(f"the equation of {brief(node)} may jump: it must be written without pieces or atan2")
+    establish(Guard("nonnegative", high - low, node, "its lower end is above its upper end"), boxes, [])
+    scope = _between(y, low, high, boxes)
+    if scope is None:
+        raise NotReached(f"cannot tell whether the ends of {brief(node)} are in order")
+    (body,) = opened(node, variable(y))
+    require(_guards_of(body), scope, [body.formula])
+    h = body.formula
+    at_low, at_high = substitute(h, {y: low}), substitute(h, {y: high})
+    establish(Guard("nonnegative", -at_low, node, _NO_CHANGE), boxes, [])
+    establish(Guard("nonnegative", at_high, node, _NO_CHANGE), boxes, [])
+
+    # Either h rises at each of its zeros, or it is analytic, never falls and is not constant.
+    slope, domain = derivative(h, y), scope.domain
+    zeros = replace(scope, domain=domain.cut_by([*domain.constraints, h, -h], domain.strict))
+    rises = Guard("nonzero", apply("max", slope, ZERO), node, "")
+    if not first_left(rises, zeros.whole, zeros, FEW_BOXES, lambda _: None):
+        return
+    if is_analytic(h, y) and is_nonnegative_on(slope, scope.whole, scope, _SOME_BOXES):
+        establish(Guard("nonzero", at_high - at_low, node, "its equation is 0 on the whole range"), boxes, [])
+    elif left := first_left(rises, zeros.whole, zeros, MOST_BOXES, lambda _: None):
+        _refuse_as_not_unique(node, h, y, left, scope)
+
+
+def _refuse_as_not_unique(node: Formula, h: Formula, y: str, left: Box, scope: Boxes) -> NoReturn:
+    """Look for a second root on the line through a box that was left. This only chooses the message."""
+    for x in (
+        centre(left),
+        *({name: ends[end] for name, ends in scope.whole.items()} for end in (0, 1)),
+        centre(scope.whole),
+    ):
+        low, high = scope.domain.ranges[y]
+        points = [{**x, y: number(low + (high - low) * Fraction(k, _PROBES))} for k in range(_PROBES + 1)]
+        values = [
+            (point[y], scope.at(h, point)) for point in points if scope.is_inside(point, scope.domain.constraints)
+        ]
+        above = next((k for k, (_, (least, _)) in enumerate(values) if least > 0), len(values))
+        if below := [at for at, (_, most) in values[above:] if most < 0]:
+            at = place({name: x[name] for name in x if name in node.variables})
+            turn = f"between {y} = {float(values[above][0].value):.4g} and {float(below[0].value):.4g}"
+            raise InputError(
+                f"{brief(node)} is not unique{at and ' at '}{at}: its equation changes sign three times or more,"
+                f" once {turn}. Narrow its range"
+            )
+    raise NotReached(
+        f"cannot show that {brief(node)} is unique: near {place(centre(left))}, its equation may be 0 with a slope"
+        f" of 0 in {y}. Narrow its range, or shrink the domain"
+    )
+
+
+def _between(name: str, a: Formula, b: Formula, boxes: Boxes) -> Boxes | None:
+    """The domain with one more variable, which runs from a up to b. None if a is plainly above b throughout."""
+    domain, t = boxes.domain, variable(name)
+    low, high = _bounds(a, boxes)[0], _bounds(b, boxes)[1]
+    if approximate(low) > approximate(high):
+        return None
+    constraints = [*domain.constraints, *([] if low is a else [t - a]), *([] if high is b else [b - t])]
+    return replace(boxes, domain=Domain({**domain, name: (str(low), str(high))}).cut_by(constraints, domain.strict))
+
+
+def _bounds(u: Formula, boxes: Boxes) -> tuple[Formula, Formula]:
+    """Constants between which u stays on the domain."""
+    if u.op == "variable":
+        return boxes.whole[u.value]
+    if not u.variables and not any(node.op in CLOSED_OPS or node.op == "special" for node in walk([u])):
+        return u, u
+    parts = [boxes.whole]
+    for _ in range(_HALVINGS):
+        outside = boxes.are_outside(parts, boxes.domain.constraints)
+        parts = [part for part, is_outside in zip(parts, outside, strict=True) if not is_outside]
+        ends = boxes.enclose(u, parts) if parts else [(0, 0)]
+        if all(-_LARGEST_END < low <= high < _LARGEST_END for low, high in ends):
+            lows, highs = zip(*ends, strict=True)
+            return number(rational_below(min(lows))), number(rational_above(max(highs)))
+        parts = [half for part in parts for half in boxes.halves(part, u.variables | boxes.constrained) or [part]]
+    raise NotReached(f"cannot bound {brief(u)} on the domain: shrink the domain")
