@@ -35,8 +35,9 @@ from constructive.claims import defined
 from constructive.claims.claim import errors_of
 from constructive.claims.deep_network import DeepNetwork
 from constructive.claims.inequality import Inequality, Outcome
-from constructive.claims.network import Network
+from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
+from constructive.claims.structure import decomposed
 from constructive.errors import InputError, NotReached
 from constructive.formula import parse
 from constructive.prover import certify, enclose, prove
@@ -45,6 +46,7 @@ CLAIMS = 12  # on one problem
 CHECKED = 3  # of those go to the checker too
 PROVER_WORK = 0.012
 CHECKER_LOOKS = 400
+STRUCTURED = 0.25  # the share of sums and ridges, or of Gaussians, with networks that match them
 DEEP = 0.3  # the share of deep networks, where the domain is of ordinary size
 WHERE = ("{0}^2 + {1}^2 <= 1", "{0} + {1} <= 1", "{0} <= {1}", "{0} < 0.5", "{0}*{1} >= 0.1", "abs({0} - 0.3) >= {1}/4")
 
@@ -223,8 +225,20 @@ def is_defined(problem, counts):
     return said == "defined"
 
 
+def count_structure(problem, network, counts):
+    """Count the problems whose first error the prover takes apart, by kind."""
+    counts["problems in four to six variables"] += len(problem.domain) > 3
+    boxes = defined.Boxes(problem.domain, enclose.enclose_boxes, Patience(1000))
+    if found := decomposed(errors_of(problem, network)[0], boxes):
+        kind = "Gaussians paired" if isinstance(network, RBFNetwork) else "a slip" if found.slip else "no slip"
+        counts[f"problems taken apart, with {kind}"] += 1
+
+
 def put_claims(rng, counts, show):
-    problem = random_problem(rng)
+    if rng.random() < STRUCTURED:
+        problem, network = pick(rng, [examples.sum_of_ridges] * 3 + [examples.near_gaussians])(rng)
+    else:
+        problem, network = random_problem(rng), None
     show(problem.function, problem.domain)
     if not is_defined(problem, counts):
         return
@@ -233,12 +247,13 @@ def put_claims(rng, counts, show):
     points = np.vstack([corners, rng.uniform(domain.low, domain.high, (300, len(domain)))])
     points = points[domain.seems_to_hold(points)]
     try:
-        network = random_network(rng, problem, points)
+        network = network or random_network(rng, problem, points)
     except InputError:  # its parameters overflowed
         network = Network(np.zeros((0, len(domain))), [], np.zeros((len(problem.formulas), 0)))
     is_deep = isinstance(network, DeepNetwork)
     arithmetic = pick(rng, ["exact", "float32"]) if is_deep else "exact"
     counts[f"problems with a deep network in {arithmetic}"] += is_deep
+    count_structure(problem, network, counts)
     show(network, arithmetic, "" if is_deep else {name: np.asarray(a).tolist() for name, a in vars(network).items()})
     truth = Truth(problem, network, arithmetic)
     extremes = peaks(rng, domain, lambda x: network.sample(x) - problem.sample(x), network.outputs, points)

@@ -17,8 +17,9 @@ from constructive.formula.derivative import derivative
 CAMPAIGN = Path(__file__).parents[1] / "campaign"
 
 
-def test_a_short_differential_run_finds_nothing_false():
-    command = [sys.executable, CAMPAIGN / "differential.py", "--claims", "600", "--jobs", "1"]
+@pytest.mark.parametrize(("script", "claims"), [("differential.py", "600"), ("derivatives.py", "120")])
+def test_a_short_run_finds_nothing_false(script, claims):
+    command = [sys.executable, CAMPAIGN / script, "--claims", claims, "--jobs", "1"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
     for engine in ("prover", "checker"):
@@ -41,12 +42,13 @@ def test_the_differential_run_notices_a_deep_network_that_is_proved_without_its_
     assert any("FALSE" in (trial(0, number)[1] or "") for number in range(150))
 
 
-def test_a_short_run_with_derivatives_finds_nothing_false():
-    command = [sys.executable, CAMPAIGN / "derivatives.py", "--claims", "120", "--jobs", "1"]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    for engine in ("prover", "checker"):
-        assert f"{engine} proved" in result.stdout and f"{engine} refuted" in result.stdout
+def test_the_differential_run_notices_parts_that_are_proved_without_their_slip(monkeypatch):
+    """Both engines are given the same wrong parts, so only flint can tell."""
+    monkeypatch.setattr("constructive.claims.structure.decomposition._slip", lambda *_: Fraction(0))
+    monkeypatch.syspath_prepend(CAMPAIGN)
+    for name, value in {"STRUCTURED": 1, "CLAIMS": 3, "CHECKED": 0}.items():
+        monkeypatch.setattr(f"differential.{name}", value)
+    assert any("FALSE" in (import_module("differential").trial(0, number)[1] or "") for number in range(60))
 
 
 def test_the_run_with_derivatives_notices_a_chain_rule_that_is_slightly_wrong(monkeypatch):
