@@ -26,7 +26,7 @@ def tolerances(eps: Sequence[Any], rtol: Sequence[Any]) -> tuple[tuple[Fraction,
     if max(relative, default=0) >= 1:
         raise InputError(f"rtol must be below 1, not {number_text(max(relative))}: for 1% of |f|, write 0.01")
     if len(eps) != len(relative):
-        raise InputError(f"eps and rtol need one entry for each output, not {len(eps)} and {len(rtol)}")
+        raise InputError(f"eps and rtol need one entry for each of the {len(rtol)} outputs")
     absolute = []
     for value, r in zip(eps, relative, strict=True):
         if value is None and not r:
