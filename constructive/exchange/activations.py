@@ -14,9 +14,10 @@ from constructive.claims.defined import require_activation
 from constructive.claims.inequality import Inequality
 from constructive.claims.network import Network
 from constructive.claims.relative_allowance import TAILS, ULPS, ULPS_PER_ARGUMENT
-from constructive.claims.rounding import NotEvaluable, as_computed
+from constructive.claims.rounding import NotEvaluable
 from constructive.errors import NotReached
 from constructive.exchange.proved import Export
+from constructive.exchange.slack import Slack, Slacks, computed_with
 from constructive.exchange.table import Table, Tolerance, tabulate
 from constructive.formula import Formula, vectors
 from constructive.formula.activation import activation_formula
@@ -40,8 +41,8 @@ _MOST_WORK = 20  # estimated seconds for the proof of a reach
 class Activations(Generic[Function]):
     """The activations of one export, whose format has `functions` for some. The others become tables."""
 
-    def __init__(self, job: Export, functions: Mapping[str, Function]) -> None:
-        self.job = job
+    def __init__(self, job: Export, functions: Mapping[str, Function], slacks: Slacks | None = None) -> None:
+        self.job, self.slacks = job, slacks or {}
         self.tables: dict[str, Table] = {}
         self._functions = {activation_formula(text): function for text, function in functions.items()}
         self._called: dict[str, None] = {}  # those that are left to a function, in the order of their first use
@@ -52,9 +53,10 @@ class Activations(Generic[Function]):
             self._called[activation] = None
             return function
         if activation not in self.tables:
-            job, (low, high) = self.job, _arguments(self.job, activation)
+            job, (low, high) = self.job, _arguments(self.job, activation, self.slacks)
             require_activation(activation, low, high, enclose_boxes, job.deadline)
-            tolerance = _tolerance(job, activation)
+            tolerance, slack = _tolerance(job, activation), self.slacks.get(activation, Slack(0.0))
+            tolerance = tolerance._replace(absolute=tolerance.absolute + Fraction(slack.amount))
             self.tables[activation] = tabulate(activation, low, high, tolerance, job.precision, job.deadline)
         return self.tables[activation]
 
@@ -106,13 +108,13 @@ def _tolerance(job: Export, activation: str) -> Tolerance:
     return Tolerance(named.ulps * Fraction(named.size) * Fraction(job.unit) if named.ulps else Fraction(0))
 
 
-def _arguments(job: Export, activation: str) -> tuple[Fraction, Fraction]:
+def _arguments(job: Export, activation: str, slacks: Slacks) -> tuple[Fraction, Fraction]:
     """A range that holds every argument of the activation that the code can compute on the domain."""
     network, domain = job.claim.network, job.claim.problem.domain
     if isinstance(network, Network):
         return activation_range(domain, network, job.precision)[:2]
     try:
-        graph = as_computed(network.graph(domain.names), job.precision, rounds_data=True)
+        graph = computed_with(job, slacks)
     except NotEvaluable as error:
         raise NotReached(str(error)) from None
     arguments = vectors.stack(

@@ -4,43 +4,50 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import textwrap
 from collections.abc import Sequence
-from fractions import Fraction
 from string import Template
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from constructive import limits
 from constructive.claims.claim import Claimant
-from constructive.claims.relative_allowance import TAILS
+from constructive.exchange import c_kernels, c_table
 from constructive.exchange.activations import Activations
 from constructive.exchange.c_frame import Frame, Vector, loop
+from constructive.exchange.c_kernels import GAUSSIAN, KERNELS, WITH_TAILS, Kernel
 from constructive.exchange.c_names import require_free
 from constructive.exchange.proved import Export, Format, Precision, comment, prepared
+from constructive.exchange.slack import GAUSSIANS, Offer, Slack, key_of, proved_slacks
 from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula
+from constructive.formula.activation import activation_formula
+from constructive.formula.decimals import text_above
+from constructive.formula.tree import walk
 from constructive.formula.vectors import Affine, Gaussians
 
 
 class CType(NamedTuple):
-    """A C type, and the exponential in it: the degree of the series, and where e⁻ᵗ is taken for 0."""
-
     name: str
     suffix: str
     macro: str
-    degree: int
-    cut: int
 
 
-TYPES = {"float32": CType("float", "f", "FLT", 7, 18), "float64": CType("double", "", "DBL", 13, 38)}
-LN2, LOG2_E = float.fromhex("0x1.62e42fefa39efp-1"), float.fromhex("0x1.71547652b82fep+0")
+TYPES = {"float32": CType("float", "f", "FLT"), "float64": CType("double", "", "DBL")}
+
+# Tuned. These affect only the speed and the size of the code.
+_MOST_LANES = 64  # points in a block
+_MOST_STACK = 16384  # bytes of a block's arrays
+_SHORT = 16  # entries of a vector that may be written out one by one
+_LONG_RUN = 12  # statements
 
 _GUARDS = """\
 #include <float.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || defined(_M_FP_FAST)
 #error "The bound is not proved under -ffast-math or the like: compile this file without it."
@@ -65,70 +72,37 @@ typedef char ${name}__constants_keep_their_type[sizeof(1.0$f) == sizeof($T) ? 1 
 #endif
 """
 
-_DECAY = """\
-/* exp(-t) for t >= 0, with an absolute error of at most 3 units of roundoff. */
-static $T ${name}__decay($T t)
+_FUNCTIONS = """\
+static void ${name}__one(const $T *x, $T *y)
 {
-    $T r, sum;
-    int k, j;
-    if (!(t < $cut.0$f))
-        return t > 0.0$f ? 0.0$f : t; /* NaN stays NaN */
-    k = (int)(t * $log2_e + 0.5$f);
-    r = ($T)k * $ln2 - t;
-    sum = ${name}__series[0];
-    for (j = 1; j <= $degree; j++)
-        sum = sum * r + ${name}__series[j];
-    return sum * ${name}__halves[k];
+%s
 }
-"""
 
-_SIGMA = "static $T $sigma($T t)\n{\n%s\n}\n"
-_DIRECT = {
-    "logistic": """\
-    const $T e = ${name}__decay(t < 0.0$f ? -t : t);
-    return (t < 0.0$f ? e : 1.0$f) / (1.0$f + e);""",
-    "tanh": """\
-    const $T e = ${name}__decay(t < 0.0$f ? -2.0$f * t : 2.0$f * t);
-    return (t < 0.0$f ? e - 1.0$f : 1.0$f - e) / (1.0$f + e);""",
-    "ramp": "    return t < 0.0$f ? 0.0$f : t > 1.0$f ? 1.0$f : t;",
-    "relu": "    return t < 0.0$f ? 0.0$f : t;",
-}
-_LOOK_UP = """\
-    int low = 0, high = $count, j;
-    $T s, sum;
-    /* Only an input outside the domain can lead outside the table. */
-    if (t < $edges[low])
-        t = $edges[low];
-    if (t > $edges[high])
-        t = $edges[high];
-    while (high - low > 1) {
-        const int middle = (low + high) / 2;
-        if (t < $edges[middle])
-            high = middle;
-        else
-            low = middle;
-    }
-    s = (t - $pieces[low][0]) * $pieces[low][1];
-    sum = 0.0$f;
-    for (j = 2; j < $columns; j++)
-        sum = sum * s + $pieces[low][j];
-    return sum;"""
-
-_NETWORK = """\
 void $name(const $T x[$n], $T y[$m]);
+void ${name}_batch(size_t count, const $T *x, $T *y);
 
 void $name(const $T x[$n], $T y[$m])
+{
+    ${name}__one(x, y);
+}
+
+void ${name}_batch(size_t count, const $T *x, $T *y)
 {
 %s
 }
 """
+# The sum of a product and this has one value, whether or not the two are fused, and cannot be fused any further.
+_ZERO = ["volatile $T unknown = 0.0$f; /* A compiler cannot see that this is 0. */", "const $T zero = unknown;"]
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*"}
 
 
 def to_c(
     cert: Claimant, *, name: str = "network", precision: Precision | None = None, timeout: float | None = 60
 ) -> str:
-    """C99 that defines `void name(const T x[n], T y[m])`. The bound in its header covers every rounding in it."""
+    """C99 that defines `void name(const T x[n], T y[m])` and `void name_batch(size_t count, const T *x, T *y)`.
+
+    The bound in its header covers every rounding in it.
+    """
     with prepared(cert, FORMAT.scope, name, precision, timeout) as job:
         return _write(job)
 
@@ -148,124 +122,215 @@ class _Code(Writer[Vector]):
         super().__init__(job)
         c, floats, network = TYPES[job.precision], np.finfo(job.precision), job.claim.network
         self.fields = {"name": job.name, "T": c.name, "f": c.suffix, "n": network.inputs, "m": network.outputs}
-        self.cut = TAILS[job.precision].cut if job.needs_tails else c.cut
-        self.fields |= {"macro": c.macro, "degree": c.degree, "cut": self.cut, "bits": floats.bits}
+        self.fields |= {"macro": c.macro, "bits": floats.bits, "U": f"uint{floats.bits}_t", "I": f"int{floats.bits}_t"}
         self.fields |= {"digits": floats.nmant + 1, "most": floats.maxexp, "least": floats.minexp + 1}
-        self.fields |= {"ln2": _constant(LN2, job.precision), "log2_e": _constant(LOG2_E, job.precision)}
-        self.activations = Activations(job, _DIRECT)
+        self.fields |= {key: self.spell(value) for key, value in c_kernels.constants(job.precision).items()}
+        keys = filter(None, dict.fromkeys(map(key_of, walk([self.output]))))
+        kernels = WITH_TAILS if job.needs_tails else KERNELS
+        by_formula = {activation_formula(text): kernel for text, kernel in kernels.items()}
+        self.kernels = {key: GAUSSIAN if key == GAUSSIANS else by_formula.get(activation_formula(key)) for key in keys}
+        self.slacks = proved_slacks(job, {key: offer for key in self.kernels if (offer := self.offer(key))})
+        self.activations = Activations(job, kernels, self.slacks)
         self.frame, self.serial = Frame(), itertools.count(1)
         self.data: list[str] = []
-        self.functions: list[str] = []
+        self.functions: dict[str, str] = {}  # the text of each, by its name
         self.sigmas: dict[str, str] = {}  # the name of each activation's function
+        self.x: dict[int, Vector] = {}  # the inputs that have been read
+        self.run = 0  # operations on single numbers since the last pause
+
+    def offer(self, key: str) -> Offer | None:
+        """What a coarser activation would need. A table can use any slack."""
+        if (kernel := self.kernels[key]) is None:
+            return Offer(lambda most: most)
+        return (
+            Offer(lambda most: kernel.graded(most, self.job.precision)[1], kernel.is_relative) if kernel.core else None
+        )
 
     def file(self) -> str:
         # All of x is read before y is written, so the two may be one array.
-        result = self.frame.stored(self.write_graph())
-        self.frame.copy(result, "y[i]")
-        body = textwrap.indent("\n".join(self.frame.statements()), "    ")
-        functions = [*self.functions, self.filled(_NETWORK % body)]
-        if any("__decay(" in function for function in functions):
-            functions.insert(0, self.decay())
-        return "\n".join([_header(self.job, self.frame.size), self.filled(_GUARDS), *self.data, *functions])
+        self.write_outputs(self.write_graph())
+        one, lanes, batch = self.frame.for_one_point(), *self.batch()
+        bodies = tuple(_indented(self.declared(lines)) for lines in (one.lines, batch))
+        code = [*self.functions.values(), _FUNCTIONS % bodies]
+        helpers = [text for key, text in c_kernels.HELPERS.items() if any(f"}}__{key}" in part for part in code)]
+        helpers = [c_kernels.WORD] * bool(helpers) + helpers
+        stacks = one.floats, lanes * self.frame.for_points("1", 1, 1).floats * (lanes > 1)
+        parts = [self.filled(_GUARDS), *self.data, *map(self.filled, [*helpers, *code])]
+        return "\n".join([self.header(*stacks), *parts])
 
-    def filled(self, template: str, **more: object) -> str:
-        return Template(template).substitute(self.fields, **more)
+    def write_outputs(self, v: Vector) -> None:
+        nan = ""
+        if self.sigmas and self.x:
+            # A limit that is put on an argument turns NaN into a number. 0·x brings it back, and changes no other.
+            nan = " + " + self.frame.first(" + ".join(f"0.0$f * {x.entry}" for x in self.x.values())).entry
+        if v.length > _SHORT:
+            self.frame.each(v, [f"y[i] = {v.entry}{nan or ' + zero'};"])
+        else:
+            v = self.stored(v)
+            self.frame.add([f"y[{k}] = {v.at(k)}{nan};" for k in range(v.length)])
+
+    def batch(self) -> tuple[int, list[str]]:
+        """The number of points in a block, and the body of the function for many points."""
+        n, m, frame = self.job.claim.network.inputs, self.job.claim.network.outputs, self.frame
+        if frame.is_one_run:
+            return 1, frame.for_points("count", n, m).lines
+        fitting = _MOST_STACK // (np.dtype(self.job.precision).itemsize * max(1, frame.for_points("1", n, m).floats))
+        lanes = min(_MOST_LANES, fitting // 8 * 8)
+        rest = loop(f"; count > 0; count--, x += {n}, y += {m}", ["${name}__one(x, y);"])
+        if not lanes:
+            return 1, rest
+        head = f"; count >= {lanes}; count -= {lanes}, x += {lanes * n}, y += {lanes * m}"
+        return lanes, [*loop(head, frame.for_points(str(lanes), n, m).lines), *rest]
+
+    def declared(self, lines: list[str]) -> list[str]:
+        """A constant network does not read x, and a compiler would warn of that."""
+        return ["(void)x;"] * (not self.x) + _ZERO * any(" + zero" in line for line in lines) + lines
+
+    def header(self, *stacks: int) -> str:
+        job, (one, batch) = self.job, (floats * np.dtype(self.job.precision).itemsize for floats in stacks)
+        lines = [
+            f"{job.name}: certified code, written by constructive. It has {job.claim.network}.",
+            f"{job.name}(x, y) takes one point. {job.name}_batch(count, x, y) takes rows of points, and is written"
+            " for the compiler to vectorise: use -O3, and name the processor, as with -march=native.",
+            "",
+            *job.statement(),
+            "",
+            f"The bound includes every rounding of this code in {TYPES[job.precision].name}, with or without fused"
+            " multiply-add. It assumes IEEE 754 arithmetic in its default state (round to nearest, subnormals kept),"
+            " and a compiler that does not reorder it. No library is called.",
+            *(
+                f"It also includes a further error in {key} of up to {text_above(slack.amount, 2)}"
+                + (" of its size." if slack.is_relative else ".")
+                for key, slack in self.slacks.items()
+            ),
+            f"Its arrays on the stack take {one:,} bytes for one point, and {batch:,} more in a batch.",
+            "The input is not checked, and outside the domain nothing is promised.",
+            job.input_note,
+        ]
+        return f"/*\n{comment(lines, ' * ')}\n */\n"
+
+    def filled(self, template: str) -> str:
+        return Template(template).substitute(self.fields)
+
+    def spell(self, value: float) -> str:
+        """The nearest number of the precision."""
+        return _literal(float(np.dtype(self.job.precision).type(value)), TYPES[self.job.precision].suffix)
 
     def array(self, label: str, values: ArrayLike) -> str:
         """Define a constant array, and return its name."""
+        label += str(next(self.serial))
         self.data.append(_array(self.job, label, values))
         return f"{self.job.name}__{label}"
 
-    def decay(self) -> str:
-        c = TYPES[self.job.precision]
-        self.array("series", [float(Fraction(1, math.factorial(k))) for k in range(c.degree, -1, -1)])
-        self.array("halves", [2.0**-k for k in range(int(self.cut * LOG2_E + 0.5) + 1)])
-        return self.filled(_DECAY)
+    def function(self, label: str, lines: Sequence[str]) -> str:
+        """Define a function of t, and return its name."""
+        name = f"{self.job.name}__{label}"
+        self.functions[name] = f"static inline $T {name}($T t)\n{{\n{_indented(lines)}\n}}\n"
+        return name
 
-    def sigma(self, activation: str) -> str:
+    def sigma(self, key: str) -> str:
         """The name of the activation's function, which is defined at its first use."""
-        if activation not in self.sigmas:
-            k = len(self.sigmas) + 1
-            self.sigmas[activation] = name = f"{self.job.name}__sigma{k}"
-            way = self.activations.way(activation)
-            if isinstance(way, Table):
-                edges, pieces = self.array(f"edges{k}", way.edges), self.array(f"pieces{k}", way.rows)
-                count, columns = way.rows.shape
-                way = self.filled(_LOOK_UP, edges=edges, pieces=pieces, count=count, columns=columns)
-            self.functions.append(self.filled(_SIGMA % way, sigma=name))
-        return self.sigmas[activation]
+        if key not in self.sigmas:
+            way = self.kernels[key] or self.activations.way(key)
+            lines = c_table.look_up(way, self.array, self.spell) if isinstance(way, Table) else self.kernel(way, key)
+            self.sigmas[key] = self.function(f"sigma{len(self.sigmas) + 1}", lines)
+        return self.sigmas[key]
+
+    def kernel(self, kernel: Kernel, key: str) -> list[str]:
+        expression, core, precision = kernel.expression, kernel.core, self.job.precision
+        if core:
+            grade, _ = kernel.graded(self.slacks.get(key, Slack(0.0)).amount, precision)
+            name = self.function(f"{core.name}{grade}", core.lines(grade, precision, self.spell))
+            expression = expression.replace("$core", name)
+        return [f"return {expression};"]
+
+    def by_entry(self, expression: str, *args: Vector, may_be_a_product: bool = False) -> Vector:
+        if args[0].length == 1:
+            self.run += 1
+            return self.frame.listed([expression])._replace(may_be_a_product=may_be_a_product)
+        entry = f"v{next(self.serial)}"
+        steps = [*(step for arg in args for step in arg.steps), f"const $T {entry} = {expression};"]
+        return Vector(args[0].length, steps, entry, may_be_a_product=may_be_a_product)
+
+    def settled(self, v: Vector) -> Vector:
+        """A compiler could fuse a product into one of its users and round it for another. Adding `zero` forbids it."""
+        return self.by_entry(f"{v.entry} + zero", v) if v.may_be_a_product else v
+
+    def stored(self, v: Vector) -> Vector:
+        return v if v.is_at_hand else self.stack([v])
 
     def shared(self, v: Vector) -> Vector:
-        """A compiler could fuse a product into one of its users and round it for another. `volatile` forbids that."""
-        if v.array:
-            return v
-        entry = f"v{next(self.serial)}"
-        return self.frame.stored(Vector(v.length, [*v.steps, f"volatile $T {entry} = {v.entry};"], entry))
+        return self.settled(self.stored(v))
 
     def inputs(self, places: list[int]) -> Vector:
-        if self.are_all_inputs(places):
-            return Vector.in_array("x", len(places))
-        return self.frame.listed([f"x[{place}]" for place in places])
+        self.x |= {place: self.frame.first(f"x[{place}]") for place in dict.fromkeys(places) if place not in self.x}
+        return self.x[places[0]] if len(places) == 1 else self.frame.listed([self.x[place].entry for place in places])
 
     def constants(self, entries: Sequence[Formula]) -> Vector:
-        return Vector.in_array(self.array(f"constants{next(self.serial)}", as_floats(entries)), len(entries))
+        values = as_floats(entries)
+        if len(values) == 1:
+            return Vector(1, (), self.spell(values[0]), is_nonzero=bool(values.astype(self.job.precision).all()))
+        return Vector.in_array(self.array("constants", values), len(values))
 
     def stack(self, parts: list[Vector]) -> Vector:
-        return self.frame.joined(parts)
+        """Adding `zero` settles each entry."""
+        result, start = self.frame.new(sum(part.length for part in parts)), 0
+        for part in parts:
+            place = start if part.length == 1 else f"{start} + i" if start else "i"
+            self.frame.each(part, [f"{result.at(place)} = {part.entry} + zero;"])
+            start += part.length
+        return result
 
     def affine(self, layer: Affine, v: Vector) -> Vector:
-        k, count = next(self.serial), len(layer.biases)
-        biases = self.array(f"biases{k}", layer.biases)
-        if v.array:
+        v, count, may_be_a_product = self.settled(v), len(layer.biases), not layer.biases.all()
+        if v.is_at_hand and v.length <= limits.VARIABLES:
             # The argument is at hand, so each entry can wait until it is wanted.
-            weights = self.array(f"weights{k}", layer.weights)
-            steps = [f"$T v{k} = {biases}[i];", *loop("j", v.length, [f"v{k} += {weights}[i][j] * {v.array}[j];"])]
-            return Vector(count, steps, f"v{k}")
+            if count == 1:
+                bias, weights = self.spell(layer.biases[0]), list(map(self.spell, layer.weights[0]))
+            else:
+                bias, matrix = self.array("biases", layer.biases) + "[i]", self.array("weights", layer.weights)
+                weights = [f"{matrix}[i][{j}]" for j in range(v.length)]
+            total = " + ".join([bias, *(f"{weight} * {v.at(j)}" for j, weight in enumerate(weights))])
+            return self.by_entry(total, Vector(count, (), ""), may_be_a_product=may_be_a_product)
         # The argument comes an entry at a time, and each entry adds its term to all the sums.
-        weights, sums = self.array(f"weights{k}", layer.weights.T), self.frame.new(count)
-        terms = loop("j", count, [f"{sums.array}[j] += {weights}[i][j] * {v.entry};"])
-        self.frame.add(loop("j", count, [f"{sums.array}[j] = {biases}[j];"]) + v.each(terms))
+        is_written_out = count <= _SHORT or count <= limits.OUTPUTS < v.length
+        v = v if is_written_out else self.stored(v)
+        biases, matrix = self.array("biases", layer.biases), self.array("weights", layer.weights.T)
+        sums = self.frame.new(count)
+        self.frame.each(sums, [f"{sums.entry} = {Vector.in_array(biases, count).entry} + zero;"])
+        if is_written_out:
+            self.frame.each(v, [f"{sums.at(j)} += {matrix}[i][{j}] * {v.entry};" for j in range(count)])
+        else:
+            self.frame.add([f"{sums.at('j')} += {matrix}[i][j] * {v.entry};"], ("i", v.length), ("j", count))
         return sums
 
     def activation(self, activation: str, v: Vector) -> Vector:
-        return self.by_entry(f"{self.sigma(activation)}({v.entry})", v)
+        v = self.settled(v)
+        if v.length == 1 and self.run > _LONG_RUN:
+            self.frame.pause()
+            self.run = 0
+        kernel = self.kernels[activation]
+        is_bare = kernel is None or kernel.ends_in_a_product
+        return self.by_entry(f"{self.sigma(activation)}({v.entry})", v, may_be_a_product=is_bare)
 
     def entrywise(self, op: str, left: Vector, right: Vector) -> Vector:
-        return self.by_entry(f"{left.entry} {_OPERATORS[op]} {right.entry}", left, right)
-
-    def by_entry(self, expression: str, *args: Vector) -> Vector:
-        entry = f"v{next(self.serial)}"
-        steps = [step for arg in args for step in arg.steps]
-        return Vector(args[0].length, [*steps, f"const $T {entry} = {expression};"], entry)
+        # A compiler may drop a term that it knows to be 0.
+        is_bare = op == "mul" or any(a.may_be_a_product and not b.is_nonzero for a, b in ((left, right), (right, left)))
+        return self.by_entry(f"{left.entry} {_OPERATORS[op]} {right.entry}", left, right, may_be_a_product=is_bare)
 
     def gaussians(self, layer: Gaussians, v: Vector) -> Vector:
-        k, v = next(self.serial), self.frame.stored(v)
-        centres, widths = self.array(f"centres{k}", layer.centres), self.array(f"widths{k}", layer.widths)
-        square = [f"const $T q = ({v.array}[j] - {centres}[i][j]) / {widths}[i][j];", f"v{k} += q * q;"]
-        squares = Vector(len(layer.centres), [f"$T v{k} = 0.0$f;", *loop("j", v.length, square)], f"v{k}")
-        return self.by_entry(f"${{name}}__decay(0.5$f * v{k})", squares)
+        v, count = self.stored(v), len(layer.centres)
+        centres, widths = self.array("centres", layer.centres), self.array("widths", layer.widths)
+        row, squares = "i" if count > 1 else 0, []
+        for j in range(v.length):
+            quotient = f"({v.at(j)} - {centres}[{row}][{j}]) / {widths}[{row}][{j}]"
+            squares.append(self.by_entry(quotient, Vector(count, (), "")))
+        total = self.by_entry(" + ".join(f"{q.entry} * {q.entry}" for q in squares), *squares)
+        return self.by_entry(f"{self.sigma(GAUSSIANS)}({total.entry})", total, may_be_a_product=True)
 
 
-def _header(job: Export, stored: int) -> str:
-    kind = TYPES[job.precision].name
-    lines = [
-        f"{job.name}: a certified network, written by constructive. It has {job.claim.network}.",
-        "",
-        *job.statement(),
-        "",
-        f"The bound includes every rounding of this code in {kind}, with or without fused multiply-add. It"
-        " assumes IEEE 754 arithmetic in its default state (round to nearest, subnormals kept), and a compiler"
-        " that does not reorder it. No library is called.",
-        f"Its arrays on the stack take {stored * np.dtype(job.precision).itemsize:,} bytes.",
-        "The input is not checked, and outside the domain nothing is promised.",
-        job.input_note,
-    ]
-    return f"/*\n{comment(lines, ' * ')}\n */\n"
-
-
-def _constant(value: float, precision: Precision) -> str:
-    """The nearest number of the precision."""
-    return _literal(float(np.dtype(precision).type(value)), TYPES[precision].suffix)
+def _indented(lines: Sequence[str]) -> str:
+    return textwrap.indent("\n".join(lines), "    ")
 
 
 def _literal(value: float, suffix: str) -> str:

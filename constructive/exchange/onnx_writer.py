@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from constructive.claims import elementary
 from constructive.claims.claim import Claimant
 from constructive.exchange import onnx_table
 from constructive.exchange.activations import Activations
@@ -27,6 +28,8 @@ from constructive.runtime.extras import require
 _OPSET, _IR_VERSION = 13, 7
 # The activations that onnxruntime has an operator for, in every version from 1.20.
 _DOUBLE = {"logistic": "Sigmoid", "tanh": "Tanh", "ramp": "Clip", "relu": "Relu", "sin(t)": "Sin"}
+_DOUBLE |= {elementary.RECIPROCAL: "Reciprocal", elementary.LOGARITHM: "Log", elementary.ROOT: "Sqrt", "exp(t)": "Exp"}
+_FLOORS = {"Reciprocal": elementary.FLOOR, "Log": elementary.FLOOR, "Sqrt": 0.0}  # of their arguments
 _OPERATORS = {"float64": _DOUBLE, "float32": _DOUBLE | {"atan": "Atan", "erf": "Erf", "cos(t)": "Cos"}}
 
 
@@ -107,6 +110,7 @@ class _Graph(Writer[str]):
         if way == "Sigmoid" and self.job.needs_tails:
             return self.logistic(v)
         if not isinstance(way, Table):
+            v = self.node("Max", v, self.constant(_FLOORS[way])) if way in _FLOORS else v
             return self.ramp(v) if way == "Clip" else self.node(way, v)
         first = len(self.nodes)
         values = onnx_table.look_up(self, way, v)

@@ -7,6 +7,7 @@ import keyword
 from collections.abc import Sequence
 from typing import Any
 
+from constructive.claims import elementary
 from constructive.claims.claim import Claimant
 from constructive.claims.network import Array
 from constructive.errors import InputError
@@ -30,6 +31,10 @@ _FUNCTIONS = {
     "relu": "np.maximum(t, 0)",
     "sin(t)": "np.sin(t)",
     "cos(t)": "np.cos(t)",
+    elementary.RECIPROCAL: "1 / np.maximum(t, _FLOAT(2.0**-100))",
+    elementary.LOGARITHM: "np.log(np.maximum(t, _FLOAT(2.0**-100)))",
+    elementary.ROOT: "np.sqrt(np.maximum(t, 0))",
+    elementary.EXPONENTIAL: "np.exp(t)",
 }
 _LOOK_UP = '''\
 def _look_up(t, edges, pieces):

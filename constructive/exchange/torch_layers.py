@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from constructive.claims import elementary
 from constructive.claims.claim import Approximation
 from constructive.claims.network import Array
 from constructive.errors import InputError, NotReached
@@ -110,9 +111,18 @@ def _require_points(x: Tensor, inputs: int, dtype: torch.dtype) -> None:
         raise ValueError(f"the points must be {dtype} of shape (points, {inputs}), not {x.dtype} of {x.shape}")
 
 
+def _above(floor: float, function: str) -> nn.Module:
+    return nn.Sequential(nn.Threshold(floor, floor), Elementwise(function))
+
+
 _MODULES: dict[str, Callable[[], nn.Module]] = {"logistic": nn.Sigmoid, "tanh": nn.Tanh, "relu": nn.ReLU}
 _MODULES |= {"ramp": partial(nn.Hardtanh, 0.0, 1.0)}
-_MODULES |= {f"{name}(t)": partial(Elementwise, name) for name in ("atan", "erf", "sin", "cos")}
+_MODULES |= {f"{name}(t)": partial(Elementwise, name) for name in ("atan", "erf", "sin", "cos", "exp")}
+_MODULES |= {
+    elementary.RECIPROCAL: partial(_above, elementary.FLOOR, "reciprocal"),
+    elementary.LOGARITHM: partial(_above, elementary.FLOOR, "log"),
+    elementary.ROOT: partial(_above, 0.0, "sqrt"),
+}
 
 
 class Certified(nn.Sequential):
@@ -128,9 +138,17 @@ class Certified(nn.Sequential):
     def forward(self, input: Tensor) -> Tensor:  # the name is that of `Sequential`
         if input.is_floating_point() and input.dtype != torch.float64:
             input = input.double() if self.widens else input.float()
+        # TorchScript skips this block, if its condition stands alone.
+        if not torch.jit.is_scripting():  # type: ignore[attr-defined]  # noqa: SIM102
+            if _is_autocast(input.device.type):  # that would run the layers in a narrower type
+                with torch.autocast(input.device.type, enabled=False):
+                    return self._through_layers(input)
+        return self._through_layers(input)
+
+    def _through_layers(self, values: Tensor) -> Tensor:
         for layer in self:
-            input = layer(input)
-        return input
+            values = layer(values)
+        return values
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """`to`, `float`, `half` and the like all come here, also when they are called on a module around this one."""
@@ -148,6 +166,10 @@ class Certified(nn.Sequential):
         for new, old in zip(other.parameters(), self.parameters(), strict=False):
             new.requires_grad_(old.requires_grad)
         self._modules, self.claim, self._source = other._modules, other.claim, other._source
+
+
+def _is_autocast(device: str) -> bool:
+    return bool(torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device))
 
 
 class _Source(NamedTuple):

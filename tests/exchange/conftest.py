@@ -10,7 +10,7 @@ import pytest
 from constructive.api.certificate import Certificate
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
-from constructive.exchange import to_c, to_onnx, to_python, to_torch
+from constructive.exchange import c_code, to_c, to_onnx, to_python, to_torch
 from constructive.prover import certify
 from constructive.runtime.budget import Deadline
 
@@ -21,6 +21,12 @@ STRICT = ["-std=c99", "-pedantic", "-O2", "-Wall", "-Wextra", "-Wconversion", "-
 def program():
     """The path of a program, or a skip that names it."""
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture
+def no_slack(monkeypatch):
+    """Each activation in C is as accurate as proofs/evaluation.md asks, whatever room the bound has."""
+    monkeypatch.setattr(c_code, "proved_slacks", lambda *_: {})
 
 
 @pytest.fixture
@@ -114,7 +120,9 @@ def exported(request, compiled):
 
     def exported(cert, x):
         if request.param == "c":
-            return compiled(to_c(cert), x.dtype.name, cert.network.outputs)(x)
+            # All the points go through the batch, and every third then through the function for one.
+            call = "{ if (!done++) network_batch((size_t)k, x, y); if (k % 3 == 0) network(x, y); }"
+            return compiled(to_c(cert) + "static long done;\n", x.dtype.name, cert.network.outputs, call)(x)
         if request.param == "numpy":
             exec(to_python(cert), module := {})
             return module["network"](x).reshape(len(x), -1)

@@ -1,9 +1,7 @@
-import math
 import os
 import platform
 import re
 import subprocess
-from fractions import Fraction
 from pathlib import Path
 
 import mpmath
@@ -12,10 +10,12 @@ import pytest
 
 from constructive.claims.network import Network
 from constructive.errors import InputError
-from constructive.exchange import c_code, c_names, to_c
+from constructive.exchange import c_names, to_c
 from constructive.formula import sample
 from constructive.formula.activation import activation_formula
 from constructive.prover.allowance import allowance
+
+pytestmark = pytest.mark.usefixtures("no_slack")
 
 PRECISIONS = ["float32", "float64"]
 # EVERY_FLOAT=1 tries all 2^32 floats, where the usual run takes one in 2,039.
@@ -55,63 +55,26 @@ def test_compiled_code_stays_within_the_allowance(activation, precision, echo, c
     assert (error <= allowance(cert.domain, cert.network, precision)).all()
 
 
-@pytest.mark.parametrize(
-    ("activation", "function", "ulps"),
-    [
-        ("logistic", "decay", 3),
-        ("logistic", "sigma1", 6),
-        ("tanh", "sigma1", 16),
-        ("atan", "sigma1", 16 * 1.571),
-        ("erf", "sigma1", 16),
-    ],
-)
-def test_float_functions_are_accurate_across_all_floats(activation, function, ulps, contraction, wide, compiled):
-    run = compiled(wide(activation, "float32"), "float32", 1, f"*y = network__{function}(*x)", contraction)
-    formula = activation_formula("exp(-t)" if function == "decay" else activation)
-    top = int(np.float32(np.inf if activation in ("logistic", "tanh") else 1024).view(np.uint32))
-    worst = 0
+@pytest.mark.parametrize("activation", ["atan", "erf"])
+def test_float_tables_are_accurate_across_all_floats(activation, contraction, wide, compiled):
+    run = compiled(wide(activation, "float32"), "float32", 1, "*y = network__sigma1(*x)", contraction)
+    top, worst = int(np.float32(1024).view(np.uint32)), 0
     for start in range(0, top, STRIDE << 20):
         t = np.arange(start, min(top + 1, start + (STRIDE << 20)), STRIDE, np.uint32).view(np.float32)
-        t = t if function == "decay" else np.concatenate([t, -t])
-        worst = np.maximum(worst, abs(run(t)[:, 0] - sample(formula, {"t": t})).max() * 2**24)
-    print(f"{activation} {function}: {worst:.3f} units of roundoff")
-    assert worst <= ulps
+        t = np.concatenate([t, -t])
+        worst = np.maximum(worst, abs(run(t)[:, 0] - sample(activation_formula(activation), {"t": t})).max() * 2**24)
+    print(f"{activation}: {worst:.3f} units of roundoff")
+    assert worst <= 16 * (1.571 if activation == "atan" else 1)
 
 
 @pytest.mark.parametrize(
-    ("activation", "function", "exact", "ulps"),
-    [
-        ("logistic", "decay", lambda t: MP.exp(-t), 3),
-        ("logistic", "sigma1", MP.sigmoid, 6),
-        ("tanh", "sigma1", MP.tanh, 16),
-        ("erf", "sigma1", MP.erf, 16),
-        ("t/(1 + abs(t))", "sigma1", lambda t: t / (1 + abs(t)), 64),
-    ],
+    ("activation", "exact", "ulps"), [("erf", MP.erf, 16), ("t/(1 + abs(t))", lambda t: t / (1 + abs(t)), 64)]
 )
-def test_double_functions_are_accurate(activation, function, exact, ulps, contraction, wide, compiled):
-    run = compiled(wide(activation, "float64", 64), "float64", 1, f"*y = network__{function}(*x)", contraction)
+def test_double_tables_are_accurate(activation, exact, ulps, contraction, wide, compiled):
+    run = compiled(wide(activation, "float64", 64), "float64", 1, "*y = network__sigma1(*x)", contraction)
     rng = np.random.default_rng(1)
-    t = np.concatenate([rng.uniform(-2, 2, 700), rng.uniform(-64, 64, 200), np.arange(60) * 0.5 * math.log(2)])
-    t = np.append(abs(t) if function == "decay" else t, [5e-324, 38, 64])
+    t = np.concatenate([rng.uniform(-2, 2, 700), rng.uniform(-64, 64, 200), [5e-324, -5e-324, 64]])
     assert max(abs(exact(MP.mpf(a)) - b) for a, b in zip(t, run(t)[:, 0], strict=True)) <= ulps * 2.0**-53
-
-
-@pytest.mark.parametrize("precision", PRECISIONS)
-def test_the_figures_in_the_proof_of_the_exponential(precision):
-    c, u, r = c_code.TYPES[precision], Fraction(float(np.finfo(precision).eps)) / 2, Fraction(35, 100)
-    kind = np.dtype(precision).type
-    assert abs(float(kind(c_code.LN2)) - MP.ln2) <= float(u) / 2
-    assert abs(float(kind(c_code.LOG2_E)) - 1 / MP.ln2) <= float(u)
-    assert MP.exp(-c.cut) < 0.3 * float(u)
-    assert r ** (c.degree + 1) / math.factorial(c.degree + 1) / (1 - r / (c.degree + 2)) < u / 10
-    size = error = 0
-    for k in range(c.degree, -1, -1):
-        exact = Fraction(1, math.factorial(k))
-        stored = Fraction(float(kind(exact)))
-        product = size * r * (1 + u)
-        error = error * r + abs(stored - exact) + u * size * r + u * (product + stored)
-        size = (product + stored) * (1 + u)
-    assert error < Fraction(249, 100) * u
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from constructive.exchange import to_c, to_latex, to_onnx, to_torch
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 @pytest.mark.parametrize("is_gaussian", [False, True])
+@pytest.mark.usefixtures("no_slack")
 def test_each_format_keeps_the_relative_accuracy_of_a_tail(exported, precision, is_gaussian):
     network = cn.RBFNetwork([[0]], [[1]], [1]) if is_gaussian else cn.Network([[1]], [0], [1])
     f, reach = ("exp(-x^2/2)", 30) if is_gaussian else ("1/(1 + exp(-x))", 800)
@@ -78,6 +79,14 @@ def test_torch_takes_float32_points_and_a_dtype_that_keeps_the_claim():
     outer = torch.nn.Sequential(copy.deepcopy(model)).float()
     assert outer(x).dtype == torch.float32 and (outer(x) - exact).abs().max() <= cert.bound
     assert "in float32" in outer[0].claim and "in float64" in outer.double()[0].claim
+
+
+def test_torch_keeps_its_precision_under_autocast():
+    torch = pytest.importorskip("torch")
+    model, x = to_torch(cn.approximate("sin(3*x)", 1e-2)).float(), torch.linspace(0, 1, 99)[:, None]
+    with torch.autocast("cpu"):
+        found = model(x)
+    assert torch.equal(found, model(x))
 
 
 def test_torch_refuses_a_dtype_that_would_void_the_claim():

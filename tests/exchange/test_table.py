@@ -13,6 +13,8 @@ from constructive.formula.activation import activation_formula
 from constructive.prover.allowance import allowance
 from constructive.runtime.budget import Deadline
 
+pytestmark = pytest.mark.usefixtures("no_slack")
+
 
 def table(activation, low, high, precision="float32", ulps=64):
     tolerance = ulps * Fraction(float(np.finfo(precision).eps)) / 2

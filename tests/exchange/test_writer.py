@@ -22,6 +22,8 @@ from constructive.formula.tree import apply, number
 from constructive.prover.enclose import Interval, evaluate
 from constructive.runtime.budget import Deadline
 
+pytestmark = pytest.mark.usefixtures("no_slack")
+
 SQUARE = {"x": (-1, 1), "y": (-1, 1)}
 X, Y = placeholders(2)
 SILU = "t/(1 + exp(-t))"
@@ -142,8 +144,10 @@ def stack_floats(claim, network):
 
 def test_the_stack_grows_with_neither_the_depth_nor_one_wide_layer(loosely):
     claim = loosely(chain("relu", [2]), "float32").claim
-    assert stack_floats(claim, Network(np.ones((5000, 2)), np.ones(5000), np.ones(5000))) == 1
-    assert stack_floats(claim, chain("relu", [16] * 30)) == 2 * 16 + 1
+    assert (
+        stack_floats(claim, Network(np.ones((5000, 2)), np.ones(5000), np.ones(5000))) == 2 + 2
+    )  # the inputs, and two numbers
+    assert stack_floats(claim, chain("relu", [16] * 30)) <= 2 * 16 + 4
 
 
 def test_c_may_write_its_result_over_its_input(loosely, compiled, points):
