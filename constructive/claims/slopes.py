@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 
@@ -12,8 +13,18 @@ from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import float_above
 from constructive.formula.derivative import derivative
 from constructive.formula.table import FORMULA_ULPS, WITH_KERNEL, Slopes
+from constructive.formula.vectors import inputs
 
 _FAR = Fraction(64)
+_SATURATING = ("logistic", "tanh", "atan", "erf", "ramp")  # |t·σ′(t)| <= 1 wherever σ has a slope
+
+
+def is_saturating_layer(node: Formula, names: Sequence[str]) -> bool:
+    """Whether the node is σ(computed(w·x + b)) in these variables, with a σ that the lemma on steep units covers."""
+    if node.op != "activation" or node.value not in _SATURATING:
+        return False
+    (arguments,) = node.args
+    return arguments.op == "computed" and arguments.args[0].op == "affine" and arguments.args[1] is inputs(names)
 
 
 def size_and_slope(activation: str, low: Fraction, high: Fraction, enclose: Enclose) -> Slopes:

@@ -15,10 +15,11 @@ from constructive.claims.domain import Domain
 from constructive.claims.network import Network, ShallowNetwork
 from constructive.claims.relative_allowance import Input, relative_allowance
 from constructive.claims.rounding import NotEvaluable, as_computed
-from constructive.claims.slopes import size_and_slope
+from constructive.claims.slopes import is_saturating_layer, size_and_slope
 from constructive.errors import NotReached
 from constructive.formula import Formula
-from constructive.formula.table import Slopes
+from constructive.formula.decimals import float_above
+from constructive.formula.table import WITH_KERNEL, Slopes
 from constructive.formula.tree import fold
 from constructive.formula.vectors import Gaussians, inputs, stack
 from constructive.prover.enclose import Interval, enclose_boxes, evaluate
@@ -123,6 +124,9 @@ def _running(graphs: Sequence[Formula], domain: Domain, arithmetic: Arithmetic) 
         if node.op == "computed":
             own = rounding_error(node, args[-1].mag)
             return Running(args[0].centre, above(args[0].radius + own), above(args[0].error + own))
+        if is_saturating_layer(node, domain.names):
+            units = _activation(node.value, args[0])
+            return units._replace(error=np.fmin(units.error, _steep_error(node, domain)))
         if node.op == "activation":
             return _activation(node.value, args[0])
         if node.op == "gaussians":
@@ -143,6 +147,17 @@ def _activation(activation: str, z: Running) -> Running:
     return Running(np.zeros_like(error), np.full_like(error, sigma.size), error)
 
 
+def _steep_error(units: Formula, domain: Domain) -> Array:
+    """The errors of a first layer by the lemma on steep units, in which each unit's largest term does not count."""
+    (arguments,) = units.args
+    (weights, biases), rounding = arguments.args[0].value.arrays, arguments.value
+    terms = np.abs(weights) * _inputs(domain).mag
+    others = np.sort(terms, axis=1)[:, :-1].sum(axis=1)
+    relative = above(rounding.relative + _relative_slip(domain))
+    unscaled = 2 * relative * (others + np.abs(biases)) + rounding.absolute
+    return np.where(relative <= 0.5, above(2 * relative + WITH_KERNEL[units.value].slope * unscaled), np.inf)
+
+
 def _gaussians(layer: Gaussians, x: Running, safe: float) -> Running:
     distances = x.mag + np.abs(layer.centres)
     if not (above(np.maximum(distances, (distances / layer.widths) ** 2)) < safe).all():
@@ -158,16 +173,27 @@ def _entry(vector: Running, index: int) -> Running:
 
 @functools.lru_cache(maxsize=64)
 def _inputs(domain: Domain) -> Running:
-    """The float64 nearest to an end stands for that end, and so errs by the distance between them."""
     lows, highs = exact_ends(domain)
-    slips = np.zeros(len(domain))
-    for side, (enclosures, nearest) in enumerate([(lows, domain.low), (highs, domain.high)]):
+    slips = _slips(domain).max(axis=0)
+    centre, radius = (lows | highs).ball()
+    return Running(centre, above(radius + slips), above(slips))
+
+
+@functools.lru_cache(maxsize=64)
+def _relative_slip(domain: Domain) -> float:
+    """The largest slip of an end, as a share of the float that stands for it."""
+    slips = _slips(domain)
+    return float(above(np.where(slips > 0, slips / np.abs([domain.low, domain.high]), 0.0).max()))
+
+
+def _slips(domain: Domain) -> Array:
+    """The float64 nearest to an end stands for that end, and so errs by the distance between them: (2, inputs)."""
+    slips = np.zeros((2, len(domain)))
+    for side, (enclosures, nearest) in enumerate(zip(exact_ends(domain), (domain.low, domain.high), strict=True)):
         for axis, x in enumerate(nearest.tolist()):
             end = domain.ends[axis][side]
             if end.op == "number":
-                slip = float(abs(end.value - Fraction(x)))
+                slips[side, axis] = float_above(abs(end.value - Fraction(x)))
             else:
-                slip = max(x - enclosures.lo[axis], enclosures.hi[axis] - x)
-            slips[axis] = max(slips[axis], slip)
-    centre, radius = (lows | highs).ball()
-    return Running(centre, above(radius + slips), above(slips))
+                slips[side, axis] = max(x - enclosures.lo[axis], enclosures.hi[axis] - x)
+    return slips

@@ -49,7 +49,14 @@ def by_the_page(domain, network, arithmetic):
             for w, b in zip(np.abs(network.weights), np.abs(network.biases).tolist(), strict=True)
         ]
         own = ulps * u * size
-        units = [(slope * e + flat).min(2 * size) + own for e in shifts]
+        units = [(slope * e + flat).min(2 * size) for e in shifts]
+        if network.activation in ("logistic", "tanh", "atan", "erf", "ramp"):  # the lemma on steep units
+            ends = [(end, Fraction(float(end))) for pair in pairs for end in pair if end]
+            rho = gamma(terms) + oracle.ball(max(abs(end / nearest - 1) for end, nearest in ends))
+            for i, (w, b) in enumerate(zip(np.abs(network.weights), np.abs(network.biases).tolist(), strict=True)):
+                others = oracle.total(sorted(map(arb.__mul__, extents, w.tolist()))[:-1])
+                units[i] = units[i].min(2 * rho + slope * (2 * rho * (others + b) + terms * tiny))
+        units = [e + own for e in units]
     else:
         moved = [oracle.total(map(arb.__truediv__, slips, widths)) for widths in network.widths.tolist()]
         size, own = 1, gamma(n + 5) + 7 * u
@@ -185,5 +192,5 @@ def test_the_range_of_arguments_is_widened_by_a_given_error():
 
 @pytest.mark.parametrize("ends", [("-abs(0.1)", 0), (0, "abs(0.1)")])
 def test_an_end_slips_to_its_nearest_float_on_either_side(ends):
-    domain, network = Domain({"x": ends}), Network([[1e6]], [0.0], [[1.0]])
+    domain, network = Domain({"x": ends}), Network([[1e6]], [0.0], [[1.0]], 0.0, "t/(1 + abs(t))")
     assert allowance(domain, network, "float64").item() >= by_the_page(domain, network, "float64")

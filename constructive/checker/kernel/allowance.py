@@ -22,8 +22,9 @@ from constructive.claims.domain import Domain
 from constructive.claims.network import ShallowNetwork
 from constructive.claims.relative_allowance import Input, relative_allowance
 from constructive.claims.rounding import as_computed
-from constructive.claims.slopes import size_and_slope
+from constructive.claims.slopes import is_saturating_layer, size_and_slope
 from constructive.formula import Formula
+from constructive.formula.table import WITH_KERNEL
 from constructive.formula.tree import fold
 from constructive.formula.vectors import Affine, Gaussians
 from constructive.runtime.budget import Deadline
@@ -63,6 +64,9 @@ def allowance(graphs: Sequence[Formula], domain: Domain, arithmetic: Arithmetic,
         if node.op == "computed":
             own, _ = rounding_errors(node, args[-1].mag, -FLOAT_PLACES)
             return Running(args[0].centre, args[0].radius + own, args[0].error + own)
+        if is_saturating_layer(node, domain.names):
+            units = _activation(node.value, args[0], deadline)
+            return units._replace(error=_capped_for_steep_units(units.error, node, domain))
         if node.op == "activation":
             return _activation(node.value, args[0], deadline)
         if node.op == "gaussians":
@@ -79,12 +83,26 @@ def allowance_network(domain: Domain, network: ShallowNetwork, arithmetic: Arith
     return relative_allowance(network, inputs, arithmetic)
 
 
+class _End(NamedTuple):
+    """An end of a range lies within `bounds`. The float64 that is `nearest` to it stands for it."""
+
+    bounds: tuple[int, int]
+    nearest: int
+
+    @property
+    def slip(self) -> int:
+        return max(abs(bound - self.nearest) for bound in self.bounds)
+
+
+def _ends(domain: Domain, axis: int) -> list[_End]:
+    bounds = [evaluate(end, {}, 256).integers(-FLOAT_PLACES) for end in domain.ends[axis]]
+    return list(map(_End, bounds, fixed_point([domain.low[axis], domain.high[axis]])))
+
+
 def _input(domain: Domain, axis: int) -> Running:
-    """The float64 nearest to an end stands for that end, and so errs by the distance between them."""
-    ends = [evaluate(end, {}, 256).integers(-FLOAT_PLACES) for end in domain.ends[axis]]
-    nearest = fixed_point([domain.low[axis], domain.high[axis]])
-    slip = max(abs(bound - x) for bounds, x in zip(ends, nearest, strict=True) for bound in bounds)
-    low, high = min(ends[0]), max(ends[1])
+    lower, upper = _ends(domain, axis)
+    slip = max(lower.slip, upper.slip)
+    low, high = min(lower.bounds), max(upper.bounds)
     centre = (low + high) >> 1
     return Running(*(np.array([part], object) for part in (centre, high - centre + slip, slip)))
 
@@ -109,6 +127,24 @@ def _activation(activation: str, z: Running, deadline: Deadline) -> Running:
     size, slope, flat = fixed_point([sigma.size, sigma.slope, sigma.flat])
     error = np.minimum(ceil_shift(slope * z.error, -FLOAT_PLACES) + flat, 2 * size, dtype=object)
     return Running(centre=np.zeros_like(error), radius=np.full_like(error, size), error=error)
+
+
+def _capped_for_steep_units(errors: Any, units: Formula, domain: Domain) -> Any:
+    """The errors of a first layer, or less by the lemma on steep units, which leaves out each one's largest term."""
+    (arguments,) = units.args
+    layer, rounding, axes = arguments.args[0].value, arguments.value, range(len(domain))
+    gamma, absolute, slope = fixed_point([rounding.relative, rounding.absolute, WITH_KERNEL[units.value].slope])
+    slipping = [end for axis in axes for end in _ends(domain, axis) if end.slip]
+    if not all(end.nearest for end in slipping):
+        return errors
+    relative = gamma + max((-(-end.slip * _ONE // abs(end.nearest)) for end in slipping), default=0)
+    if 2 * relative > _ONE:
+        return errors
+    (weights, scale), _ = layer_integers(layer)
+    terms = ceil_shift(abs(weights) * np.concatenate([_input(domain, axis).mag for axis in axes]), scale)
+    others = terms.sum(axis=1) - terms.max(axis=1, initial=0)
+    unscaled = ceil_shift(2 * relative * (others + abs(fixed_point(layer.biases))), -FLOAT_PLACES) + absolute
+    return np.minimum(errors, 2 * relative + ceil_shift(slope * unscaled, -FLOAT_PLACES), dtype=object)
 
 
 def _gaussians(layer: Gaussians, x: Running, safe: int) -> Running:

@@ -59,6 +59,10 @@ def test_sigmoids_get_the_stated_allowance(arithmetic, activation, size, slope, 
     ]
     own = ulps * u * size
     errors = [slope * e + flat + own for e in slips]
+    if not flat:  # the lemma on steep units
+        rho = gamma(3, u) + max(abs(Fraction(end) / Fraction(float(end)) - 1) for end in ("0.3", "0.1"))
+        others = [min(abs(w) * (SIZES[0] + SLIP), abs(v) * 2) + abs(b) for w, v, b in rows]
+        errors = list(map(min, errors, [2 * rho + slope * (2 * rho * r + 3 * eta) + own for r in others]))
     wanted = [total(row, offset, errors, size + own, u, eta) for row, offset in zip(alphas, [-4, 0], strict=True)]
     assert list(map(is_just_above, allowance_of(network, arithmetic), wanted)) == [True, True]
 
@@ -133,7 +137,10 @@ def by_definition(graph, domain, arithmetic):
         if node.op == "activation":
             size = max(1, *(high for _, high, _ in args[0])) if node.value == "relu" else 1
             slope = Fraction(1, 4) if node.value == "logistic" else 1
-            return [(-size, size, min(slope * error, 2 * size)) for *_, error in args[0]]
+            errors = [min(slope * error, 2 * size) for *_, error in args[0]]
+            if node.value != "relu":
+                errors = map(min, errors, steep(node.args[0], slope))
+            return [(-size, size, error) for error in errors]
         if node.op == "affine":
             return [image(row, bias, args[0]) for row, bias in zip(*node.value.arrays, strict=True)]
         sizes = [max(-low, high) for low, high, _ in args[-1]]
@@ -142,6 +149,14 @@ def by_definition(graph, domain, arithmetic):
             sizes = [image(row, bias, [(size, size, 0) for size in sizes])[0] for row, bias in rows]
         own = [Fraction(node.value.relative) * size + Fraction(node.value.absolute) for size in sizes]
         return [(low - e, high + e, error + e) for (low, high, error), e in zip(args[0], own, strict=True)]
+
+    def steep(rounded, slope):
+        ends = [(end, Fraction(float(end))) for pair in domain.ranges.values() for end in pair if end]
+        rho = Fraction(rounded.value.relative) + max(abs(end / nearest - 1) for end, nearest in ends)
+        extents = [max(-low, high) for x in rounded.args[1].args for low, high, _ in rule(x)]
+        for row, bias in zip(*map(abs, rounded.args[0].value.arrays), strict=True):
+            others = min(Fraction(w) * x for w, x in zip(row, extents, strict=True))  # of two terms
+            yield 2 * rho + slope * (2 * rho * (others + Fraction(bias)) + Fraction(rounded.value.absolute))
 
     def image(row, bias, entries):
         terms = [
