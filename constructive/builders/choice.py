@@ -67,7 +67,9 @@ def builders_for(goal: BuildGoal, options: Options, deadline: Deadline) -> list[
     staircase = by_parts(plain, deadline) if parts else options.adjusted(plain(replace(goal), deadline))
     if options.method == "staircase":
         return [staircase]
-    sooner = deadline.within((1 - _FOR_STAIRCASE) * deadline.left)
+    # Only in one variable is a staircase quick enough to be worth some of the time.
+    is_of_lines = max((len(part.span) for part in parts), default=goal.variables) <= 1
+    sooner = deadline.within((1 - _FOR_STAIRCASE * is_of_lines) * deadline.left)
     builders = [by_parts(lambda own, until: Compact(own, sigmoid, seed, until, sturdy), sooner)] if parts else []
     if tries_whole:
         builders.append(Compact(replace(goal), sigmoid, seed, sooner, sturdy, requirements))

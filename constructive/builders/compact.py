@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from constructive.builders.goal import BuildGoal, Candidates
+from constructive.builders.ladders import laddered
 from constructive.builders.marquardt import Fit
 from constructive.builders.overlap import overlapping
 from constructive.builders.refine import Refiner
@@ -115,6 +116,8 @@ def _first(search: UnitSearch) -> Fit:
             starts.reverse()
         elif work < _GROWTH_WORK:
             starts.append(lambda: search.grown(search.empty(), refiner.work + _GROWTH_WORK))
+    if target.singular:
+        starts.insert(0 if target.span < _WIDE else 1, lambda: laddered(refiner, refiner.work + _GROWTH_WORK / 2))
     if isinstance(target.units, Gaussians) and len(own := target.own_gaussians()):
         starts.insert(0, lambda: search.grown(refiner.fit(own)))
     return _pruned(search, next((fit for start in starts if (fit := start()) is not None), None))

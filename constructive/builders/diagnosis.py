@@ -39,8 +39,8 @@ def explained(
     reasons = [first.told(True), *(each.told(False) for each in fallbacks if not isinstance(each.error, OutOfTime))]
     opening = f"{asked} was not reached{' with the requirements' * bool(goal.require)}: "
     sentences = [opening + "; as a fallback, ".join(dict.fromkeys(reasons)), *facts]
-    if has_jumps(goal.problem.formulas):
-        sentences.append("f may jump, at a seam or as the slope of a kink: no network is nearer than half a jump")
+    if has_jumps(goal.problem.formulas, ["sign"]):
+        sentences.append("f holds the slope of a kink: if it jumps there, no network is nearer than half the jump")
     return ". ".join([*sentences, _remedy(goal, first, share, alternative)])
 
 

@@ -15,6 +15,7 @@ from constructive.builders.blas import single_thread
 from constructive.builders.choice import Options, alternative_to, builders_for
 from constructive.builders.diagnosis import Failure
 from constructive.builders.goal import Builder, BuildGoal, Built, first_margin, require_in_range, require_reachable
+from constructive.builders.jumps import require_small_jumps
 from constructive.builders.last_resort import last_resort
 from constructive.builders.requirements import Requirements, require_compatible
 from constructive.builders.samples import spread
@@ -68,6 +69,7 @@ def build(
     best: Built | None = None
     failures: list[Failure] = []
     with np.errstate(all="ignore"), single_thread():
+        require_small_jumps(goal)
         require_no_zero(goal, deadline)
         require_in_range(goal)
         if method != "polynomial":

@@ -6,6 +6,7 @@ The pieces shrink geometrically toward a kink or a singular point, and so do the
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -36,6 +37,30 @@ class Mesh:
     complete: bool
 
 
+class Roughness(NamedTuple):
+    """For each piece: about what a low polynomial misses of f, in tolerances; where f has values; and the nodes."""
+
+    shares: Array
+    known: NDArray[np.bool_]
+    points: Array
+
+
+def roughness(
+    problem: Problem, tolerance: Tolerance, through: Array, axes: NDArray[np.intp], low: Array, high: Array
+) -> Roughness:
+    """Piece i is the part from `low[i]` to `high[i]` of the line through the point along `axes[i]`."""
+    domain = problem.domain
+    points = np.tile(through, (len(axes), len(_NODES), 1))
+    along = np.outer(low, (1 - _NODES) / 2) + np.outer(high, (1 + _NODES) / 2)
+    points[np.arange(len(axes)), :, axes] = np.clip(along, low[:, None], high[:, None])
+    flat = points.reshape(-1, len(domain))
+    values = np.where(domain.seems_to_hold(flat)[:, None], problem.sample(flat), np.nan)
+    values = values.reshape(len(axes), len(_NODES), len(problem.formulas))
+    noise = 2.0**-47 * np.abs(values).max(axis=1, keepdims=True)
+    shares = (np.abs(_TOP_COEFFICIENTS @ values) - noise) / tolerance(values).min(axis=1, keepdims=True)
+    return Roughness(shares.max(axis=(1, 2)), np.asarray(np.isfinite(values).all(axis=2)), points)
+
+
 def mesh(
     problem: Problem, tolerance: Tolerance, through: Array, axes: NDArray[np.intp], most: int, deadline: Deadline
 ) -> Mesh:
@@ -46,17 +71,8 @@ def mesh(
     count, crowded = 0, False
     for depth in range(_DEPTH + 1):
         deadline.enforce()
-        points = np.tile(through, (len(axes), len(_NODES), 1))
-        along = np.outer(low, (1 - _NODES) / 2) + np.outer(high, (1 + _NODES) / 2)
-        points[np.arange(len(axes)), :, axes] = np.clip(along, low[:, None], high[:, None])
-        flat = points.reshape(-1, len(domain))
-        values = np.where(domain.seems_to_hold(flat)[:, None], problem.sample(flat), np.nan)
-        values = values.reshape(len(axes), len(_NODES), len(problem.formulas))
-        known = np.asarray(np.isfinite(values).all(axis=2))
-        noise = 2.0**-47 * np.abs(values).max(axis=1, keepdims=True)
-        allowed = tolerance(values).min(axis=1, keepdims=True)
-        rough = (np.abs(_TOP_COEFFICIENTS @ values) > allowed + noise).any(axis=(1, 2))
-        split = np.where(known.all(axis=1), rough, known.any(axis=1) & (depth < _EDGE_DEPTH))
+        rough, known, points = roughness(problem, tolerance, through, axes, low, high)
+        split = np.where(known.all(axis=1), rough > 1, known.any(axis=1) & (depth < _EDGE_DEPTH))
         crowded = count + len(axes) + int(split.sum()) > most
         split &= not crowded and depth < _DEPTH
         kept = ~split & known.any(axis=1)

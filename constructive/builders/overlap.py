@@ -5,9 +5,12 @@ On a smooth f the error falls geometrically with their number, far below what a 
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from constructive.builders.marquardt import Fit
 from constructive.builders.minimax import worst
@@ -50,46 +53,53 @@ def _steep_enough(spacing: tuple[Array, Array], pieces: int, target: Target) -> 
     return x, (count - start) / (end - start)
 
 
+class Steps:
+    """Overlapping steps, spaced evenly or after these pieces of the mesh.
+
+    Each rises away from the `anchor`, the place of the least tolerance, so that nothing has to cancel there.
+    """
+
+    def __init__(self, target: Target, pieces: NDArray[np.bool_] | slice = slice(None)) -> None:
+        self._target, self.anchor = target, -math.inf
+        middles, radii = target.middles[pieces], target.radii[pieces]
+        even = np.array([-3.0, 3.0]), np.array([-1.0, 2.0])
+        self._spacings = [even, *(_spacing(middles, radii, blur) for blur in _BLURS if len(middles))]
+        if target.has_tails and len(middles):
+            self._spacings[0] = _steep_enough(self._spacings[1], len(middles), target)
+            anchor = target.points[0, np.atleast_2d(target.factors).prod(axis=0).argmax()]
+            self.anchor = anchor if abs(anchor) < 0.999 else math.copysign(math.inf, anchor)
+
+    def shapes(self, count: int, slope: int) -> Iterator[tuple[int, Array]]:
+        """Layers of so many steps in each spacing, with the slope of this index or a neighbour, and that index."""
+        target = self._target
+        for (x, share), near in itertools.product(self._spacings, range(max(0, slope - 1), len(_SLOPES[: slope + 2]))):
+            beyond = min(0.3 * math.log10(target.variation) / max(0.6, _SLOPES[near]), count / 4)  # units past each end
+            step = 1 / (count - 1 - 2 * beyond)
+            places = (np.arange(count) - beyond) * step
+            centres, before, after = (np.interp(places + shift * step, share, x) for shift in (0, -0.5, 0.5))
+            slopes = _SLOPES[near] / (after - before) * np.where(centres < self.anchor, -1, 1)
+            yield near, target.units.placed(centres[:, None], slopes[:, None])
+
+
 def overlapping(refiner: Refiner) -> Fit | None:
     """The first such layer, among ever larger ones, that is good enough; None if more units stop helping."""
     target = refiner.target
-    middles, radii = target.middles, target.radii
-    if not len(middles):
+    pieces = len(target.middles)
+    if not pieces:
         return None
-    even = np.array([-3.0, 3.0]), np.array([-1.0, 2.0])
-    spacings = [even, *(_spacing(middles, radii, blur) for blur in _BLURS)]
-    # Each step rises away from the place of the least tolerance, so that nothing has to cancel there.
-    anchor = -math.inf
-    if target.has_tails:
-        spacings[0] = _steep_enough(spacings[1], len(middles), target)
-        anchor = target.points[0, np.atleast_2d(target.factors).prod(axis=0).argmax()]
-        anchor = anchor if abs(anchor) < 0.999 else math.copysign(math.inf, anchor)
-
-    def layer(count: int, spacing: int, slope: int) -> Fit:
-        x, share = spacings[spacing]
-        beyond = min(0.3 * math.log10(target.variation) / max(0.6, _SLOPES[slope]), count / 4)  # units past each end
-        step = 1 / (count - 1 - 2 * beyond)
-        places = (np.arange(count) - beyond) * step
-        centres, before, after = (np.interp(places + shift * step, share, x) for shift in (0, -0.5, 0.5))
-        slopes = _SLOPES[slope] / (after - before) * np.where(centres < anchor, -1, 1)
-        return refiner.fit(target.units.placed(centres[:, None], slopes[:, None]))
-
-    count, slope, least, idle = max(8, len(middles) // 4), 2, math.inf, 0
+    steps = Steps(target)
+    count, slope, least, idle = max(8, pieces // 4), 2, math.inf, 0
     while count <= _MOST and idle < 4:
         target.cover(2 * count)
-        tried = {
-            (spacing, near): layer(count, spacing, near)
-            for spacing in range(len(spacings))
-            for near in range(max(0, slope - 1), min(len(_SLOPES), slope + 2))
-        }
-        (_, slope), fit = min(tried.items(), key=lambda item: item[1].cost)
+        tried = ((near, refiner.fit(shape)) for near, shape in steps.shapes(count, slope))
+        slope, fit = min(tried, key=lambda pair: pair[1].cost)
         if worst(fit) < 3:
             fit, good = refiner.finish(fit, 6)
             if good:
                 return fit
         refiner.notice(fit)
         # Nothing improves until there is a unit for each turn of f, and for each few powers of e in its size.
-        idle = 0 if fit.cost < 0.7 * least or count < len(middles) + 2 * math.log(target.span) else idle + 1
+        idle = 0 if fit.cost < 0.7 * least or count < pieces + 2 * math.log(target.span) else idle + 1
         least = min(least, fit.cost)
         count = math.ceil(count * 1.25)
     return None

@@ -16,7 +16,6 @@ from constructive.builders.minimax import measure, newton, norm, thinned, worst
 from constructive.builders.target import Target
 from constructive.builders.units import Array
 from constructive.claims.approximant import Approximant
-from constructive.claims.relative_allowance import TAILS
 from constructive.errors import NotReached
 
 # All tuned. They affect speed and size, never the truth of a bound.
@@ -90,12 +89,9 @@ class Refiner:
     def penalty(self, shape: Array, hidden: Array, count: int) -> Array:
         """The price of each unit's coefficient in a layer of `count`: in rounding, and in cancellation."""
         target = self.target
-        argument = np.abs(target.units.steepness(shape)).sum(axis=1) * (1 + target.distance)
-        if target.has_tails:
-            argument = 4 * np.minimum(argument, TAILS[target.goal.precision].cut + 2 * target.biases(shape))
         # After proofs/evaluation.md. The root turns a sum of squares into a sum of sizes; few units are steep.
         summing = (target.goal.roundoff * (target.goal.summands(count) + 8) + _PROVER / 2) * math.sqrt(count)
-        rounding = _ROUNDING * (summing + target.goal.roundoff * argument)
+        rounding = _ROUNDING * (summing + target.goal.roundoff * target.arguments(shape))
         return self.caution * (rounding * target.heights(hidden) + _CANCELLATION * target.swings(hidden))
 
     def fit(self, shape: Array, hidden: Array | None = None) -> Fit:

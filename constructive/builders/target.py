@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -11,14 +12,17 @@ from numpy.typing import NDArray
 
 from constructive.builders.gaussians import own_gaussians
 from constructive.builders.goal import BuildGoal
+from constructive.builders.kinks import SingularPoint, singular_points
 from constructive.builders.marquardt import Fit
-from constructive.builders.mesh import mesh
+from constructive.builders.mesh import Mesh, mesh
 from constructive.builders.samples import around, evaluated, spread
 from constructive.builders.sigmoid import Profile, profile
 from constructive.builders.units import Array, Gaussians, Sigmoids, Units, homogeneous
 from constructive.claims.approximant import Approximant
 from constructive.claims.network import RBFNetwork, ShallowNetwork
+from constructive.claims.relative_allowance import TAILS
 from constructive.errors import NotReached
+from constructive.formula.table import WITH_KERNEL
 from constructive.runtime.budget import Deadline
 
 # All tuned. They affect speed and size, never the truth of a bound.
@@ -26,6 +30,8 @@ _POINTS_PER_PARAMETER = 6
 _SPIKE_POINTS = 100  # in one variable
 _DEEPEST = 1e-3  # a unit that is nowhere larger is priced as if it were so large
 _NUDGE = 1e-8  # for a derivative by differences
+_AT_ZERO = 1e-11  # of the range: detail at 0 that is finer would be lost in a shift to the middle
+_PER_OCTAVE = 5  # samples on each side of a singular point
 _CLIMBS = 10  # rounds of the search for the largest errors
 _MOVES = 6  # tried from each point in a round
 
@@ -46,8 +52,9 @@ class Target:
 
     Variables that f does not use, or that have a single value, are left out of the scaled points.
     `sigmoid` is None for Gaussian units. `variation` is the widest range of an output, in tolerances, and
-    `distance` how far the domain lies from the origin, in its own radii. `factors` turn differences from `values`
-    into shares of the tolerance. `has_tails` says whether the network will have a relative allowance.
+    `distance` how far the domain lies from the origin, in its own radii. Its `ends` are −1 and 1, unless f has a steep
+    root at 0, which then stays at 0. `factors` turn differences from `values` into shares of the tolerance.
+    `has_tails` says whether the network will have a relative allowance.
     """
 
     def __init__(self, goal: BuildGoal, sigmoid: Profile | None, rng: np.random.Generator, deadline: Deadline) -> None:
@@ -62,8 +69,15 @@ class Target:
         low, high = self._pool.min(axis=0), self._pool.max(axis=0)
         used = {name for formula in problem.formulas for name in formula.variables}
         self._axes = np.flatnonzero((high > low) & [name in used for name in domain])
-        self._centre, self._radius = (low / 2 + high / 2)[self._axes], (high / 2 - low / 2)[self._axes]
+        low, high = low[self._axes], high[self._axes]
         self.dimensions = len(self._axes)
+        most = 1500 if self.dimensions == 1 else 40 * self.dimensions
+        pieces = mesh(problem, goal.tolerance, self._pool[len(self._pool) // 3], self._axes, most, deadline)
+        self._singular = singular_points(goal, pieces) if self.dimensions == 1 and pieces.complete else []
+        self._centre, self._radius = low / 2 + high / 2, high / 2 - low / 2
+        if any(place == 0 and finest < _AT_ZERO * self._radius[0] for place, finest in self._singular):
+            self._centre, self._radius = np.zeros(1), np.maximum(-low, high)
+        self.ends = (np.concatenate([low, high]).reshape(2, -1) - self._centre) / self._radius
         self.has_tails = bool(goal.rtol) and (sigmoid is None or sigmoid.activation == "logistic")
         ranges = np.ptp(self._pool_values, axis=1, keepdims=True)
         self.variation = max(1.0, float((ranges * self.factors_at(self._pool_values)).min(axis=1).max()))
@@ -74,13 +88,11 @@ class Target:
         self.factors = self.factors_at(self.values)
         self._spread = 0
         self.cover(0)
-        self._grade(deadline)
+        self._grade(pieces)
 
-    def _grade(self, deadline: Deadline) -> None:
-        """Lay the mesh, and train on points that crowd where its pieces are short."""
-        problem, domain = self.goal.problem, self.goal.problem.domain
-        most = 1500 if self.dimensions == 1 else 40 * self.dimensions
-        pieces = mesh(problem, self.goal.tolerance, self._pool[len(self._pool) // 3], self._axes, most, deadline)
+    def _grade(self, pieces: Mesh) -> None:
+        """Train on points that crowd where the pieces of the mesh are short."""
+        domain = self.goal.problem.domain
         self.resolved = pieces.complete
         # The pieces of the mesh in scaled terms: the axis, middle and radius of each.
         self.along = np.searchsorted(self._axes, pieces.axes)
@@ -96,6 +108,20 @@ class Target:
             columns = np.repeat(pieces.axes[fine], pieces.points.shape[1])
             scattered[rows, columns] = on_line[rows, columns]
             self._add(scattered)
+
+    @property
+    def singular(self) -> list[SingularPoint]:
+        """The singular points of an f in one variable, in scaled terms."""
+        return [SingularPoint((x - self._centre[0]) / self._radius[0], d / self._radius[0]) for x, d in self._singular]
+
+    def crowd_at_singular_points(self) -> None:
+        """Train on points on both sides of each, at all distances that matter."""
+        for place, finest in self._singular:
+            count = math.ceil(_PER_OCTAVE * math.log2(32 * self._radius[0] / finest))
+            distances = np.geomspace(finest / 32, self._radius[0], count)
+            points = np.tile(self._pool[0], (2 * count + 1, 1))
+            points[:, self._axes[0]] = place + np.concatenate([-distances, [0], distances])
+            self._add(points)
 
     def __len__(self) -> int:
         return self.points.shape[1]
@@ -301,7 +327,16 @@ class Target:
             heights, base = heights * sigmoid.rise, base + sigmoid.left * heights.sum(axis=1)
         return Parameters(shape, heights / self._scale[:, None], base / self._scale)
 
-    def biases(self, shape: Array) -> Array:
+    def arguments(self, shape: Array) -> Array:
+        """About the size of the terms in each unit's argument, as far as their rounding counts."""
+        sizes = np.abs(self.units.steepness(shape)).sum(axis=1) * (1 + self.distance)
+        if self.has_tails:
+            return 4 * np.minimum(sizes, TAILS[self.goal.precision].cut + 2 * self._biases(shape))
+        if self._singular and self._sigmoid is not None and self._sigmoid.activation in WITH_KERNEL:
+            return np.minimum(sizes, 8 + 2 * self._biases(shape))
+        return sizes
+
+    def _biases(self, shape: Array) -> Array:
         """About the size of each sigmoid's bias in the user's units."""
         if self._sigmoid is None:
             return np.zeros(len(shape))

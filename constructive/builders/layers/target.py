@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from constructive.builders.goal import BuildGoal
+from constructive.builders.kinks import switches_of
 from constructive.builders.layers.fit import stack_of
 from constructive.builders.layers.stack import Stacked
 from constructive.builders.marquardt import Fit
@@ -15,11 +16,9 @@ from constructive.builders.samples import in_box
 from constructive.builders.sigmoid import Profile
 from constructive.builders.target import Target
 from constructive.builders.units import Array, Sigmoids, Units
-from constructive.checker.kernel.formulas import switch
 from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.formula import sample
 from constructive.formula.vectors import activated, affine, stack
-from constructive.prover.enclose.formulas import kinks_of
 from constructive.runtime.budget import Deadline
 
 _OVERHANG = 0.5  # of the box's sides, so that half of the probes' coordinates lie on a face. It is tuned.
@@ -33,7 +32,7 @@ class DeepTarget(Target):
 
     def __init__(self, goal: BuildGoal, sigmoid: Profile, rng: np.random.Generator, deadline: Deadline) -> None:
         super().__init__(goal, sigmoid, rng, deadline)
-        self._profile, self.has_tails = sigmoid, False
+        self._profile, self.has_tails, self._singular = sigmoid, False, []
         self.size = max(1.0, float(np.ptp(self._pool_values, axis=1).max())) / 4
         self.stacked = Stacked(_centred(sigmoid, cast(Sigmoids, self.units)))
         self.set_decay(0.0)
@@ -50,7 +49,7 @@ class DeepTarget(Target):
         """
         problem = self.goal.problem
         variables = dict(zip(problem.domain, self._raw.T, strict=True))
-        rows = [sample(switch(kink), variables) for kink in kinks_of(problem.formulas)]
+        rows = [sample(switch, variables) for switch in switches_of(problem.formulas)]
         return np.array([row / np.abs(row).max() for row in rows if -np.inf < row.min() < 0 < row.max() < np.inf])
 
     def swings(self, hidden: Array) -> Array:

@@ -1,0 +1,120 @@
+"""The kinks that a formula names and, in one variable, all the points at which f is not smooth."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from constructive.builders.goal import BuildGoal
+from constructive.builders.mesh import Mesh, roughness
+from constructive.builders.units import Array
+from constructive.checker.kernel.formulas import switch
+from constructive.formula import Formula, seams
+from constructive.formula.tree import KINKS, walk
+
+# All tuned. They affect speed and size, never the truth of a bound.
+_GRID = 1025  # points at which the switches are watched for a change of sign
+_MOST_SWITCHES, _MOST_POINTS = 64, 12
+_SMOOTH = 1 / 30  # of the tolerance: a window that is less rough shows no trace of a singular point
+_FINE = 2.0**-9  # of the range: a shorter piece of the mesh is searched for a singular point
+_LEVELS = 400  # of halving. Only near 0 are there floats for more than 50.
+_FLOATS = 64  # in the narrowest window
+
+
+class SingularPoint(NamedTuple):
+    """f is not smooth at `place`, and that shows, beside the tolerance, down to a distance of `finest`."""
+
+    place: float
+    finest: float
+
+
+def switches_of(formulas: Sequence[Formula]) -> list[Formula]:
+    """For each abs, min and max, and each seam between pieces, a formula that is 0 along it."""
+    kinks = [switch(node) for node in walk(formulas) if node.variables and node.op in KINKS]
+    return list(dict.fromkeys([*kinks, *(seam for formula in formulas for seam in seams.switches(formula))]))
+
+
+def singular_points(goal: BuildGoal, pieces: Mesh) -> list[SingularPoint]:
+    """Those of an f that varies along one axis, in order; none if there are very many.
+
+    The mesh closes in on roots and cusps, but not on a kink that falls between two of its pieces.
+    """
+    if not len(pieces.axes):
+        return []
+    line = _Line(goal, pieces.points[0, 0], int(pieces.axes[0]))
+    order = np.argsort(pieces.low)
+    low, high = pieces.low[order], pieces.high[order]
+    widths = np.pad(high - low, 1, constant_values=np.inf)
+    is_finest = (widths[1:-1] <= 1.5 * np.minimum(widths[:-2], widths[2:])) & (widths[1:-1] < _FINE * line.length)
+    named = line.zeros(switches_of(goal.problem.formulas)[:_MOST_SWITCHES])
+    if len(named) > 4 * _MOST_POINTS or is_finest.sum() > 4 * _MOST_POINTS:
+        return []
+    found: list[SingularPoint] = []
+    for place in [*named, *map(line.closed_in, low[is_finest], high[is_finest])]:
+        finest = line.finest_at(place)
+        if finest < _FINE * line.length and all(abs(place - p.place) > 8 * max(finest, p.finest) for p in found):
+            found.append(SingularPoint(place, finest))
+    return sorted(found) if len(found) <= _MOST_POINTS else []
+
+
+class _Line:
+    """f along one axis, through a point."""
+
+    def __init__(self, goal: BuildGoal, through: Array, axis: int) -> None:
+        self._goal, self._through, self._axis = goal, through, axis
+        domain = goal.problem.domain
+        self._low, self._high = float(domain.low[axis]), float(domain.high[axis])
+        self.length = self._high - self._low
+
+    def _values(self, formula: Formula, x: Array) -> Array:
+        points = np.tile(self._through, (len(x), 1))
+        points[:, self._axis] = x
+        return self._goal.problem.domain.sample(formula, points)
+
+    def _roughness(self, centres: Array, radii: Array) -> Array:
+        low, high = np.maximum(centres - radii, self._low), np.minimum(centres + radii, self._high)
+        axes = np.full(len(low), self._axis)
+        return np.nan_to_num(roughness(self._goal.problem, self._goal.tolerance, self._through, axes, low, high)[0])
+
+    def zeros(self, switches: Sequence[Formula]) -> list[float]:
+        """The places at which a switch changes its sign."""
+        zeros: list[float] = []
+        for formula in switches:
+            x = np.linspace(self._low, self._high, _GRID)
+            signs = self._values(formula, x) >= 0
+            at = np.flatnonzero(signs[1:] != signs[:-1])
+            low, high = x[at], x[at + 1]
+            for _ in range(6 if len(at) else 0):  # each round gains eight bits
+                x = np.linspace(low, high, 257, axis=1)
+                has_changed = (self._values(formula, x.ravel()) >= 0).reshape(x.shape) != signs[at, None]
+                first = has_changed.argmax(axis=1)
+                low, high = x[np.arange(len(at)), first - 1], x[np.arange(len(at)), first]
+            zeros += map(self._snapped, high, high - low)
+        return list(dict.fromkeys(zeros))
+
+    def closed_in(self, low: float, high: float) -> float:
+        """The singular point in or beside this piece, by halving a window about its roughest part."""
+        centre, radius = low / 2 + high / 2, 1.5 * (high - low)
+        while radius > max(_FLOATS * np.spacing(abs(centre)), 2.0**-48 * self.length):
+            centres = np.clip(centre + radius * np.linspace(-0.75, 0.75, 7), self._low, self._high)
+            rough = self._roughness(centres, np.full(len(centres), radius / 2))
+            if rough.max() < _SMOOTH / 4:
+                break
+            centre, radius = float(centres[rough.argmax()]), radius / 2
+        return self._snapped(centre, 2 * radius)
+
+    def _snapped(self, place: float, doubt: float) -> float:
+        """0 or an end of the range, if that is as good a guess."""
+        marks = [x for x in (0.0, self._low, self._high) if self._low <= x <= self._high]
+        return next((x for x in marks if abs(x - place) <= doubt), float(place))
+
+    def finest_at(self, place: float) -> float:
+        """The radius of the smallest window about the place on which f is still rough."""
+        radii = self.length * 0.5 ** np.arange(1, _LEVELS)
+        radii = radii[radii > _FLOATS * np.spacing(abs(place))]
+        rough = self._roughness(np.full(len(radii), place), radii)
+        # A jump is as rough on the smallest window as on any, and no steeper unit helps with that.
+        jump = rough[-1] if len(rough) and rough[-1] < 1 else 0.0
+        return float(radii[np.abs(rough - jump) > _SMOOTH].min(initial=self.length))
