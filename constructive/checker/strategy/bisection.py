@@ -116,8 +116,11 @@ class Bisection:
         cell, model, signs = found.cell, found.model, self.inequality.signs
         fineness = geometry.fineness(cell)
         log2_remainder, axis = geometry.worst_remainder(found)
-        if axis is None and self.is_rounded:  # Products of vectors put their remainders down to no axis.
-            axis = geometry.widest_axis(found)
+        # Products of vectors put their remainders down to no axis. A negligible one is folded, and needs a restart.
+        if axis is None and self.is_rounded and log2_remainder > self.log2_scale - fineness + 2:
+            used, ranges = self.inequality.expression.variables, self.domain.ranges.items()
+            axes = [j for j, (name, (low, high)) in enumerate(ranges) if name in used and low < high]
+            axis = min(axes, key=cell.depths.__getitem__, default=None)
         enough, _ = Interval.of(self.inequality.threshold, model.space.prec).integers(model.scale)
         enough -= self.inequality.strict
         point = [Fraction(0)] * model.space.axes
