@@ -124,15 +124,16 @@ class Polynomial(Approximant):
         return texts
 
     def _factor_texts(self, term: Powers, variables: Sequence[str]) -> list[str]:
-        pairs = [(t, k) for t, k in zip(variables, term, strict=True) if k]
+        pairs = [(variables[j], k) for j, k in self.factors(term)]
         if self.basis == "monomial":
             return [t + f"^{k}" * (k > 1) for t, k in pairs]
-        return [
-            f"C{1 << digit}{t if t.startswith('(') else f'({t})'}"
-            for t, k in pairs
-            for digit in range(k.bit_length())
-            if k >> digit & 1
-        ]
+        return [f"C{k}{t if t.startswith('(') else f'({t})'}" for t, k in pairs]
+
+    def factors(self, term: Powers) -> list[tuple[int, int]]:
+        """The pairs j, k for which the term has the factor tⱼᵏ, or Cₖ(tⱼ)."""
+        if self.basis == "monomial":
+            return [(j, k) for j, k in enumerate(term) if k]
+        return [(j, 1 << digit) for j, k in enumerate(term) for digit in range(k.bit_length()) if k >> digit & 1]
 
     def __str__(self) -> str:
         return self._around(self.extent)

@@ -26,11 +26,12 @@ from constructive.runtime.budget import Deadline, report
 # All tuned. They affect speed and size, never the truth of a bound.
 _MOST_TERMS = 700  # of one output
 _MARGIN = 0.995  # in one variable, where a proof costs little however close it is
-_MOST_WEIGHT = 1e8  # beside the least, for the first guess at the degree
+_NOISE = 2.0**-48  # of f's largest value: the first guess at the degree takes no tolerance to be smaller
 _LITTLE = 1 / 8  # of the tolerance: a form whose rounding takes no more is taken at once
 _HUNTS = 12  # for larger errors, before each proof
-_NEGLIGIBLE = 0.1  # the share by which the terms that are left out in several variables may raise the squared error
-_FLOORS = {"float32": 2, "float64": 24}  # units of roundoff of f, below which no polynomial can be proved
+_NEGLIGIBLE = 0.1  # the share by which the terms that are left out may raise the squared error
+_FLOORS = {"float32": 1, "float64": 12}  # units of roundoff of f, below which no polynomial can be proved
+_LEAST_TOLERANCE = {"float32": 1e-36, "float64": 1e-100}  # because of underflow, and of the cost of a proof near a zero
 
 
 class LeastDegree:
@@ -78,6 +79,8 @@ class LeastDegree:
                 f"the tolerance is below the rounding of a polynomial in {goal.precision}: the smallest that might work"
                 f" is about {text_above(4 * share, 1)} times as large. Raise it{self._other_precision(', or')}"
             )
+        if samples.tolerances.min() < (least := _LEAST_TOLERANCE[goal.precision]):
+            raise NotReached(f"a polynomial in {goal.precision} needs a tolerance of {least} or more: raise eps")
 
     def _other_precision(self, joint: str) -> str:
         return f'{joint} use precision="float64"' if self.goal.precision == "float32" else ""
@@ -93,25 +96,25 @@ class LeastDegree:
         """The least degree from `start` on if there were no rounding and no requirements. None lower need be tried."""
         goal, samples = self.goal, self._samples
         form = forms.chebyshev_form(goal, samples)
-        reached = 0, math.inf
+        least_load = math.inf
 
         def fits(degree: int) -> bool | None:
-            nonlocal reached
+            nonlocal least_load
             report(f"fitting degree {degree}")
             self.deadline.enforce()
-            if degree > limits.DEGREE or len(terms := self._terms(form, output, degree)) > _MOST_TERMS:
+            if len(terms := self._terms(form, output, degree)) > _MOST_TERMS:
                 return None
             samples.provide_for(len(terms))
-            room = np.maximum(samples.tolerances[:, output], samples.tolerances[:, output].max() / _MOST_WEIGHT)
+            room = np.maximum(samples.tolerances[:, output], _NOISE * np.abs(samples.values[:, output]).max())
             basis, values = form.values(terms, samples.points) / room[:, None], samples.values[:, output] / room
-            coefficients = fitted(basis, values, "float64", self.deadline, hopeless=goal.margin)
+            coefficients = fitted(basis, values, "float64", self.deadline, hopeless=goal.margin, enough=goal.margin)
             load = float(np.abs(values - basis @ coefficients).max())
-            if load < reached[1]:
-                reached = degree, load
+            if load < least_load:
+                least_load = load
                 self._guesses[output] = dict(zip(terms, goal.rounded(coefficients).tolist(), strict=True))
             return load <= goal.margin
 
-        if (degree := _least(fits, start)) is None:
+        if (degree := _least(fits, start, limits.DEGREE)) is None:
             which = f" for {goal.problem.texts[output]}" if len(goal.eps) > 1 else ""
             raise NotReached(
                 f"no polynomial of up to {_MOST_TERMS} terms and degree {limits.DEGREE} is near enough{which}",
@@ -126,7 +129,7 @@ class LeastDegree:
 
         def fits(degrees: Sequence[int]) -> bool | None:
             nonlocal obstacle
-            if max(degrees) > min(3 * max(lowest) + 32, limits.DEGREE) or not (trials := self._trials(degrees)):
+            if not (trials := self._trials(degrees)):
                 return None
             best = found[tuple(degrees)] = min(trials, key=lambda trial: trial.load)
             if self._closest is None or best.load < self._closest.load:
@@ -137,13 +140,26 @@ class LeastDegree:
                 return None
             return best.load <= self.goal.margin
 
-        if (extra := _least(lambda extra: fits([degree + extra for degree in lowest]), 0)) is None:
-            raise NotReached(f"no polynomial was found that meets {obstacle}")
+        most = min(2 * max(lowest) + 32, limits.DEGREE - max(lowest))
+        if (extra := _least(lambda extra: fits([degree + extra for degree in lowest]), 0, most)) is None:
+            raise NotReached(f"no polynomial was found that meets {obstacle}", advice=self._advice_at_a_zero())
         degrees = [degree + extra for degree in lowest]
         for k in range(len(degrees)) if len(degrees) > 1 else ():
             while degrees[k] > lowest[k] and fits([degree - (j == k) for j, degree in enumerate(degrees)]):
                 degrees[k] -= 1
         return found[tuple(degrees)]
+
+    def _advice_at_a_zero(self) -> str:
+        """What to do if the tolerance somewhere is far below the rounding of f's larger values."""
+        goal, samples = self.goal, self._samples
+        shares = goal.roundoff * np.abs(samples.values).max(axis=0) / samples.tolerances
+        if shares.max() < 8:
+            return ""
+        place = goal.place(samples.points[shares.max(axis=1).argmax()])
+        return (
+            f"near {place} so small a tolerance needs the variable to be 0 there, and a formula that does not cancel:"
+            f" shift the variable, or raise eps to about {text_above(64 * (shares * samples.tolerances).max(), 1)}"
+        )
 
     def _trials(self, degrees: Sequence[int]) -> list[Trial]:
         """A trial of each form, the cheapest first, until one fits with ease."""
@@ -168,9 +184,7 @@ class LeastDegree:
         return plain or trials
 
     def _thinned(self, trial: Trial, sparsest: bool) -> Trial:
-        """Without the terms that add next to nothing in several variables; or without as many as can go."""
-        if not sparsest and trial.polynomial.inputs == 1:
-            return trial
+        """Without the terms that add next to nothing; or without as many as can go."""
         form = Form(trial.polynomial.centre, trial.polynomial.scale, trial.polynomial.basis)
         for output in range(len(self.goal.eps)):
             trial = self._thinned_output(trial, form, output, sparsest)
@@ -185,7 +199,7 @@ class LeastDegree:
         trials = {0: trial}
 
         def fails(dropped: int) -> bool:
-            if dropped > len(order) or costs[dropped] > len(samples):
+            if costs[dropped] > len(samples):
                 return True
             kept = [term for j, term in enumerate(terms[output]) if j not in order[:dropped]]
             chosen = [kept if k == output else own for k, own in enumerate(terms)]
@@ -193,20 +207,22 @@ class LeastDegree:
             return trials[dropped].load > self.goal.margin
 
         if sparsest:
-            return trials[(_least(fails, 1) or 1) - 1]
+            return trials[(_least(fails, 1, len(order)) or len(order) + 1) - 1]
         # Where the fit is exact the cost is only rounding, so it has a floor.
         idle = int((costs <= (1 + _NEGLIGIBLE) * costs[0] + 1e-8 * len(samples)).sum()) - 1
         return trial if idle < 1 or fails(idle) else trials[idle]
 
 
-def _least(holds: Callable[[int], bool | None], start: int) -> int | None:
-    """The least number from `start` on for which it holds, by ever longer steps and then by halving.
+def _least(holds: Callable[[int], bool | None], start: int, most: int) -> int | None:
+    """The least number from `start` to `most` for which it holds, by ever longer steps and then by halving.
 
     None stands for a number that is too large, from `holds`; and for there being no number, in the result.
     """
     below, above = start - 1, start
-    while (answer := holds(above)) is False:
-        below, above = above, above + 1 + (above - start) // 2
+    while (answer := start <= most and holds(above)) is False:
+        if above >= most:
+            return None
+        below, above = above, min(above + 1 + (above - start) // 2, most)
     while above - below > 1:
         middle = (below + above) // 2
         if (found := holds(middle)) is False:

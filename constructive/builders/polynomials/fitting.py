@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from constructive.builders.polynomials.exchange import both_signs, first_reference, minimax
+from constructive.builders.polynomials.interior import Aim, Conditions, minimax
 from constructive.formula.sample import Array
 from constructive.runtime.budget import Deadline
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _SLACK = 1e-3  # of the root mean square of the errors
-_STARTING_ROWS = 3  # for each term, among which the first reference is chosen
-
-
-class Conditions(NamedTuple):
-    """heights − rows·coefficients counts as an error too, but only where it is positive."""
-
-    rows: Array
-    heights: Array
+_OWN_ROUNDING = 1 / 8  # of the rounding of each term counts as an error
 
 
 def fitted(
@@ -30,15 +22,16 @@ def fitted(
     deadline: Deadline,
     conditions: Conditions | None = None,
     hopeless: float = math.inf,
+    enough: float = 0.0,
 ) -> Array:
     """Coefficients of that precision which make the largest of |values − basis·coefficients| about least.
 
     Both have a row for each point, divided by the tolerance there. The columns may be any functions. If the largest
-    error is sure to be above `hopeless`, the work stops early, with coefficients that are only good.
+    error is sure to be above `hopeless`, or is down to `enough`, the work stops with coefficients that are only good.
     """
-    # A further row for each term holds its own rounding within the tolerance, and keeps the columns independent.
+    # A further row for each term holds its size down, and keeps the columns independent.
     sizes = np.abs(basis).max(axis=0) + 1e-280
-    basis = np.vstack([basis / sizes, np.finfo(precision).eps * np.eye(len(sizes))])
+    basis = np.vstack([basis / sizes, _OWN_ROUNDING * np.finfo(precision).epsneg * np.eye(len(sizes))])
     values = np.append(values, np.zeros(len(sizes)))
     orthonormal, triangle = np.linalg.qr(basis)
     coefficients = np.zeros(len(sizes))
@@ -47,26 +40,13 @@ def fitted(
     errors = values - basis @ coefficients
     typical = float(np.sqrt(np.mean(np.square(errors))))
     if typical <= hopeless:
-        rows, heights = both_signs(orthonormal), both_signs(errors)
-        if conditions is not None:
-            further = conditions.rows / sizes
-            rows = np.vstack([rows, np.linalg.solve(triangle.T, further.T).T])
-            heights = np.append(heights, conditions.heights - further @ coefficients)
-        slack = _SLACK * (min(typical, 1) if conditions is None else 1)
-        change = minimax(rows, heights, _start(orthonormal, errors), slack, deadline, hopeless).coefficients
-        coefficients += np.linalg.solve(triangle, change)
-        basis = basis if conditions is None else np.vstack([basis, further])
+        further, heights = conditions or (basis[:0], values[:0])
+        further = further / sizes
+        rest = Conditions(np.linalg.solve(triangle.T, further.T).T, heights - further @ coefficients)
+        aim = Aim(_SLACK * (min(typical, 1) if conditions is None else 1), enough, hopeless)
+        coefficients += np.linalg.solve(triangle, minimax(orthonormal, errors, rest, aim, deadline))
+        basis = np.vstack([basis, further])
     return _rounded(coefficients / sizes, basis * sizes, precision)
-
-
-def _start(orthonormal: Array, errors: Array) -> np.ndarray:
-    """A first reference among a few of the points: some of all, and those that weigh most."""
-    count = _STARTING_ROWS * orthonormal.shape[1] + 8
-    heaviest = np.argsort(-np.einsum("ij,ij->i", orthonormal, orthonormal))[:count]
-    some = np.random.default_rng(0).permutation(len(errors))[:count]
-    chosen = np.unique([*heaviest, *some, *range(len(errors) - orthonormal.shape[1], len(errors))])
-    signs, places = np.divmod(first_reference(orthonormal[chosen], errors[chosen]), len(chosen))
-    return np.asarray(chosen[places] + signs * len(errors))
 
 
 def _rounded(coefficients: Array, basis: Array, precision: str) -> Array:
@@ -75,7 +55,7 @@ def _rounded(coefficients: Array, basis: Array, precision: str) -> Array:
         return coefficients
     largest = float(np.finfo(precision).max)
     order = np.argsort(np.abs(coefficients) * np.abs(basis).max(axis=0))
-    triangle, wanted = np.linalg.qr(basis[:, order], "r"), coefficients[order]
+    triangle, wanted = np.asarray(np.linalg.qr(basis[:, order], "r")), coefficients[order]
     rounded = wanted.copy()
     for j in reversed(range(len(order))):
         shift = triangle[j, j + 1 :] @ (wanted - rounded)[j + 1 :] / triangle[j, j]

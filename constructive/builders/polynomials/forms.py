@@ -95,7 +95,8 @@ def symmetries(goal: BuildGoal, samples: Samples, centre: tuple[float, ...]) -> 
     domain, (low, high) = goal.problem.domain, samples.hull
     is_centred = (high > low) & (np.abs(low / 2 + high / 2 - centre) <= 2 * goal.roundoff * np.abs(centre))
     found: list[list[Symmetry]] = [[] for _ in goal.eps]
-    for axes in dict.fromkeys([*((j,) for j in np.flatnonzero(is_centred)), tuple(np.flatnonzero(is_centred))]):
+    centred: list[int] = np.flatnonzero(is_centred).tolist()
+    for axes in dict.fromkeys([*((j,) for j in centred), tuple(centred)]):
         mirrored = samples.points.copy()
         mirrored[:, axes] = np.clip(2 * np.array(centre) - mirrored, low, high)[:, axes]
         if not axes or domain.seems_to_hold(mirrored).mean() < 0.9:  # points on a boundary may round to either side

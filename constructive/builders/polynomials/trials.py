@@ -10,8 +10,9 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from constructive.builders.goal import BuildGoal
-from constructive.builders.polynomials.fitting import Conditions, fitted
+from constructive.builders.polynomials.fitting import fitted
 from constructive.builders.polynomials.forms import Form
+from constructive.builders.polynomials.interior import Conditions
 from constructive.builders.polynomials.points import Samples
 from constructive.builders.requirements import Requirements
 from constructive.builders.requirements.adjusting import jets_of

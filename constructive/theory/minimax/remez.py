@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from constructive.builders.polynomials.exchange import both_signs, first_reference, minimax
 from constructive.errors import NotReached
 from constructive.formula.sample import Array
 from constructive.runtime.budget import Deadline
+from constructive.theory.minimax.exchange import both_signs, first_reference, minimax
 from constructive.theory.minimax.region import Region
 from constructive.theory.minimax.residual import FLOAT, Residual
 from constructive.theory.minimax.space import Space
@@ -116,12 +116,14 @@ class Remez:
     ) -> None:
         """Go to the best polynomial on these points. The reference numbers the points with +, and then with −."""
         is_exact = errors.dtype == object
-        excess: NDArray[Any] = both_signs(errors) - (self.level if is_exact else float(self.level))
+        level: Any = self.level if is_exact else float(self.level)
+        excess: NDArray[Any] = both_signs(errors) - level
         size = Fraction(max(excess.max(), -excess[reference].min()))
         unit = Fraction(2) ** (size.numerator.bit_length() - size.denominator.bit_length())
         heights = np.maximum(excess / unit, -(2**200)).astype(float) if is_exact else excess / float(unit)
-        slack = min(max(self.tolerance / 64, Fraction(self.residual.noise)) / unit, 2**200) if exchanges else np.inf
-        solution = minimax(both_signs(self._basis(points)), heights, reference, float(slack), self.deadline)
+        slack = float(min(max(self.tolerance / 64, Fraction(self.residual.noise)) / unit, Fraction(2**200)))
+        slack = slack if exchanges else np.inf
+        solution = minimax(both_signs(self._basis(points)), heights, reference, slack, self.deadline)
         self.polynomial = self.space.moved(self.polynomial, solution.coefficients, unit)
         self.level = max(self.level + unit * Fraction(solution.level), Fraction(0))
         self.reference = points[solution.reference % len(points)]

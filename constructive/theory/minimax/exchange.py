@@ -1,12 +1,11 @@
 """Linear minimax problems at given points, by Stiefel's exchange: the simplex method on the dual problem.
 
-Unlike Remez's rule for exchanging points, it needs no Haar condition, so it serves any terms in any variables.
+Unlike Remez's rule for exchanging points, it needs no Haar condition, so it serves any powers on any set.
 It starts from the last solution, which a general solver of linear programs would not do.
 """
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -57,13 +56,11 @@ def first_reference(basis: Array, values: Array) -> Indices:
     return np.array([*chosen, worst]) + len(basis) * (weights < 0)
 
 
-def minimax(
-    rows: Array, heights: Array, reference: Indices, slack: float, deadline: Deadline, hopeless: float = math.inf
-) -> Solution:
+def minimax(rows: Array, heights: Array, reference: Indices, slack: float, deadline: Deadline) -> Solution:
     """The coefficients that make the largest of heights − rows·coefficients least, to within the slack.
 
-    The reference has one row more than there are unknowns, and some mean of its rows is 0. The search ends early once
-    the level is above `hopeless`. It raises LinAlgError if the columns are not independent.
+    The reference has one row more than there are unknowns, and some mean of its rows is 0. It raises LinAlgError if
+    the columns are not independent.
     """
     triangle = np.linalg.qr(rows[reference], "r")
     system = np.column_stack([rows @ np.linalg.inv(triangle), np.ones(len(rows))])
@@ -81,7 +78,7 @@ def minimax(
             shortlist = np.argsort(-excess)[: _SHORTLIST * size]
             listed, excess = system[shortlist], excess[shortlist]
         entering = shortlist[excess.argmax()]
-        if not excess.max() > slack + noise or solution[-1] > hopeless or entering in reference:
+        if not excess.max() > slack + noise or entering in reference:
             break
         # The entering row is a combination of the reference's. The row whose weight first falls to 0 leaves.
         parts = system[entering] @ inverse
