@@ -8,10 +8,10 @@ from itertools import pairwise
 import typer
 
 from constructive import __version__
-from constructive.cli import building, converting, laws, norms, proving
+from constructive.cli import building, converting, laws, norms, polynomials, proving
 from constructive.cli.process import BAD_INPUT
 
-_TAKE_FORMULAS = ("build", "verify", "prove", "norm")
+_TAKE_FORMULAS = ("build", "verify", "prove", "norm", "polynomial")
 _TAKE_PATHS = ("-o", "--output", "--network", "--plot")
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ for _command in (
     proving.verify,
     proving.prove,
     norms.norm,
+    polynomials.polynomial,
     converting.export,
     converting.plot,
     laws.laws,

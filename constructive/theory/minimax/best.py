@@ -35,10 +35,12 @@ from constructive.theory.minimax.region import Missed, Region
 from constructive.theory.minimax.remez import Remez
 from constructive.theory.minimax.residual import FLOAT
 from constructive.theory.minimax.space import Member, Space
+from constructive.theory.minimax.upper import is_bounded, plan_for
 from constructive.theory.minimax.weighting import Weighted, callable_in, weighted, with_roots
 from constructive.theory.tables import Described
 
 _MOST_BITS = 2048
+_DEEPEST = 6  # tuned: halvings of the range, after which an error does not count as smooth
 
 
 @dataclass(frozen=True, repr=False)
@@ -197,7 +199,8 @@ def _solved(error: Weighted, rtol: float, atol: float, deadline: Deadline) -> So
             may_be_symmetric = False
         except np.linalg.LinAlgError:
             raise NotReached(
-                "float64 cannot tell these powers apart where the weight is not 0: lower the degree, or shift x"
+                "the weight is 0 nearly everywhere, or float64 cannot tell these powers apart on the domain:"
+                " lower the degree, or shift the variable"
             ) from None
 
 
@@ -227,6 +230,8 @@ def _least_error(remez: Remez, parity: int | None) -> Solved:
         if not remez.converge():
             remez.sharpen()
             continue
+        if not remez.polynomial.has_only(error.powers):  # both ends of the least error rest on this
+            raise NotReached("the exchange left the chosen powers. This is a bug in constructive: please report it")
         points = [region.place(x) for x in remez.reference.tolist()]
         points += [] if parity is None else [-x for x in points]
         samples = samples_of(error, remez.polynomial, points, region, remez.precision + 64, deadline)
@@ -258,6 +263,11 @@ def _largest_error(remez: Remez, lower: Fraction) -> tuple[Fraction | None, Arra
     """
     domain, deadline = remez.region.domain, remez.deadline
     formula = remez.error.error(remez.polynomial.formula(variable(remez.error.name)))
+    if remez.tolerance and not domain.constraints:
+        bound, plan = remez.top + remez.tolerance * 3 / 8, plan_for(remez.error.powers[-1], remez.precision)
+        deepest = 0 if remez.precision == FLOAT else _DEEPEST  # where float64 will do, the prover beats several models
+        if is_bounded(domain, formula, bound, remez.tolerance / 8, plan, deepest, deadline):
+            return bound, np.empty((0, 1))
     rtol, atol = float(remez.rtol * 9 / 20), float(remez.atol * 9 / 20)
     if remez.precision == FLOAT:
         attempt = maximise(domain, [formula], rtol, atol, deadline, two_sided=True)

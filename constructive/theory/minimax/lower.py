@@ -45,7 +45,10 @@ def samples_of(
 
 
 def lower_bound(samples: Sequence[Sample], powers: Sequence[int], parity: int | None, deadline: Deadline) -> Fraction:
-    """No polynomial with these powers errs by less. `parity` is a hint that the samples are mirrored."""
+    """No polynomial with these powers errs by less, if the samples are the errors of one of them.
+
+    `parity` is a hint that the samples are mirrored.
+    """
     if bound := by_alternation(samples, powers):
         return bound
     # Where the weight or every power is 0, all polynomials have the same error.

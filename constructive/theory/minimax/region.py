@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -18,7 +19,7 @@ from constructive.formula.sample import Array
 from constructive.runtime.budget import Deadline
 
 _GRID = 4097  # points among which the intervals are sought
-_HALVINGS = 120  # of the gap in which an end lies
+_END_BITS = 120  # to which an end is found, beside the length of the range
 _BITS = 256
 _NEAR_AN_END = 2.0**-40  # of the range: so near, floats may put a point on the wrong side
 
@@ -72,11 +73,12 @@ class Region:
         """The last point of the domain on the way out; a simple fraction, if the boundary is at one."""
         if self.holds(outside):
             return outside
-        for _ in range(_HALVINGS):
-            middle = (inside + outside) / 2
+        # The search keeps to multiples of one step, so that a symmetric domain has exactly symmetric ends.
+        step = Fraction(2) ** (math.frexp(self._last - self._first)[1] - _END_BITS)
+        while min(inside, outside) < (middle := round((inside + outside) / 2 / step) * step) < max(inside, outside):
             inside, outside = (middle, outside) if self.holds(middle) else (inside, middle)
         simple = inside.limit_denominator(10**12)
-        return simple if abs(simple - inside) <= abs(outside - inside) and self.holds(simple) else inside
+        return simple if abs(simple - inside) <= step and self.holds(simple) else inside
 
     def place(self, x: float) -> Fraction:
         """The end that x is nearest to, if it is one; else its shortest decimal, as a kink at 0.3 would be typed."""

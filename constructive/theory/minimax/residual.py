@@ -77,7 +77,7 @@ class Residual:
             if not 2.0**-900 < size < 2.0**900 or room < size * 2.0**-46:
                 break
             bases = chebyshev.chebvander(self._scaled(nodes), nodes.shape[1] - 1)
-            series = np.linalg.solve(bases, values[..., None])[..., 0]
+            series = np.asarray(np.linalg.solve(bases, values[..., None])[..., 0], float)
             if (np.abs(series[:, -3:]).max(axis=1) * weights.max(axis=1)).max() <= room:
                 return functools.partial(self._interpolated, series)
             del self._node_counts[0]

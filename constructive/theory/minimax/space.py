@@ -51,6 +51,11 @@ class Member:
         coefficients[self.lowest :: self.step] = self.inner.powers
         return coefficients
 
+    def has_only(self, powers: Sequence[int]) -> bool:
+        """Whether every other power has the coefficient 0."""
+        others = {self.lowest + self.step * k for k in range(len(self.inner.terms))} - set(powers)
+        return not others or not any(c for power, c in enumerate(self.coefficients) if power in others)
+
 
 class Space:
     """The combinations of some powers of x, between two ends. Each member has exactly those powers.

@@ -52,6 +52,8 @@ class Weighted:
         """The difference comes first if it can: it is small, so that a rough model of the weight will do."""
         if self.function is None:
             return self.target - self.weight * r
+        if self.weight.op == "div" and self.weight.args[0] is ONE:  # the difference may be small where the divisor is
+            return (self.function - r) / self.weight.args[1]
         return self.function - r if self.weight is ONE else self.weight * (self.function - r)
 
     def sample(self, formula: Formula, x: Array) -> Array:
