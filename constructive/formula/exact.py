@@ -12,10 +12,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
 
+from constructive import limits
 from constructive.formula.closed import CLOSED_OPS, arguments, is_call, opened
 from constructive.formula.library import LIBRARY
 from constructive.formula.table import PRIMITIVES
-from constructive.formula.tree import ONE, PI, ZERO, Formula, apply, bits, fold, number, rebuild
+from constructive.formula.tree import ONE, PI, ZERO, E, Formula, apply, bits, fold, number, rebuild
 from constructive.runtime.budget import tick
 
 Term = frozenset[tuple[Formula, int]]  # a product of integer powers
@@ -187,8 +188,12 @@ def _function(node: Formula, *args: Formula) -> Polynomial:
         return expand(value)
     if op in CLOSED_OPS:
         return _closed(rebuild(node, *args))
+    if op == "exp" and u.op == "number" and u.value.denominator == 1 and abs(u.value) <= limits.EXPONENT:
+        return _opaque(E, u.value.numerator)
     if op == "log" and u.op == "exp":
         return expand(u.args[0])
+    if op == "log" and u.op == "power" and u.args[0] is E:
+        return _constant(u.value)
     if u.op == "number":
         sign = (u.value > 0) - (u.value < 0)
         if op in ("abs", "sign"):

@@ -6,10 +6,11 @@ import functools
 from collections.abc import Sequence
 from itertools import pairwise
 
+from constructive.errors import InputError
 from constructive.formula.closed import closed, where_compared
 from constructive.formula.library import LIBRARY
 from constructive.formula.table import FUNCTIONS, PRIMITIVES, SHORTHAND
-from constructive.formula.tree import PI, E, Formula, apply, fold, rebuild
+from constructive.formula.tree import ONE, PI, ZERO, E, Formula, apply, fold, rebuild
 
 CONSTANTS = dict.fromkeys(("pi", "π", "Pi", "PI", "M_PI"), PI) | dict.fromkeys(("e", "M_E"), E)
 
@@ -53,6 +54,20 @@ def call(function: str, *args: Formula) -> Formula:
     if name in ("min", "max"):
         return functools.reduce(functools.partial(apply, name), args)
     return _DEFINITIONS[name](*args) if name in _DEFINITIONS else apply(name, *args)
+
+
+def bessel(family: str, order: Formula, u: Formula) -> Formula:
+    """J or I, as other libraries call it."""
+    if order not in (ZERO, ONE):
+        raise InputError(f"a Bessel function must have the order 0 or 1, not {order}")
+    return call(f"{family}{order}", u)
+
+
+def lambert(u: Formula, branch: Formula = ZERO) -> Formula:
+    """W, as other libraries call it."""
+    if branch is not ZERO:
+        raise InputError("lambertw is the branch 0: for the other real one, write root(y*exp(y) - u, y, low, -1)")
+    return call("lambertw", u)
 
 
 def call_as_written(function: str, *args: Formula) -> Formula:

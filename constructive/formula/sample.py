@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from constructive.formula.activation import activation_formula
 from constructive.formula.closed import CLOSED_OPS
-from constructive.formula.solving import sampled
+from constructive.formula.solving import gauss_rule, sampled
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import ARITHMETIC, Formula, fold, walk
 from constructive.formula.vectors import VECTOR_OPS, is_vector, length
@@ -111,7 +111,7 @@ def _limit(quotient: Any, x: Array) -> Array:
         at = float(zero.at)
         estimates = []
         for count in (6 + zero.order // 2, 9 + zero.order // 2):  # the weight below uses up order/2 nodes
-            nodes, weights = np.polynomial.legendre.leggauss(count)
+            nodes, weights = gauss_rule(count)
             between = {name: at + np.multiply.outer(x - at, (nodes + 1) / 2)}
             weights = weights * (1 - nodes) ** (zero.order - 1)
             top, bottom = (sample(part, between) @ weights for part in (zero.numerator, zero.denominator))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,7 +14,14 @@ from constructive.formula.tree import Formula
 Sample = Callable[[Formula, Mapping[str, Any]], Any]
 
 _MOST_STEPS = 200
-_MOST_PANELS = 100
+_ACCURACY, _DEEPEST, _MOST_PANELS = 1e-13, 40, 512
+_BLOCK = 4096  # points that are integrated at a time
+
+
+@functools.cache
+def gauss_rule(count: int) -> tuple[Any, Any]:
+    """Nodes and weights on [−1, 1]."""
+    return np.polynomial.legendre.leggauss(count)
 
 
 def sampled(node: Formula, sample: Sample, *args: Any) -> Any:
@@ -27,7 +35,13 @@ def sampled(node: Formula, sample: Sample, *args: Any) -> Any:
 
         return np.real(getattr(special, closure.name)(*parameters.values())).reshape(shape)
     rule: Any = {"root": solve, "integral": _integral, "where": _piece}[node.op]
-    return rule(closure, sample, parameters, *leading).reshape(shape)
+    values = np.empty(len(flat[0]))
+    step = _BLOCK if node.op == "integral" else max(len(values), 1)
+    for block in (slice(start, start + step) for start in range(0, len(values), step)):
+        values[block] = rule(
+            closure, sample, {name: x[block] for name, x in parameters.items()}, *(x[block] for x in leading)
+        )
+    return values.reshape(shape)
 
 
 def _piece(closure: Closure, sample: Sample, parameters: Mapping[str, Any], switch: Any) -> Any:
@@ -39,17 +53,29 @@ def _piece(closure: Closure, sample: Sample, parameters: Mapping[str, Any], swit
 
 
 def _integral(closure: Closure, sample: Sample, parameters: Mapping[str, Any], a: Any, b: Any) -> Any:
-    from scipy.integrate import quad_vec
+    """Gauss's rule on panels, which are halved until that changes little. Each point has panels of its own."""
 
-    is_defined = np.ones(len(a), bool)
+    nodes, weights = gauss_rule(10)
 
-    def integrand(s: float) -> Any:
-        values = (b - a) * sample(closure.formulas[0], {**parameters, closure.bound: a + s * (b - a)})
-        is_defined[~np.isfinite(values)] = False
-        return np.where(is_defined, values, 0.0)
+    def rule(rows: Any, start: Any, stop: Any) -> Any:
+        t = start + (stop - start) * (1 + nodes[:, None]) / 2
+        g = sample(closure.formulas[0], {name: x[rows] for name, x in parameters.items()} | {closure.bound: t})
+        return (stop - start) / 2 * (weights @ g), np.abs(stop - start) / 2 * (weights @ np.abs(g))
 
-    total = quad_vec(integrand, 0, 1, epsrel=1e-13, norm="max", limit=_MOST_PANELS)[0] if len(a) else a
-    return np.where(is_defined, total, np.nan)
+    rows, total = np.arange(len(a)), np.zeros(len(a))
+    whole, sizes = rule(rows, a, b)
+    for depth in range(1, _DEEPEST + 1):
+        middle = a / 2 + b / 2
+        rows, a, b = np.tile(rows, 2), np.concatenate([a, middle]), np.concatenate([middle, b])
+        halves, size = rule(rows, a, b)
+        np.maximum.at(sizes, rows, size)
+        is_open = np.tile(np.abs(halves.reshape(2, -1).sum(axis=0) - whole), 2) > _ACCURACY * sizes[rows]
+        is_open &= (depth < _DEEPEST) & (np.bincount(rows)[rows] <= _MOST_PANELS)
+        np.add.at(total, rows[~is_open], halves[~is_open])
+        rows, a, b, whole = rows[is_open], a[is_open], b[is_open], halves[is_open]
+        if not rows.size:
+            break
+    return total
 
 
 def solve(closure: Closure, sample: Sample, parameters: Mapping[str, Any], low: Any, high: Any) -> Any:

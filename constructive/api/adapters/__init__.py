@@ -1,4 +1,4 @@
-"""Whatever a user gives as f, as a Problem: text, a Formula, a SymPy expression or a Python function."""
+"""Whatever a user gives as f, as a Problem: text, a Formula, a SymPy expression, a Python function or a spline."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from constructive import limits
 from constructive.api.adapters.signatures import default_domain, is_function, is_sympy
+from constructive.api.adapters.splines import is_spline, to_formulas
 from constructive.claims.approximant import Approximant
 from constructive.claims.domain import NONE, Domain, Networks
 from constructive.claims.problem import Problem
@@ -116,6 +117,9 @@ def _text(
         return text
     if isinstance(item, Approximant) or hasattr(item, "claim"):
         raise InputError("f must be a formula, not a network or a certificate: `theory.sup_distance` compares two")
+    if is_spline(item) and domain is not None:
+        found = to_formulas(item, domain)
+        return [str(_text(formula, domain)) for formula in found] if isinstance(found, list) else _text(found, domain)
     if is_function(item) and domain is not None:
         from constructive.api.adapters.tracing import require_agreement, trace
 
@@ -132,6 +136,6 @@ def _text(
     if isinstance(item, numbers.Real):
         return as_typed(item, "f")
     raise InputError(
-        "f must be a formula as text, a SymPy expression, a Python function or a list of them,"
+        "f must be a formula as text, a SymPy expression, a Python function, a spline or a list of them,"
         f" not {type(item).__name__}"
     )

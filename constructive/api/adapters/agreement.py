@@ -40,7 +40,7 @@ def first_difference(
         deadline.enforce()
         point = dict(zip(domain, points[i], strict=True))
         try:
-            values = np.asarray(untracked(call(point)), float).reshape(len(formulas))
+            values = np.asarray(np.real(untracked(call(point))), float).reshape(len(formulas))
         except Exception:  # it may be undefined here, or take arrays only
             continue
         for k in np.flatnonzero(np.isfinite(values) & ((values < low[i] - room[i]) | (values > high[i] + room[i]))):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -13,16 +14,27 @@ import sympy
 from mpmath.libmp import libmpf
 from sympy.core.function import AppliedUndef
 
-from constructive.api.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
+from constructive.api.adapters.piecewise import (
+    ALWAYS,
+    NEVER,
+    SIGNS,
+    Condition,
+    Junction,
+    Relation,
+    continuous,
+    with_seams,
+)
 from constructive.api.adapters.steps import MOST_PIECES
-from constructive.claims.domain import Domain, variable_name
+from constructive.claims.domain import NONE, Domain, variable_name
 from constructive.claims.inputs import input_order
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, variable
+from constructive.formula.closed import closed, free_name
 from constructive.formula.decimals import as_typed
 from constructive.formula.named import Use
-from constructive.formula.names import CALLABLE, call
-from constructive.formula.tree import ONE, PI, E, apply
+from constructive.formula.names import OF_NUMBERS, SPECIAL, bessel, call, lambert
+from constructive.formula.printer import to_text
+from constructive.formula.tree import ONE, PI, ZERO, E, apply
 from constructive.runtime.display import shortened
 from constructive.runtime.multiprecision import MPMATH_LOCK
 
@@ -34,6 +46,12 @@ _REWRITTEN: dict[Any, Callable[..., Formula]] = {
     sympy.im: lambda u: 0 * u,
     sympy.conjugate: lambda u: u,
     sympy.UnevaluatedExpr: lambda u: u,
+    sympy.besselj: functools.partial(bessel, "j"),
+    sympy.besseli: functools.partial(bessel, "i"),
+    sympy.LambertW: lambert,
+    sympy.elliptic_k: functools.partial(call, "ellipk"),
+    sympy.elliptic_e: lambda u, m=None: call("ellipe", u) if m is None else _incomplete(u, m, Fraction(1, 2)),
+    sympy.elliptic_f: lambda u, m: _incomplete(u, m, Fraction(-1, 2)),
 }
 _JUNCTIONS = {sympy.And: "and", sympy.Or: "or", sympy.Not: "nor"}
 
@@ -41,7 +59,7 @@ _JUNCTIONS = {sympy.And: "and", sympy.Or: "or", sympy.Not: "nor"}
 def to_formula(expression: Any, domain: Domain | None, networks: Collection[str] = ()) -> Formula:
     """A Float means the shortest decimal that gives it, or its value if it is shorter than a float64.
 
-    A Piecewise must be continuous on the domain, whose variables go to a Lambda as they do to a Python function.
+    The domain's variables go to a Lambda as they do to a Python function.
     An undefined Function is the network of its name.
     """
     if isinstance(expression, sympy.Lambda) and domain is not None:
@@ -57,9 +75,12 @@ def to_formula(expression: Any, domain: Domain | None, networks: Collection[str]
         # A part may jump where the whole does not, as in sign(x)·x².
         expression = expression.replace(sympy.sign, lambda u: _step(u, -1, 0))
         expression = expression.replace(sympy.Heaviside, lambda u, at_zero: _step(u, 0, at_zero))
-        if math.prod(len(part.args) for part in expression.atoms(sympy.Piecewise)) <= MOST_PIECES:
+        count = math.prod(len(part.args) for part in expression.atoms(sympy.Piecewise))
+        if count <= MOST_PIECES and not expression.has(sympy.Integral, sympy.Derivative):
             expression = sympy.piecewise_fold(expression)
-        return _Reader(domain, networks).formula(expression)
+        with contextlib.suppress(InputError):
+            return _Reader(domain, networks).formula(expression)
+        return _Reader(domain, networks, may_jump=True).formula(expression)
     except RecursionError:
         raise InputError("the SymPy expression is nested too deeply") from None
 
@@ -93,6 +114,16 @@ def require_assumptions(expression: Any, domain: Domain) -> None:
                 )
 
 
+def _require_sign(t: Any, ends: Any) -> None:
+    """The same for the variable of an integral, as far as SymPy can tell from its ends."""
+    key = "is_nonnegative" if t.is_nonnegative else "is_nonpositive"
+    if t.is_integer or not all(getattr(end, key) for end in ends):
+        raise InputError(
+            f"what the symbol {t.name} assumes may not hold from {ends[0]} to {ends[1]}:"
+            " SymPy may have simplified by that, so make it with no assumption"
+        )
+
+
 def inequalities(relation: Any, networks: Collection[str], what: str, may_be_true: bool) -> list[str]:
     """An inequality, or a conjunction of them, as texts. `what` is its role, for a message."""
     if isinstance(relation, sympy.And):
@@ -103,15 +134,23 @@ def inequalities(relation: Any, networks: Collection[str], what: str, may_be_tru
         raise InputError(f"SymPy has already evaluated a part of {what} to {relation}: give it as text")
     if getattr(relation, "rel_op", None) not in ("<", "<=", ">=", ">"):
         raise InputError(f"{what} takes inequalities, each of which must hold, not {shortened(str(relation))}")
-    return [f"{to_formula(relation.lhs, None, networks)} {relation.rel_op} {to_formula(relation.rhs, None, networks)}"]
+    # The domain is not known here, and it might have a variable called gamma.
+    sides = [to_text(to_formula(side, None, networks), taken=SPECIAL) for side in (relation.lhs, relation.rhs)]
+    return [f" {relation.rel_op} ".join(sides)]
 
 
 class _Reader:
-    def __init__(self, domain: Domain | None, networks: Collection[str]) -> None:
-        self.domain, self.networks = domain, networks
+    """`bound` has the symbols of the integrals that are being read, each with the name that it goes by."""
+
+    def __init__(
+        self, domain: Domain | None, networks: Collection[str], may_jump: bool = False, bound: Mapping[Any, str] = NONE
+    ) -> None:
+        self.domain, self.networks, self.may_jump, self.bound = domain, networks, may_jump, bound
         self.formula = functools.cache(self.read)
 
     def read(self, node: Any) -> Formula:
+        if node in self.bound:
+            return variable(self.bound[node])
         if node.is_Symbol:
             name = variable_name(node)
             if name.partition("[")[0] in self.networks:
@@ -137,9 +176,33 @@ class _Reader:
             return Formula("named", tuple(map(self.formula, node.args)), Use(node.name, None))
         if isinstance(node, sympy.Poly | sympy.Lambda):
             return self.formula(node.expr)
-        if isinstance(node, sympy.Piecewise) and self.domain is not None:
-            return piecewise([(self.formula(e), self.condition(c)) for e, c in node.args], self.domain)
+        if isinstance(node, sympy.Integral):
+            return self.integral(node)
+        if isinstance(node, sympy.Piecewise):
+            return self.piecewise(node)
         return self.function(node)
+
+    def integral(self, node: Any) -> Formula:
+        """The last of its limits is the outermost."""
+        *inner, outer = node.limits
+        if len(outer) != 3 or not outer[0].is_Symbol:
+            raise InputError("an Integral needs a variable and both ends, as in Integral(g, (t, 0, x))")
+        t, integrand = outer[0], sympy.Integral(node.function, *inner) if inner else node.function
+        ends = [self.formula(end) for end in outer[1:]]
+        if any(t.assumptions0.get(key) for key in ("integer", "nonnegative", "nonpositive")):
+            _require_sign(t, outer[1:])
+        others = {self.bound.get(symbol) or variable_name(symbol) for symbol in integrand.free_symbols - {t}}
+        name = free_name(variable_name(t.name), {*others, *(self.domain or ()), *self.networks})
+        g = _Reader(self.domain, self.networks, self.may_jump, {**self.bound, t: name}).formula(integrand)
+        return closed("integral", ends, [g], name)
+
+    def piecewise(self, node: Any) -> Formula:
+        pieces = [(self.formula(value), self.condition(condition)) for value, condition in node.args]
+        if self.may_jump:
+            return with_seams(pieces, self.domain)
+        if self.domain is None or self.bound:
+            raise InputError("pieces are joined only on a domain")
+        return continuous(pieces, self.domain)
 
     def derivative(self, node: Any) -> Formula:
         along = []
@@ -183,7 +246,7 @@ class _Reader:
         genuine = (kind.__module__ or "").startswith(("sympy.functions.", "sympy.codegen.cfunctions"))
         if kind in _REWRITTEN:
             return _REWRITTEN[kind](*map(self.formula, node.args))
-        if not genuine or (name := kind.__name__.lower()) not in CALLABLE:
+        if not genuine or (name := kind.__name__.lower()) not in OF_NUMBERS:
             what = kind.__name__ if node.args else str(node)
             what = f"undefined function {what}" if isinstance(node, AppliedUndef) else what
             raise InputError(f"SymPy's {what} cannot be used: it is not among the operations of real formulas")
@@ -202,6 +265,12 @@ class _Reader:
         if type(node) not in _JUNCTIONS:
             raise InputError(f"a Piecewise takes comparisons joined by &, | and ~, not {shortened(str(node))}")
         return Junction(_JUNCTIONS[type(node)], tuple(map(self.condition, node.args)))
+
+
+def _incomplete(angle: Formula, m: Formula, exponent: Fraction) -> Formula:
+    """An incomplete elliptic integral."""
+    t = free_name("t", m.variables)
+    return closed("integral", [ZERO, angle], [(1 - m * apply("sin", variable(t)) ** 2) ** exponent], t)
 
 
 def _power(base: Formula, exponent: Formula) -> Formula:

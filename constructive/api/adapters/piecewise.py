@@ -1,5 +1,6 @@
-"""A continuous function given in pieces, as one formula. No operation beyond min and max is needed.
+"""A function given in pieces, as one formula. One that may jump is written with `where`.
 
+A continuous one needs no more than min and max, and so has no seam that a derivative or an export would stop at.
 If a holds for u < h, b for u > h, and the two agree at u = h, then the function is
 
     a(min(u, h)) + b(max(u, h)) − a(h),
@@ -14,12 +15,15 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from constructive.claims.domain import Domain, approximate
 from constructive.errors import InputError
 from constructive.formula import Formula, number, variable
+from constructive.formula.closed import where_compared
 from constructive.formula.exact import Singular, expand, simplify
 from constructive.formula.extend import extend
+from constructive.formula.pieces import Seam, joined
 from constructive.formula.printer import brief
 from constructive.formula.tree import ONE, ZERO, apply, fold, rebuild, walk
 
@@ -54,12 +58,14 @@ Known = Mapping[Formula, int]  # the signs of some relations' gaps
 ALWAYS, NEVER = Junction("and", ()), Junction("or", ())
 
 
-def piecewise(pieces: Pieces, domain: Domain) -> Formula:
-    """The formula of the first piece whose condition holds. Raise InputError unless that is continuous."""
-    relations = {r.gap: r for _, condition in pieces for r in _relations(condition)}
-    crossings = {gap: found for gap in relations if (found := _crossings(gap)) is not None}
-    constants = {gap: _sign(gap) for gap in relations if not gap.variables}
-    return _Joiner(pieces, domain, crossings).join(constants)
+def continuous(pieces: Pieces, domain: Domain) -> Formula:
+    """The formula of the first piece whose condition holds. Raise InputError unless it is shown to be continuous."""
+    return _Joiner.of(pieces, domain)
+
+
+def with_seams(pieces: Pieces, domain: Domain | None) -> Formula:
+    """The same, however it jumps."""
+    return _Chooser.of(pieces, domain)
 
 
 def _relations(condition: Condition) -> Iterator[Relation]:
@@ -81,10 +87,19 @@ def _truth(condition: Condition, known: Known) -> bool | Relation:
 
 
 @dataclass(frozen=True)
-class _Joiner:
+class _Chooser:
+    """Finds which piece holds where, and writes that with `where`."""
+
     pieces: Pieces
-    domain: Domain
-    crossings: Mapping[Formula, list[Formula]]  # every zero of those gaps that are in one variable
+    domain: Any  # a Domain, if there are crossings
+    crossings: Mapping[Formula, list[Formula]]  # every zero of those gaps that are in one of the domain's variables
+
+    @classmethod
+    def of(cls, pieces: Pieces, domain: Domain | None) -> Formula:
+        gaps = dict.fromkeys(r.gap for _, condition in pieces for r in _relations(condition))
+        known = [gap for gap in gaps if gap.variables <= set(domain or ())]
+        crossings = {gap: found for gap in known if (found := _crossings(gap)) is not None}
+        return cls(pieces, domain, crossings).join({gap: _sign(gap) for gap in gaps if not gap.variables})
 
     def join(self, known: Known) -> Formula:
         for formula, condition in self.pieces:
@@ -110,12 +125,36 @@ class _Joiner:
             return self.join({**known, **{gap: _sign(_replaced(gap, x, at)) for gap in gaps}})
 
         between = [branch(_between(a, b)) for a, b in pairwise(cuts)]
-        if not between:
-            return branch(cuts[0])
+        return self.in_a_row(x, cuts, list(map(branch, cuts)), between) if between else branch(cuts[0])
+
+    def across(self, relation: Relation, known: Known) -> Formula:
+        """The branches on the two sides of a curve or surface, and on it."""
+        below, on, above = (self.join({**known, relation.gap: sign}) for sign in (-1, 0, 1))
+        return on if below is on is above else self.side_by_side(relation, below, on, above)
+
+    def in_a_row(self, x: Formula, cuts: list[Formula], at_cuts: list[Formula], between: list[Formula]) -> Formula:
+        branches, seams = at_cuts[:1], []
+        for (start, stop), inside, at_stop in zip(pairwise(cuts), between, at_cuts[1:], strict=True):
+            for seam, branch in ((Seam("<=", start), inside), (Seam("<", stop), at_stop)):
+                if branch is not branches[-1]:
+                    branches.append(branch)
+                    seams.append(seam)
+        return joined(x, branches, seams)
+
+    def side_by_side(self, relation: Relation, below: Formula, on: Formula, above: Formula) -> Formula:
+        left, right = relation.left, relation.right
+        rest = above if on is above else where_compared(left, "<=", right, on, above)
+        return rest if below is on else where_compared(left, "<", right, below, rest)
+
+
+class _Joiner(_Chooser):
+    """Writes it with min and max instead, or raises InputError."""
+
+    def in_a_row(self, x: Formula, cuts: list[Formula], at_cuts: list[Formula], between: list[Formula]) -> Formula:
         total, start = ZERO, None
-        for i, h in enumerate(cuts):
+        for i, (h, own) in enumerate(zip(cuts, at_cuts, strict=True)):
             sides = between[max(i - 1, 0) : i + 1]
-            if len({*sides, own := branch(h)}) > 1:
+            if len({*sides, own}) > 1:
                 edge = self.common_value([*sides, own], x, h)
                 if sides[0] is not sides[-1]:
                     total = _plus(total, self.confined(sides[0], x, {"max": start, "min": h}), edge)
@@ -134,7 +173,7 @@ class _Joiner:
         def rule(node: Formula, *args: Formula) -> Formula:
             if node.op != "limit":
                 return held() if node is x else rebuild(node, *args)
-            top, bottom = node.value.numerator, node.value.denominator
+            top, bottom = node.value.at(node.args[0]).args
             for h in singular_ends(node):
                 # Held at h, the quotient q would read 0/0 on a whole interval. Its slope from h does so at h alone.
                 edge = self.value(top / bottom, x, h)
@@ -149,11 +188,7 @@ class _Joiner:
         extended = extend(branch, self.domain.ranges).formula
         return fold([extended if any(map(singular_ends, walk([extended]))) else branch], rule)[0]
 
-    def across(self, relation: Relation, known: Known) -> Formula:
-        """Join the branches on the two sides of a curve or surface."""
-        below, on, above = (self.join({**known, relation.gap: sign}) for sign in (-1, 0, 1))
-        if below is on is above:
-            return on
+    def side_by_side(self, relation: Relation, below: Formula, on: Formula, above: Formula) -> Formula:
         for u, h, rising in _ways_to_solve(relation):
             with contextlib.suppress(InputError):
                 edge = self.common_value([below, on, above], u, h)
@@ -161,25 +196,14 @@ class _Joiner:
                 if a is b:
                     return a
                 return _plus(_replaced(a, u, apply("min", u, h)), _replaced(b, u, apply("max", u, h)), edge)
-        raise InputError(
-            f"the pieces {brief(below)} and {brief(above)} jump where {brief(relation.left)} ="
-            f" {brief(relation.right)}, or cannot be shown to meet there. f must be continuous;"
-            " if it is, write it with min, max or abs"
-        )
+        raise InputError("the pieces are not shown to meet")
 
     def common_value(self, branches: list[Formula], u: Formula, h: Formula) -> Formula:
-        place = f"{brief(u)} = {brief(h)}"
-        try:
+        with contextlib.suppress(Singular):
             first, *others = (self.value(branch, u, h) for branch in dict.fromkeys(branches))
-        except Singular:
-            raise InputError(f"no limit of a piece was found at {place}: f must be continuous") from None
-        for other in others:
-            if (jump := simplify(first - other)) is not ZERO:
-                doubt = "" if jump.op == "number" else ", or cannot be shown not to,"
-                raise InputError(
-                    f"f jumps{doubt} between {brief(first)} and {brief(other)} at {place}: it must be continuous"
-                )
-        return first
+            if all(simplify(first - other) is ZERO for other in others):
+                return first
+        raise InputError("the pieces are not shown to meet")
 
     def value(self, branch: Formula, u: Formula, h: Formula) -> Formula:
         """The branch at u = h, or its limit there."""
@@ -188,8 +212,8 @@ class _Joiner:
             if node.op != "limit":
                 return rebuild(node, *args)
             zeros = (zero for zero in node.value.zeros if args[0] is u and number(zero.at) is h)
-            parts = next(zeros, node.value)
-            return parts.numerator / parts.denominator
+            zero = next(zeros, None)
+            return zero.numerator / zero.denominator if zero else node.value.at(args[0])
 
         try:
             plain = simplify(value := _replaced(branch, u, h))

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from constructive.api.adapters.splines import is_spline, knot_range
 from constructive.claims.approximant import Approximant
 from constructive.claims.domain import NONE, Domain, Networks, variable_name
 from constructive.errors import InputError
@@ -61,9 +62,11 @@ def default_domain(
 ) -> Domain:
     """[0, 1] for each variable, in the declared order if there is one, and else in natural order.
 
+    A spline has the range of its knots instead.
     One function, or the formulas between them, must have all the variables: a parameter's name never adds one.
     Functions that are `compared` with each other may also be matched by position, where that has one reading.
     """
+    given = list(given)
     signatures = [_signature(item) for item in given]
     written = {name for s in signatures if s.kind == "formula" for name in s.names}
     written |= {name for text in inequalities for g in parse_inequality(text, None, networks) for name in g.variables}
@@ -88,7 +91,10 @@ def default_domain(
             f"the inputs are called {shown}, which may or may not be the same variables:"
             " use the same names throughout, or give a domain"
         )
-    return Domain(dict.fromkeys(names, (0, 1)), inequalities, networks)
+    ranges = {knot_range(item) for item in given if is_spline(item)}
+    if len(ranges) > 1:
+        raise InputError("the splines have different ranges: give a domain")
+    return Domain(dict.fromkeys(names, min(ranges, default=(0, 1))), inequalities, networks)
 
 
 def _signature(item: Any) -> _Signature:
@@ -98,6 +104,8 @@ def _signature(item: Any) -> _Signature:
             if item.names:
                 return _Signature("network", tuple(map(variable_name, item.names)))
         return _Signature("nameless", item.named(None).variables)
+    if is_spline(item):
+        return _Signature("nameless", ("x",))
     if is_function(item):
         if required := tuple(p.name for p in parameters(item) if p.default is p.empty):
             return _Signature("function", required)

@@ -7,7 +7,16 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from constructive.api.adapters.piecewise import ALWAYS, SIGNS, Condition, Junction, Pieces, Relation, piecewise
+from constructive.api.adapters.piecewise import (
+    ALWAYS,
+    SIGNS,
+    Condition,
+    Junction,
+    Pieces,
+    Relation,
+    continuous,
+    with_seams,
+)
 from constructive.claims.domain import Domain
 from constructive.errors import InputError
 from constructive.formula import Formula
@@ -18,39 +27,37 @@ MOST_PIECES = 256  # that are multiplied out
 
 @dataclass(frozen=True)
 class Stepped:
-    """Pieces that could not be joined, and why. The last of them holds wherever no other does."""
+    """Pieces that could not be joined without a seam. The last of them holds wherever no other does."""
 
     pieces: Pieces
-    objection: str
+    domain: Domain
 
 
 Value = Formula | Stepped
 
 
-def continuous(value: Value) -> Formula:
-    if isinstance(value, Stepped):
-        raise InputError(value.objection)
-    return value
+def as_formula(value: Value) -> Formula:
+    return with_seams(value.pieces, value.domain) if isinstance(value, Stepped) else value
 
 
-def choose(cases: Sequence[tuple[Value, Condition]], otherwise: Value, domain: Domain) -> Value:
-    """The value of the first case whose condition holds."""
+def choose(cases: Sequence[tuple[Value, Condition]], otherwise: Value | None, domain: Domain) -> Value:
+    """The value of the first case whose condition holds. Without an `otherwise`, one of them must."""
     pieces = [
         (formula, Junction("and", (condition, inner)))
-        for value, condition in [*cases, (otherwise, ALWAYS)]
+        for value, condition in ([*cases, (otherwise, ALWAYS)] if otherwise else cases)
         for formula, inner in _pieces(value)
     ]
     try:
-        return piecewise(pieces, domain)
-    except InputError as error:
-        return Stepped(pieces, str(error))
+        return continuous(pieces, domain)
+    except InputError:
+        return Stepped(pieces, domain) if otherwise else with_seams(pieces, domain)
 
 
 def combine(operation: Callable[..., Formula], values: Sequence[Value], domain: Domain) -> Value:
     """The operation, piece by piece."""
     choices = [_pieces(value) for value in values]
     if not 1 < math.prod(map(len, choices)) <= MOST_PIECES:
-        return operation(*map(continuous, values))
+        return operation(*map(as_formula, values))
     *cases, (last, _) = [
         (operation(*(formula for formula, _ in choice)), Junction("and", tuple(condition for _, condition in choice)))
         for choice in itertools.product(*choices)

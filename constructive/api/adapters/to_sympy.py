@@ -8,7 +8,10 @@ from typing import Any
 import sympy
 
 from constructive.claims.claim import Proposition
-from constructive.formula import Formula
+from constructive.errors import InputError
+from constructive.formula import Formula, variable
+from constructive.formula.closed import CLOSED_OPS, free_name, is_call, leading, opened
+from constructive.formula.printer import brief
 from constructive.formula.table import PRIMITIVES
 from constructive.formula.tree import ARITHMETIC, fold
 from constructive.formula.vectors import written_out
@@ -17,9 +20,23 @@ _RULES: dict[str, Callable[..., Any]] = ARITHMETIC | {
     "pi": lambda: sympy.pi,
     "pow": sympy.Pow,
     "diff": sympy.Derivative,
+    "step": lambda u: u >= 0,
     # To evaluate these SymPy compares the arguments, which is very slow and seldom succeeds.
     "min": lambda u, v: sympy.Min(u, v, evaluate=False),
     "max": lambda u, v: sympy.Max(u, v, evaluate=False),
+}
+_SPECIAL: dict[str, Callable[..., Any]] = {
+    "J": sympy.besselj,
+    "I": sympy.besseli,
+    "K": lambda _, m: sympy.elliptic_k(m),
+    "lgamma": lambda order, u: sympy.polygamma(order - 1, u) if order else sympy.loggamma(u),
+}
+_CALLS: dict[str, Callable[..., Any]] = {
+    "atan2": sympy.atan2,
+    "lambertw": sympy.LambertW,
+    "erfinv": sympy.erfinv,
+    "ndtri": lambda p: sympy.sqrt(2) * sympy.erfinv(2 * p - 1),
+    "ellipe": sympy.elliptic_e,
 }
 
 
@@ -37,6 +54,12 @@ def to_sympy(formulas: Sequence[Formula], symbols: Sequence[Any] = ()) -> list[A
         if node.op in ("number", "power"):
             value = sympy.Rational(node.value.numerator, node.value.denominator)
             return args[0] ** value if args else value
+        if node.op == "special":
+            return _SPECIAL[node.value.family](node.value.order, *args)
+        if is_call(node):
+            return _CALLS[node.value.name](*args[len(leading(node)) :])
+        if node.op in CLOSED_OPS:
+            return _closed(node, args, symbols)
         if node.op in _RULES:
             return _RULES[node.op](*args)
         special = PRIMITIVES[node.op].in_sympy
@@ -46,6 +69,17 @@ def to_sympy(formulas: Sequence[Formula], symbols: Sequence[Any] = ()) -> list[A
         return sympy.Add(*value) if isinstance(value, tuple) else value
 
     return [whole(value) for value in fold(formulas, rule)]
+
+
+def _closed(node: Formula, args: Sequence[Any], symbols: Sequence[Any]) -> Any:
+    if node.op == "root":
+        raise InputError(f"SymPy has no expression for {brief(node)}")
+    if node.op == "where":
+        first, second = to_sympy([body.formula for body in opened(node)], symbols)
+        return sympy.Piecewise((first, args[0]), (second, True))
+    t = free_name(node.value.bound, {*node.variables, *map(str, symbols)})
+    (integrand,) = to_sympy([opened(node, variable(t))[0].formula], symbols)
+    return sympy.Integral(integrand, (sympy.Symbol(t), *args[:2]))
 
 
 def conjunction(proposition: Proposition) -> Any:

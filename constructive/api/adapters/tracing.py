@@ -19,15 +19,15 @@ from typing import Any, NoReturn
 import numpy as np
 
 from constructive.api.adapters.agreement import first_difference
-from constructive.api.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation, piecewise
+from constructive.api.adapters.piecewise import ALWAYS, NEVER, SIGNS, Condition, Junction, Relation
 from constructive.api.adapters.signatures import is_sympy, parameters
-from constructive.api.adapters.steps import Value, choose, combine, continuous, step
+from constructive.api.adapters.steps import Value, as_formula, choose, combine, step
 from constructive.claims.domain import Domain, approximate
 from constructive.claims.inputs import input_order, untracked
 from constructive.errors import InputError, OutOfTime
 from constructive.formula import Formula, parse, variable
 from constructive.formula.decimals import as_typed
-from constructive.formula.names import CALLABLE, call
+from constructive.formula.names import OF_NUMBERS, bessel, call, lambert
 from constructive.formula.tree import ONE, PI, ZERO, E, apply
 from constructive.runtime.budget import Deadline
 from constructive.runtime.display import shortened
@@ -44,7 +44,9 @@ _ARITHMETIC: dict[str, Callable[..., Formula]] = {
     "reciprocal": lambda u: 1 / u,
     "logaddexp": lambda u, v: apply("log", E**u + E**v),
     "logit": lambda u: apply("log", u / (1 - u)),
-    "ndtr": lambda u: (1 + apply("erf", u / apply("sqrt", 2))) / 2,
+    "jv": lambda order, u: bessel("j", order, u),
+    "iv": lambda order, u: bessel("i", order, u),
+    "_lambertw": lambda u, branch, tolerance: lambert(u, branch),
     "xlogy": lambda u, v: u * apply("log", v),
     "entr": lambda u: -u * apply("log", u),
     **dict.fromkeys(("deg2rad", "radians"), lambda u: u * PI / 180),
@@ -132,7 +134,7 @@ def _place(error: Exception) -> str:
 
 
 def _formula(value: object) -> Formula:
-    return continuous(_value(value))
+    return as_formula(_value(value))
 
 
 def _objects(operand: Any) -> Any:
@@ -213,7 +215,7 @@ class _Tracer:
             return step(_formula(operands[0]), -ONE, ZERO, self.domain)
         if name == "heaviside":
             return step(_formula(operands[0]), ZERO, _value(operands[1]), self.domain)
-        if name not in _ARITHMETIC and name not in CALLABLE:
+        if name not in _ARITHMETIC and name not in OF_NUMBERS:
             self.refuse(f"the operation {name} is not one that formulas have")
         operation = _ARITHMETIC.get(name) or functools.partial(call, name)
         return combine(operation, [_value(operand) for operand in operands], self.domain)
@@ -221,9 +223,8 @@ class _Tracer:
     def select(self, default: Any, *cases: Any) -> Value:
         """`cases` are conditions and values in turn. A default of NaN, as SymPy's lambdify writes, is none."""
         pieces = [(_value(v), _condition(c)) for c, v in zip(cases[::2], cases[1::2], strict=True)]
-        if isinstance(default, float) and math.isnan(default):
-            return piecewise([(continuous(value), condition) for value, condition in pieces], self.domain)
-        return choose(pieces, _value(default), self.domain)
+        is_none = isinstance(default, float) and math.isnan(default)
+        return choose(pieces, None if is_none else _value(default), self.domain)
 
 
 def _interpolated(x: Any, xp: Any, fp: Any) -> Any:
@@ -340,6 +341,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
             np.clip: _clip,
             np.interp: _interpolated,
             np.sinc: lambda x: np.sin(np.pi * x) / (np.pi * x),
+            np.real: lambda val: val,
             np.polyval: lambda p, x: functools.reduce(lambda total, c: total * x + c, p),
             np.zeros_like: lambda a, dtype=None: 0,
             np.ones_like: lambda a, dtype=None: 1,
@@ -352,6 +354,8 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __getattr__(self, name: str) -> Any:
         """On an array of objects, np.sin calls each element's method `sin`."""
+        if name == "real":  # scipy.special.lambertw gives a complex number
+            return self
         if name == "clip":
             return functools.partial(_clip, self)
         if isinstance(ufunc := vars(np).get(name), np.ufunc):
@@ -375,7 +379,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
         )
 
     def __int__(self) -> NoReturn:
-        self.tracer.refuse("int() or round() is not continuous")
+        self.tracer.refuse("int() or round() jumps without end: write the pieces with np.where")
 
     def __round__(self, digits: int | None = None) -> NoReturn:
         self.__int__()

@@ -26,6 +26,7 @@ from constructive.runtime.multiprecision import fraction
 Enclosures = tuple[TaylorModel | None, Interval]
 
 _CLIPPED = apply("min", apply("max", variable("y"), variable("low")), variable("high"))
+_STEP = variable("y") - variable("h") / variable("slope")
 _TRIALS = (Fraction(1, 2), Fraction(1, 4), Fraction(3, 4))  # tuned: where in its interval a root is looked for
 
 
@@ -124,18 +125,36 @@ def _root(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value],
     span = _root_range(closure, boxes, low.range, high.range)
     modeller.work += 2000
     try:
-        # Newton's method on polynomials gives the guess. It need not be right.
-        guess = _polynomial_of(TaylorModel.constant(space, span))
-        for _ in range(space.degree.bit_length() + 1):
-            guess = _polynomial_of(modeller.inner(newton_step(closure), {**parameters, closure.bound: guess}).model)
-        y = modeller.inner(_CLIPPED, {"y": guess, "low": low, "high": high})
-        residual = modeller.inner(closure.formulas[0], {**parameters, closure.bound: y})
-        slope = evaluate(slope_in_bound(closure), {**boxes, closure.bound: y.range | span}, space.prec)
-        return y.model - TaylorModel.constant(space, residual.range / slope, residual.model.steepest_axis()), span
+        y = modeller.inner(_CLIPPED, {"y": _guess(closure, modeller, parameters, span), "low": low, "high": high})
+        h = modeller.inner(closure.formulas[0], {**parameters, closure.bound: y})
+        between = y.range | span
+        distance = h.range / evaluate(slope_in_bound(closure), {**boxes, closure.bound: between}, space.prec)
+        xi = y.model - TaylorModel.constant(space, distance | Interval.of(0, space.prec), h.model.steepest_axis())
     except Unbounded:
         return None, span
+    # That encloses the root too. With it for ξ, the same step is about twice as sharp.
+    with contextlib.suppress(Unbounded):
+        slope = modeller.inner(
+            slope_in_bound(closure), {**parameters, closure.bound: Value(xi, xi.range().within(between))}
+        )
+        sharper = modeller.inner(_STEP, {"y": y, "h": h, "slope": slope}).model
+        return min(xi, sharper, key=lambda model: model.log2_remainder), span
+    return xi, span
 
 
-def _polynomial_of(model: TaylorModel) -> Value:
-    polynomial = TaylorModel(model.space, model.terms, 0, model.scale)
+def _guess(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value], span: Interval) -> Value:
+    """A polynomial near the root, by Newton's method with rising degrees. It need not be right."""
+    half = (modeller.space.degree + 1) // 2
+    guess = TaylorModel.constant(modeller.space, span)
+    for degree in [1, 1, *(-(-half >> k) for k in reversed(range((half - 1).bit_length())))]:
+        lower = modeller.space._replace(degree=degree)
+        variables = {name: _polynomial_of(value.model, lower) for name, value in parameters.items()}
+        guess = modeller.inner(
+            newton_step(closure), {**variables, closure.bound: _polynomial_of(guess, lower)}, lower
+        ).model
+    return _polynomial_of(guess, modeller.space)
+
+
+def _polynomial_of(model: TaylorModel, space: Space) -> Value:
+    polynomial = TaylorModel(space, {key: c for key, c in model.terms.items() if key < space.key_bound}, 0, model.scale)
     return Value(polynomial, polynomial.range())

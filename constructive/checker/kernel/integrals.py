@@ -6,6 +6,7 @@ import functools
 import math
 import operator
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from constructive.checker.kernel.formulas import Modeller, Value
@@ -15,7 +16,9 @@ from constructive.formula import variable
 from constructive.formula.closed import Closure
 
 _ALONG = variable("a") * (1 - variable("s")) + variable("b") * variable("s")
-_BLIND_DEPTH = 6  # tuned: to which a panel is halved though it has no model
+# Tuned. These affect speed and sharpness, never the truth of a model.
+_SPARE_BITS = 48  # that a cell's precision has beyond the accuracy that is wanted
+_BLIND_DEPTH = 6  # to which a panel is halved though it has no model
 
 
 class _Panel(NamedTuple):
@@ -52,13 +55,21 @@ def integral(
         return _Panel(depth, number, g.model)
 
     panels = [panel(0, 0)]
+    most_panels = space.prec // 2 if axis else space.prec
+    bits = max(space.prec - _SPARE_BITS, space.prec // 2) if axis else space.prec
     while True:
         worst = max(panels, key=lambda part: (part.log2_error, part.depth))
-        if worst.model and (worst.model.split_axis != axis or len(panels) >= space.prec // 2):
-            break
+        if worst.model:
+            is_sharp = worst.log2_error < max(part.model.log2_mag - part.depth for part in panels if part.model) - bits
+            if is_sharp or worst.model.split_axis != axis or len(panels) >= most_panels:
+                break
         panels.remove(worst)
         panels += [panel(worst.depth + 1, 2 * worst.number + upper) for upper in (0, 1)]
-    model = (b.model - a.model) * functools.reduce(operator.add, (_integrated(part, space) for part in panels))
+    mean = functools.reduce(operator.add, (_integrated(part, space) for part in panels))
+    if mean.split_axis == axis:  # Only the hint changes: more bits bring more panels, and smaller cells need fewer.
+        varying = (value.model.steepest_axis() for value in (*parameters.values(), a, b) if not is_sharp)
+        mean = replace(mean, split_axis=next((j for j in varying if j is not None), None))
+    model = (b.model - a.model) * mean
     return model, model.range()
 
 
@@ -85,5 +96,4 @@ def _integrated(panel: _Panel, space: Space) -> TaylorModel:
             other_axes = ((model.space.degree_of(key) - k) << degree_place) + key % (1 << degree_place)
             terms[other_axes] = terms.get(other_axes, 0) + c // (k + 1)
     floors = len(model.terms)
-    split_axis = model.split_axis if model.split_axis != space.axes else None
-    return TaylorModel(space, terms, model.remainder + floors, model.scale - panel.depth, split_axis).rounded()
+    return TaylorModel(space, terms, model.remainder + floors, model.scale - panel.depth, model.split_axis).rounded()

@@ -86,8 +86,11 @@ def test_the_default_domain_has_the_symbols():
 @pytest.mark.parametrize(
     ("expression", "said"),
     [
-        (sp.gamma(x), "gamma"),
-        (sp.sign(x) * y, "at x = 0"),
+        (sp.zeta(x), "zeta"),
+        (sp.besselj(2, x), "order 0 or 1"),
+        (sp.LambertW(x, -1), "branch 0"),
+        (sp.Integral(sp.Symbol("t", positive=True), (sp.Symbol("t", positive=True), -1, 1)), "assumes"),
+        (sp.Integral(x, (x, 0, sp.oo)), "oo"),
         (sp.Function("sin")(x), "undefined function sin"),
         (sp.I * x, "SymPy's I"),
         (x + sp.oo, "oo"),
@@ -97,11 +100,10 @@ def test_the_default_domain_has_the_symbols():
         (sp.Symbol("z"), "z has no range"),
         (sp.Integer(10) ** 5000, "limit"),
         (sp.Piecewise((x, x < 1)), "do not cover"),
-        (sp.Piecewise((x, x < 1), (y, True)), "at x = 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_no_real_continuous_formula_is_named(expression, said):
+def test_what_is_no_real_formula_is_named(expression, said):
     with pytest.raises(InputError, match=said):
         problem_of(expression, PLANE)
 
@@ -119,3 +121,29 @@ def test_a_threshold_that_cancels_is_placed_rightly_or_refused():
     assert larger(150).formulas[0].variables == {"x"}
     with pytest.raises(InputError, match="sign"):
         larger(400)
+
+
+T, U = sp.symbols("t u")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        sp.besselj(0, x) + sp.besseli(1, y),
+        sp.LambertW(x) * sp.erfinv(y),
+        sp.gamma(x) - sp.loggamma(y) + sp.atan2(x, -y),
+        sp.elliptic_k(x) + sp.elliptic_e(y) + sp.elliptic_e(x, y) + sp.elliptic_f(x, y),
+        sp.Integral(sp.exp(-y * T**2), (T, 0, x)),
+        sp.Integral(x * y, (x, y, x + 1)),
+        sp.Integral(T * sp.cos(U * x), (U, 0, T), (T, 0, y)),
+        sp.Integral(sp.Piecewise((T, x > T), (2, True)), (T, 0, 1)),
+        sp.Piecewise((x, x < sp.Rational(1, 2)), (y + 2, True)),
+        sp.Piecewise((1, x * y <= sp.Rational(1, 8)), (0, True)) + sp.sign(x - y),
+    ],
+    ids=str,
+)
+def test_special_functions_integrals_and_jumps_keep_their_values(expression):
+    problem = problem_of(expression, {"x": (0.125, 0.875), "y": (0.125, 0.875)})
+    for point in [(0.5, 0.25), (0.25, 0.25), (0.75, 0.5)]:
+        true = expression.subs(dict(zip((x, y), map(sp.Rational, point), strict=True))).doit()
+        assert problem.sample(np.array([point]))[0, 0] == pytest.approx(float(true), rel=1e-9)

@@ -4,7 +4,6 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive import InputError
 from constructive.api.adapters import problem_of
 
 PLANE = {"x": (-2, 2), "y": (-1, 1)}
@@ -32,13 +31,8 @@ def value(tree, **variables):
 
 @settings(max_examples=200)
 @given(TREES, LEAVES)
-def test_pieces_are_refused_or_keep_every_value_also_on_their_boundaries(tree, factor):
+def test_pieces_keep_every_value_also_on_their_boundaries(tree, factor):
     def function(x, y):
         return value((operator.mul, tree, factor), x=x, y=y)
 
-    try:
-        problem = problem_of(function, PLANE)
-    except InputError as error:
-        assert "jump" in str(error)
-    else:
-        assert (problem.sample(GRID.T)[:, 0] == function(*GRID)).all()
+    assert (problem_of(function, PLANE).sample(GRID.T)[:, 0] == function(*GRID)).all()

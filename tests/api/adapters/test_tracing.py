@@ -219,7 +219,9 @@ def iterated(x):
         (lambda x: np.floor(x), "floor"),
         (lambda x: x % 1, "remainder"),
         (lambda x: round(x), "round"),
-        (lambda x: scipy.special.gamma(x), "gamma"),
+        (lambda x: scipy.special.zeta(x), "zeta"),
+        (lambda x: scipy.special.jv(2, x), "order 0 or 1"),
+        (lambda x: scipy.special.lambertw(x, -1), "branch 0"),
         (lambda x: x - np.mean(x), r"np\.mean"),
         (lambda x: x.sum(), r"\.sum"),
         (lambda x: x * 1j, "real"),
@@ -235,18 +237,50 @@ def iterated(x):
         (lambda x: x * ((x >= 0) + (x >= -1)), r"True \+ True"),
         (lambda x: x * ((x >= 0) * (x < 3) + (x >= -1)), r"True \+ True"),
         (lambda x: x + np.full_like(x, 0.5, dtype=int), "floats"),
-        (lambda x: np.where(x < 0.5, x, 1), "jumps between 0.5 and 1 at x = 0.5"),
-        (lambda x: np.where(x == 0, 2, np.sin(x) / x), "jumps .* at x = 0"),
-        (lambda x: np.where(x > -2, 1, 0), "jumps .* at x = -2"),
-        (lambda x: np.where(x < 1, x, x + 1e-30), "jumps"),
-        (lambda x: np.where(x > 0, 1 / x, 0), "no limit .* at x = 0"),
-        (lambda x: np.where(np.sin(x) > 0.5, 1, x), r"where sin\(x\) = 0.5"),
-        (lambda x: 1 + (x > 0), "jumps"),
-        (lambda x: np.sign(x) * (x + 1), "jumps .* at x = 0"),
-        (lambda x: np.sign(x) ** 2, "jumps .* at x = 0"),
         (lambda x: np.interp(x, [1, 0], [0, 1]), "increase"),
     ],
 )
 def test_what_cannot_be_traced_is_named(function, said):
     with pytest.raises(InputError, match=said):
         problem_of(function, LINE)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.where(x < 0.5, x, 1),
+        lambda x: np.where(x <= 0.5, x, 1),
+        lambda x: np.where(x > -2, 1, 0),
+        lambda x: np.where(x < 1, x, x + 2.0**-40),
+        lambda x: np.where(np.sin(x) > 0.5, 1, x),
+        lambda x: np.piecewise(x, [x <= 0, x > 0], [1, lambda u: u]),
+        lambda x: 1 + (x > 0),
+        lambda x: np.sign(x) * (x + 1),
+        lambda x: np.sign(x) ** 2,
+        lambda x: np.exp(np.heaviside(x, 0.25)),
+    ],
+)
+def test_pieces_that_jump_keep_every_value_also_on_their_seams(function):
+    x = np.linspace(-2, 2, 17)
+    assert (problem_of(function, LINE).sample(x[:, None])[:, 0] == function(x)).all()
+
+
+@pytest.mark.parametrize(
+    ("function", "text"),
+    [
+        *((getattr(scipy.special, name), f"{name}(x)") for name in ("erfinv", "ndtri", "ellipe", "ellipk", "lambertw")),
+        *((getattr(scipy.special, name), f"{name}(x)") for name in ("j0", "j1", "i0", "i1")),
+        (scipy.special.gammaln, "lgamma(x)"),
+        (scipy.special.gamma, "exp(lgamma(x))"),
+        (lambda x: scipy.special.lambertw(2 * x).real, "lambertw(2*x)"),
+        (lambda x: scipy.special.jv(1, x) + scipy.special.iv(0, x), "j1(x) + i0(x)"),
+        (lambda x: np.arctan2(x, 2), "atan2(x, 2)"),
+    ],
+)
+def test_special_functions_are_traced(function, text):
+    assert problem_of(function, {"x": (0.1, 0.9)}).function == text
+
+
+def test_a_function_is_told_from_a_variable_of_its_name():
+    problem = problem_of(lambda x, gamma: gamma * scipy.special.j0(x + 1), {"x": (0, 1), "gamma": (0, 1), "j0": (0, 1)})
+    assert problem.function == "gamma*special.j0(x + 1)"

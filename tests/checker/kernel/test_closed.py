@@ -1,0 +1,56 @@
+from fractions import Fraction
+
+import numpy as np
+import oracle
+import pytest
+from checking import between, ends, extremes, modeller, place, remainder
+from closed_forms import CASES, DERIVED, name_of
+from flint import arb
+
+from constructive.checker.kernel.functions import evaluate
+from constructive.checker.kernel.intervals import Interval, Unbounded
+from constructive.checker.kernel.models import Space
+from constructive.formula import parse
+
+PLACES = [(-1, -1), (1, 1), (1, -1), (0, 0), (Fraction(5, 16), Fraction(-3, 4))]
+TINY = arb(2) ** -300
+
+
+def assert_within(true, low, high):
+    """A central difference has no sharp ball, so its own error is allowed for."""
+    assert true.rad() < TINY
+    assert not true.mid() + TINY < oracle.ball(low) and not true.mid() - TINY > oracle.ball(high)
+
+
+@pytest.mark.parametrize(("case", "by"), [(case, "") for case in CASES] + DERIVED[::3], ids=name_of)
+def test_models_and_ranges_hold_the_true_value_and_shrink_with_the_cell(case, by):
+    rng, formula = np.random.default_rng(len(case.text)), case.formula(by)
+    for share, space in [(1 / 2, Space(2, 2, 24)), (1 / 16, Space(2, 3, 40)), (2.0**-12, Space(2, 4, 60))]:
+        box = case.cell(rng, share)
+        try:
+            model, span = modeller(space, box)(formula)
+        except Unbounded:
+            assert share > 0.01
+            continue
+        for s in PLACES:
+            true = case.at(*place(box, s).values(), by)
+            assert_within(true, *extremes(model, s))
+            assert_within(true, *ends(span))
+    assert remainder(model) < (1e-3 if case.jumps else 1e-5) * (1 + abs(ends(span)[1]))
+
+
+@pytest.mark.parametrize("case", CASES, ids=name_of)
+def test_a_value_at_a_point_has_nearly_all_its_bits(case):
+    x, y = case.span[0] + Fraction(7, 16) * Fraction(case.span[1] - case.span[0]), Fraction(3, 8)
+    low, high = ends(evaluate(case.formula(), {"x": Interval.of(x, 70), "y": Interval.of(y, 70)}, 70))
+    assert_within(case.at(x, y), low, high)
+    assert high - low < 2.0**-45 * (1 + abs(high))
+
+
+@pytest.mark.parametrize(
+    ("text", "low", "high"),
+    [("lgamma(x)", 0, 1), ("ellipk(x)", 0, 1), ("j0(x)", 0, 1002), ("integral(1/t, t, x, 1)", -1, 0.5)],
+)
+def test_where_there_may_be_no_value_nothing_is_said(text, low, high):
+    with pytest.raises(Unbounded):
+        evaluate(parse(text), {"x": between(low, high, 60)}, 60)

@@ -1,0 +1,82 @@
+import numpy as np
+import oracle
+import pytest
+from closed_forms import CASES, DERIVED, name_of
+from flint import arb
+
+from constructive.formula import parse
+from constructive.prover.enclose import Interval, evaluate
+from constructive.prover.enclose.basis import basis
+from constructive.prover.enclose.formulas import Modeller, Value
+from constructive.prover.enclose.model import TaylorModel
+from constructive.prover.enclose.rounding import ieee
+
+SHARES = [1, 1 / 4, 1 / 16, 1 / 16, 1 / 128, 2.0**-30]
+PLACES = [(-1, -1), (1, 1), (1, -1), (0, 0), (0.3125, -0.75)]
+TINY = arb(2) ** -300
+
+
+def assert_within(true, low, high):
+    """A central difference has no sharp ball, so its own error is allowed for."""
+    assert true.rad() < TINY
+    assert not true.mid() + TINY < low and not true.mid() - TINY > high
+
+
+def enclosures(formula, centre, radius, degree):
+    terms = basis(2, degree)
+    with ieee():
+        boxes = {name: Interval(c - r, c + r) for name, c, r in zip("xy", centre, radius, strict=True)}
+        variables = {
+            name: Value(TaylorModel.axis(terms, j, centre[j], radius[j]), boxes[name]) for j, name in enumerate("xy")
+        }
+        return Modeller(terms, variables)(formula)[0].model, evaluate(formula, boxes)
+
+
+@pytest.mark.parametrize(("case", "by"), [(case, "") for case in CASES] + DERIVED, ids=name_of)
+def test_models_and_ranges_hold_the_true_value_and_shrink_with_the_cell(case, by):
+    rng = np.random.default_rng(len(case.text))
+    boxes = [case.cell(rng, share) for share in SHARES]
+    centre, radius = np.array([list(box.values()) for box in boxes], float).transpose(2, 1, 0)
+    model, plain = enclosures(case.formula(by), centre, radius, degree=2 if by == "xy" else 5)
+    model = model + TaylorModel.constant(model.support.basis, Interval(0 * centre[0], 0 * centre[0]))  # a column each
+    exponents = model.support.basis.exponents[model.support.rows]
+    for cell in range(len(boxes)):
+        for u in PLACES:
+            x, y = (arb(c) + arb(r) * s for c, r, s in zip(centre[:, cell], radius[:, cell], u, strict=True))
+            if by and (x == 0 or x * y == 0):  # the reference would be asked for a value outside its domain
+                continue
+            true = case.at(x, y, by)
+            assert_within(true, *(np.broadcast_to(end, len(boxes))[cell] for end in (plain.lo, plain.hi)))
+            if model.remainder[cell] < np.inf:
+                error = true - oracle.polynomial(model.coefficients[:, cell], exponents, u)
+                assert_within(error, -model.remainder[cell], model.remainder[cell])
+    size = 1 + abs(model.coefficients[0, -1])
+    assert model.remainder[-1] < (1e-6 if case.jumps or by else 1e-10) * size
+    assert np.ravel(plain.hi - plain.lo)[-1] < 1e-4 * size
+
+
+@pytest.mark.parametrize("case", CASES, ids=name_of)
+def test_a_value_at_a_point_is_sharp(case):
+    x = np.linspace(*case.span, 8)
+    value = evaluate(case.formula(), {"x": Interval(x, x), "y": Interval(np.float64(0.375), np.float64(0.375))})
+    for point, low, high in zip(x, value.lo, value.hi, strict=True):
+        assert_within(case.at(point, 0.375), low, high)
+        assert high - low < 1e-11 * (1 + abs(high))
+
+
+@pytest.mark.parametrize(
+    ("text", "low", "high"),
+    [
+        ("lgamma(x)", 0, 1),
+        ("ellipk(x)", 0, 1),
+        ("j0(x)", 0, 1002),
+        ("integral(1/t, t, x, 1)", -1, 0.5),
+        ("where(log(x) < 0, 1, 2)", -1, 0.5),
+        ("where(x < 1, 1/x, 2)", -1, 2),
+    ],
+)
+def test_where_there_may_be_no_value_nothing_is_said(text, low, high):
+    centre, radius = np.array([[(low + high) / 2], [0.0]]), np.array([[(high - low) / 2], [1.0]])
+    model, plain = enclosures(parse(text), centre, radius, 4)
+    assert not model.remainder < np.inf
+    assert np.isnan(plain.lo) and np.isnan(plain.hi)
