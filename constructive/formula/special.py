@@ -79,7 +79,7 @@ class Special(NamedTuple):
         if self.family == "lgamma":
             return _stirling(self.order, bits)
         if self.family == "K":
-            lopsided = max(1 - low, (1 - high) ** -1)  # the larger of 1 − t and its reciprocal, at most
+            lopsided: Fraction = max(1 - low, 1 / (1 - high))  # the larger of 1 − t and its reciprocal, at most
             return _mean_iteration(math.ceil(lopsided).bit_length(), bits)
         return _midpoint_rule(self, math.ceil(max(-low, high, 1)), bits)
 
