@@ -99,16 +99,14 @@ class Fitter:
         every = sorted({term for own in terms for term in own})
         places = [[every.index(term) for term in own] for own in terms]
         of_terms = jets_of(form.vector(every), margins, deadline)
-        is_required = np.array(list(map(bool, requirements.sources)))[:, None]
+        is_required = np.array(list(map(bool, requirements.sources)))
         jets, conditions = margins.of_f, Conditions(basis[:0], values[:0])
         for _ in range(_LINEARISATIONS):
             slopes, loads = margins.slopes(jets) / margins.scales[:, None], margins.loads(jets)
             columns = Model(margins, slopes, loads.ravel()).columns(of_terms)
             rows = -np.vstack([columns[k, own] for k, own in enumerate(places)]).T
             heights = (loads - (slopes * jets).sum(axis=1)).ravel()
-            # A load that no coefficient moves may stay at 1, as that of G(0) >= 0 does for an odd G.
-            counts = is_required & (rows.any(axis=1) | (heights > 1)).reshape(loads.shape)
-            kept = counts.ravel()
+            kept = np.repeat(is_required, loads.shape[1])
             conditions = Conditions(
                 np.vstack([conditions.rows, rows[kept]]), np.append(conditions.heights, heights[kept])
             )
@@ -117,7 +115,7 @@ class Fitter:
             jets = np.array(
                 [coefficients[k] @ row[places[k]] for k, row in zip(requirements.outputs, of_terms, strict=True)]
             )
-            load = float(margins.loads(jets)[counts].max(initial=0))
+            load = float(margins.loads(jets)[is_required].max(initial=0))
             if load <= goal.margin or (conditions.heights - conditions.rows @ joint).max() > goal.margin:
                 break
         return coefficients, load

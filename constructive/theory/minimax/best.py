@@ -23,13 +23,14 @@ from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, variable
 from constructive.formula.decimals import float_above
+from constructive.formula.derivative import has_jumps
 from constructive.formula.exact import expand
 from constructive.formula.parser import as_parsed
 from constructive.prover import maximise
 from constructive.runtime.budget import Deadline, report, time_limit
 from constructive.runtime.display import Facts
 from constructive.theory.bounds import tolerances
-from constructive.theory.minimax.lower import lower_bound, samples_of
+from constructive.theory.minimax.lower import NO_BOUND, lower_bound, samples_of
 from constructive.theory.minimax.polynomial import Polynomial
 from constructive.theory.minimax.region import Missed, Region
 from constructive.theory.minimax.remez import Remez
@@ -40,7 +41,8 @@ from constructive.theory.minimax.weighting import Weighted, callable_in, weighte
 from constructive.theory.tables import Described
 
 _MOST_BITS = 2048
-_DEEPEST = 6  # tuned: halvings of the range, after which an error does not count as smooth
+_PROVERS_NOISE = 256  # tuned: times that of the exchange, which the prover needs as room
+_DEEPEST = 6  # tuned: halvings of the range, after which the error of a low degree does not count as smooth
 
 
 @dataclass(frozen=True, repr=False)
@@ -236,7 +238,7 @@ def _least_error(remez: Remez, parity: int | None) -> Solved:
         points += [] if parity is None else [-x for x in points]
         samples = samples_of(error, remez.polynomial, points, region, remez.precision + 64, deadline)
         # The bound is over all the powers, so that nothing rests on the symmetry.
-        lower = lower_bound(samples, error.powers, parity, deadline)
+        lower = NO_BOUND if remez.top <= remez.atol / 2 else lower_bound(samples, error.powers, parity, deadline)
         if not _is_narrow(remez, lower, remez.top, share=Fraction(1, 2)):
             if parity is not None and remez.precision > FLOAT:
                 raise _Asymmetric
@@ -253,6 +255,8 @@ def _least_error(remez: Remez, parity: int | None) -> Solved:
                 )
             remez.sharpen()
     hint = "choose a larger rtol or atol" if remez.atol else "if it may be zero, give atol"
+    if has_jumps([error.target, error.weight]):
+        hint = "if f or the weight jumps, cut a gap around that place with where"
     raise NotReached(f"the least error could not be enclosed so tightly: {hint}")
 
 
@@ -263,13 +267,15 @@ def _largest_error(remez: Remez, lower: Fraction) -> tuple[Fraction | None, Arra
     """
     domain, deadline = remez.region.domain, remez.deadline
     formula = remez.error.error(remez.polynomial.formula(variable(remez.error.name)))
+    suits_prover = remez.precision == FLOAT and remez.tolerance > _PROVERS_NOISE * remez.residual.noise
     if remez.tolerance and not domain.constraints:
-        bound, plan = remez.top + remez.tolerance * 3 / 8, plan_for(remez.error.powers[-1], remez.precision)
-        deepest = 0 if remez.precision == FLOAT else _DEEPEST  # where float64 will do, the prover beats several models
+        degree = remez.error.powers[-1]
+        bound, plan = remez.top + remez.tolerance * 3 / 8, plan_for(degree, remez.precision)
+        deepest = 0 if suits_prover else _DEEPEST + degree // 16  # the prover is quicker than several models
         if is_bounded(domain, formula, bound, remez.tolerance / 8, plan, deepest, deadline):
             return bound, np.empty((0, 1))
     rtol, atol = float(remez.rtol * 9 / 20), float(remez.atol * 9 / 20)
-    if remez.precision == FLOAT:
+    if suits_prover:
         attempt = maximise(domain, [formula], rtol, atol, deadline, two_sided=True)
         deadline.enforce()
         if attempt.outcome.lower[0] > remez.top + remez.tolerance / 4:

@@ -66,6 +66,10 @@ def test_requirements_are_met():
     assert (checked("exp(x)", 1e-4, BOTH_SIDES, require="G >= f")(x) >= np.exp(x)).all()
 
 
+def test_a_requirement_may_break_the_symmetry():
+    assert checked("sin(x)", 1e-4, BOTH_SIDES, require="G(0) >= 0")(0.0) > 0
+
+
 def test_smallest_gives_up_terms():
     usual, sparse = (checked("cos(x)", 1e-6, smallest=smallest).network for smallest in (False, True))
     assert usual.degree == sparse.degree and len(sparse.powers) < len(usual.powers)

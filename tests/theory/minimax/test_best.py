@@ -69,6 +69,15 @@ def test_an_error_that_may_be_zero_needs_atol():
     assert best.lower == 0 and best.upper <= 1e-30
 
 
+def test_a_degree_far_beyond_atol_needs_no_lower_bound():
+    assert cn.best_polynomial("exp(x)", 80, BOTH_SIDES, atol=1e-12).error in cn.Enclosure(0, 1e-12)
+
+
+def test_a_jump_is_named():
+    with pytest.raises(cn.NotReached, match="jumps"):
+        cn.best_polynomial("where(x < 0.3, x, x + 0.1)", 3)
+
+
 @pytest.mark.parametrize(
     ("f", "degree", "options", "reason"),
     [
