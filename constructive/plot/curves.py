@@ -66,8 +66,15 @@ class Slice:
         ax.plot(x, g[:, output], color=BLUE, linewidth=1.5, label=names[1], marker=_dots(g[:, output]), markersize=4)
         if scene.witness is not None:
             ax.axvline(scene.worst[self.axis], ymax=0.75, color=RED, linestyle=":", label="witness")
+        self._keep_in_proportion(ax, output)
         self._finish(ax, "Function and network", "value")
         legend(ax)
+
+    def _keep_in_proportion(self, ax: Axes, output: int) -> None:
+        """Where f hardly moves along a slice, the axis would magnify a small error until G looked unlike f."""
+        scene, (low, high) = self.scene, ax.get_ylim()
+        if len(scene.free) > 1 and (lacking := scene.spans[output] / 4 - (high - low)) > 0:
+            ax.set_ylim(low - lacking / 2, high + lacking / 2)
 
     def neurons(self, ax: Axes, output: int) -> None:
         scene, x = self.scene, self.samples[0]
@@ -95,13 +102,17 @@ class Slice:
             terms -= terms[:, :1]
         for term in terms:
             ax.plot(x, term, color=BLUE if term.sum() >= 0 else RED, linewidth=1.2, alpha=0.8)
-        self._finish(ax, count, "rise of each " * steps + f"term of {scene.named('G', output)}")
+        self._finish(
+            ax,
+            count + ", a curve for each" * (network.neurons > 1),
+            "rise of each " * steps + f"term of {scene.named('G', output)}",
+        )
 
     def error(self, ax: Axes, output: int) -> None:
         scene, (x, f, g) = self.scene, self.samples
         error = scene.errors(f, g)[:, output]
         width = 1.5 if scene.network.neurons < 100 else 0.5
-        ax.plot(x, error, color=BLUE, linewidth=width, marker=_dots(error), label="sampled", zorder=3)
+        ax.plot(x, error, color=BLUE, linewidth=width, marker=_dots(error), label="error", zorder=3)
         if scene.band is not None:
             for sign, name in ((1, f"±{scene.band_name}"), (-1, None)):
                 ax.axhline(

@@ -38,6 +38,13 @@ class _Panel(NamedTuple):
     draw: Callable[[Axes], None]
 
 
+class _DrawnAxes(np.ndarray):
+    """An array of Axes that a notebook does not print, since it shows their picture."""
+
+    def _ipython_display_(self) -> None:
+        pass
+
+
 def plot(
     subject: Any,
     ax: Any = None,
@@ -57,7 +64,8 @@ def plot(
     Curves and colours are samples. Only what the picture calls proved is proved: a certificate's claim is proved
     again for it, within `timeout` seconds.
     """
-    return draw(subject, ax, shown_figure, panels=panels, outputs=outputs, variables=variables, timeout=timeout)
+    axes = draw(subject, ax, shown_figure, panels=panels, outputs=outputs, variables=variables, timeout=timeout)
+    return axes.view(_DrawnAxes)
 
 
 def draw(

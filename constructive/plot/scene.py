@@ -108,15 +108,25 @@ class Scene:
         return points
 
     @functools.cached_property
+    def _spread(self) -> Array:
+        try:
+            return spread(self.domain, self.affordable(2000))
+        except NotReached:
+            return self.domain.low[None]
+
+    @functools.cached_property
+    def spans(self) -> Array:
+        """How far each output of f moves over the whole domain, by samples; NaN if they found no value."""
+        f = self.sample(self._spread)[0]
+        return np.fmax.reduce(f) - np.fmin.reduce(f)
+
+    @functools.cached_property
     def worst(self) -> Array:
         """The witness, or else the point with the largest error that sampling and the prover's hints found."""
         if self.witness is not None:
             return np.array(self.witness)
         domain = self.domain
-        try:
-            points = np.vstack([self.suspects, spread(domain, self.affordable(2000))])
-        except NotReached:
-            points = np.vstack([self.suspects, domain.low])
+        points = np.vstack([self.suspects, self._spread])
         best = points[self.badness(points).max(axis=1).argmax()]
         for axis in self.free * 2:
             places = np.linspace(domain.low[axis], domain.high[axis], self.affordable(4000) // 32)

@@ -67,7 +67,7 @@ def test_the_band_holds_the_error_and_stays_under_eps(f):
     cert = cn.approximate(f, 0.05)
     [ax] = drawn(cert, panels="error", variables="x")
     [outline] = artist(ax, "proved").get_paths()
-    points = artist(ax, "sampled").get_xydata()[1:-1]
+    points = artist(ax, "error").get_xydata()[1:-1]
     points = points[~np.isin(points[:, 0], outline.vertices[:, 0])]
     assert outline.contains_points(points * [1, 1 - 1e-9]).all()
     assert np.abs(outline.vertices[:, 1]).max() < 0.05
@@ -82,7 +82,7 @@ def test_the_band_stops_where_the_domain_does():
 def test_a_long_staircase_shows_some_steps_and_says_so():
     cert = cn.approximate("x", 4e-4, method="staircase")
     neurons = drawn(cert)[1]
-    assert neurons.get_title() == f"{len(neurons.lines)} of {cert.network.neurons:,} neurons"
+    assert neurons.get_title() == f"{len(neurons.lines)} of {cert.network.neurons:,} neurons, a curve for each"
     assert len(neurons.lines) < 100 < 1000 < cert.network.neurons
 
 
@@ -112,7 +112,7 @@ def test_what_is_undecided_is_not_drawn_as_proved():
         (drawn(cn.verify("x^2", square(), timeout=1e-9)), "Undecided: "),
     ]:
         assert heading(axes).startswith(start)
-        assert artist(axes[2], "sampled") and not artist(axes[2], "proved")
+        assert artist(axes[2], "error") and not artist(axes[2], "proved")
 
 
 def test_the_checkers_verdicts_are_drawn():
@@ -255,3 +255,18 @@ def test_a_deep_network_without_neurons_is_drawn(f):
     inputs = f.count("+") + 1
     network = DeepNetwork(vectors.affine(vectors.stack(placeholders(inputs)), [[1] * inputs], [0]), inputs)
     assert heading(drawn(cn.verify(f, network, 0.1))).startswith("Proved")
+
+
+def test_a_slice_along_which_f_is_flat_does_not_magnify_the_error():
+    verdict = cn.verify("x*y + z", cn.approximate("x*y + z + 0.004*(1 - x)*y", 1e-3), 0.01)
+    for ax in drawn(verdict, panels="values"):
+        gap = np.abs(artist(ax, "f").get_ydata() - artist(ax, "G").get_ydata()).max()
+        assert gap < 0.02 * np.ptp(ax.get_ylim())
+
+
+def test_the_axes_are_a_flat_array_that_a_notebook_does_not_print():
+    formatters = pytest.importorskip("IPython.core.formatters")
+    axes = square().plot()
+    pyplot.close(axes[0].figure)
+    assert isinstance(axes, np.ndarray) and axes.shape == (3,) and "Axes" in repr(axes)
+    assert formatters.DisplayFormatter().format(axes) == ({}, {})
