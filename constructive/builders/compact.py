@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from constructive.builders.goal import BuildGoal, Candidates
+from constructive.builders.goal import BuildGoal, Candidates, hurried
 from constructive.builders.ladders import laddered
 from constructive.builders.marquardt import Fit
 from constructive.builders.overlap import overlapping
@@ -61,13 +61,13 @@ class Compact:
         target = Target(self.goal, self._sigmoid, self._rng, self.deadline)
         refiner = self.refiner = Refiner(target, lambda: self.deadline.enforce())
         search = UnitSearch(refiner, self._rng)
-        fit = _first(search)
+        fit = self._pruned(search, _first(search))
         if self._requirements is not None:
             shape = search.tidied(fit).shape
             target = RequiredTarget(self._requirements, target)
             refiner = self.refiner = RequiredRefiner(target, lambda: self.deadline.enforce())
             search = UnitSearch(refiner, self._rng)
-            fit = _pruned(search, search.grown(refiner.fit(shape)))
+            fit = self._pruned(search, search.grown(refiner.fit(shape)))
         fit = self._conditioned(search, fit)
         margin = self.goal.margin
         while (suspects := (yield target.network(fit))) is not None:
@@ -78,15 +78,24 @@ class Compact:
             if not good:
                 if self._hardens:  # growth is surer in the precision that was asked for
                     self.goal.precision, refiner.rounding = "float64", 0.0
-                fit = self._conditioned(search, _pruned(search, search.grown(search.added(fit, 1))))
+                fit = self._conditioned(search, self._pruned(search, search.grown(search.added(fit, 1))))
         yield from ever_smaller(fit, search.smaller, refiner)
+
+    def _pruned(self, search: UnitSearch, fit: Fit | None) -> Fit:
+        """What a start found, after the cheap pruning that every build gets; NotReached if it found nothing."""
+        refiner, (least, most) = search.refiner, _PRUNING_WORK
+        if fit is None:
+            raise refiner.failure()
+        with hurried(self):
+            return search.pruned(fit, refiner.work + max(least * search.target.dimensions, min(refiner.work, most)))
 
     def _conditioned(self, search: UnitSearch, fit: Fit) -> Fit:
         """The good fit with less cancellation."""
-        fit = search.tidied(fit)
-        if self._hardens and self.goal.tries_float32 and self.goal.suits_float32():
-            fit = search.hardened(fit)
-        return search.calmed(fit) if self._sturdy and self.goal.precision == "float64" else fit
+        with hurried(self):
+            fit = search.tidied(fit)
+            if self._hardens and self.goal.tries_float32 and self.goal.suits_float32():
+                fit = search.hardened(fit)
+            return search.calmed(fit) if self._sturdy and self.goal.precision == "float64" else fit
 
 
 def ever_smaller(fit: Fit, smaller: Callable[[Fit], Fit | None], refiner: Refiner) -> Candidates:
@@ -99,7 +108,7 @@ def ever_smaller(fit: Fit, smaller: Callable[[Fit], Fit | None], refiner: Refine
             fit = trial
 
 
-def _first(search: UnitSearch) -> Fit:
+def _first(search: UnitSearch) -> Fit | None:
     refiner, target = search.refiner, search.target
     refiner.notice(search.empty())
     if target.dimensions == 1 and not target.resolved:
@@ -120,7 +129,7 @@ def _first(search: UnitSearch) -> Fit:
         starts.insert(0 if target.span < _WIDE else 1, lambda: laddered(refiner, refiner.work + _GROWTH_WORK / 2))
     if isinstance(target.units, Gaussians) and len(own := target.own_gaussians()):
         starts.insert(0, lambda: search.grown(refiner.fit(own)))
-    return _pruned(search, next((fit for start in starts if (fit := start()) is not None), None))
+    return next((fit for start in starts if (fit := start()) is not None), None)
 
 
 def _eased(search: UnitSearch) -> Fit:
@@ -138,12 +147,3 @@ def _eased(search: UnitSearch) -> Fit:
         shape = fit.shape
     refiner.closest, refiner.rounding = None, 0.0
     return refiner.fit(shape)
-
-
-def _pruned(search: UnitSearch, fit: Fit | None) -> Fit:
-    """What a start found, after the cheap pruning that every build gets; NotReached if it found nothing."""
-    refiner, target = search.refiner, search.target
-    if fit is None:
-        raise refiner.failure()
-    least, most = _PRUNING_WORK
-    return search.pruned(fit, refiner.work + max(least * target.dimensions, min(refiner.work, most)))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple, Protocol
@@ -30,9 +31,10 @@ from constructive.runtime.budget import Deadline
 # Yields a network, and is sent the prover's suspects if it is not proved, or None to ask for a smaller one.
 Candidates = Generator[Approximant, Array | None, None]
 
-# Both tuned. They affect speed and size, never the truth of a bound.
+# All tuned. They affect speed and size, never the truth of a bound.
 _FLOAT32_ROOM = 1.9e-4  # the tolerance over |f|, from which the bound is made to hold in float32
 _FEW_VARIABLES = 4
+_POLISHING = 0.35  # of the time that is left, for each step that only makes a good fit better
 
 
 class Milestone(NamedTuple):
@@ -149,6 +151,17 @@ class Builder(Protocol):
 
     def closest(self) -> Approximant | None:
         """The network that came closest, if there was any."""
+
+
+@contextlib.contextmanager
+def hurried(builder: Builder) -> Iterator[None]:
+    """Within this block a builder polishes a fit that is good already, so most of its time is kept for the proof."""
+    deadline = builder.deadline
+    builder.deadline = deadline.within(_POLISHING * deadline.left)
+    try:
+        yield
+    finally:
+        builder.deadline = deadline
 
 
 def _variables_of(problem: Problem) -> int:

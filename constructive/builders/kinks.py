@@ -11,6 +11,7 @@ from constructive.builders.goal import BuildGoal
 from constructive.builders.mesh import Mesh, roughness
 from constructive.builders.units import Array
 from constructive.checker.kernel.formulas import switch
+from constructive.claims.domain import Domain
 from constructive.formula import Formula, seams
 from constructive.formula.tree import KINKS, walk
 
@@ -20,6 +21,7 @@ _MOST_SWITCHES, _MOST_POINTS = 64, 12
 _SMOOTH = 1 / 30  # of the tolerance: a window that is less rough shows no trace of a singular point
 _FINE = 2.0**-9  # of the range: a shorter piece of the mesh is searched for a singular point
 _LEVELS = 400  # of halving. Only near 0 are there floats for more than 50.
+_NEWTON_STEPS, _NUDGE = 3, 1e-7
 _FLOATS = 64  # in the narrowest window
 
 
@@ -34,6 +36,27 @@ def switches_of(formulas: Sequence[Formula]) -> list[Formula]:
     """For each abs, min and max, and each seam between pieces, a formula that is 0 along it."""
     kinks = [switch(node) for node in walk(formulas) if node.variables and node.op in KINKS]
     return list(dict.fromkeys([*kinks, *(seam for formula in formulas for seam in seams.switches(formula))]))
+
+
+def crossed(switches: Sequence[Formula], domain: Domain, points: Array) -> list[Formula]:
+    """Those of the first switches that have both signs at the points."""
+    rows = ((formula, domain.sample(formula, points)) for formula in switches[:_MOST_SWITCHES])
+    return [formula for formula, row in rows if -np.inf < row.min() < 0 < row.max() < np.inf]
+
+
+def nearest_on(switches: Sequence[Formula], domain: Domain, points: Array, radii: Array) -> tuple[Array, Array]:
+    """Newton's method takes each point to the nearest zero of a switch. Distances and normals are in these radii."""
+    rows, nudges = np.arange(len(points)), _NUDGE * np.vstack([0 * radii, np.diag(radii)])
+    for _ in range(_NEWTON_STEPS):
+        nudged = (points[:, None] + nudges).reshape(-1, len(domain))
+        values = np.array([domain.sample(formula, nudged).reshape(len(points), -1) for formula in switches])
+        gradients = (values[:, :, 1:] - values[:, :, :1]) / _NUDGE
+        sizes = np.linalg.norm(gradients, axis=2)
+        nearest = np.nan_to_num(np.abs(values[:, :, 0]) / sizes, nan=np.inf).argmin(axis=0)
+        normals = np.nan_to_num(gradients[nearest, rows] / sizes[nearest, rows, None], posinf=0, neginf=0)
+        distances = np.clip(np.nan_to_num(values[nearest, rows, 0] / sizes[nearest, rows]), -1, 1)
+        points = np.clip(points - distances[:, None] * normals * radii, domain.low, domain.high)
+    return points, normals
 
 
 def singular_points(goal: BuildGoal, pieces: Mesh) -> list[SingularPoint]:

@@ -21,6 +21,7 @@ _HANDICAP = 6  # the most by which a steep candidate must beat a gentle one
 _TRIES = 3  # units whose removal is tried before pruning stops
 _HOPS = 150, 5000  # without progress before `smaller` gives up: at least, and more the nearer it has come
 _STURDY = 1.5  # times the units, and two more, are worth a bound that holds in float32
+_QUICK = 8.0  # the work of a search that is worth doing again from nothing, for the sake of float32
 _WILD, _CALMER = 1000, 20  # terms of so many times the range of f are worth a unit, to be so much smaller
 _HOPELESS = 5e9  # terms of so many tolerances cancel because they must
 _MODEST = 30  # coefficients that sum to so many times the range of f are left as they are
@@ -60,6 +61,11 @@ class UnitSearch:
             graded[:] = 0
             graded[rows, along] = np.exp(rng.standard_normal(count)) / radii
             centres[2, rows, along] = target.middles[piece] + radii * rng.standard_normal(count)
+        if ridges and n > 1 and target.has_kinks:
+            half = count // 2
+            for kind in (0, 2):
+                centres[kind, :half], normals = target.on_kinks(samples[kind, :half])
+                slopes[kind, :half] = normals * (3 + 3 * np.abs(present).max(initial=1)) ** rng.random((half, 1))
         # Across the error's own contours: the only way to hit the direction of a thin, slanted crest.
         aligned[:] = target.sharpness(fit, samples[3]) * np.exp(rng.normal(0.7, 0.7, (count, 1)))
         if len(fit):
@@ -193,7 +199,7 @@ class UnitSearch:
             report(f"making room for float32: {len(fit)} neurons")
             if refiner.still_good(fit):
                 return fit
-            effort = min(refiner.work, 2.0) + 0.1
+            effort, is_quick = min(refiner.work, 2.0) + 0.1, refiner.work < _QUICK
             with refiner.limited(refiner.work + effort):
                 trial, good = refiner.finish(refiner.fit(fit.shape), 40, 0.005, power=4.0)
                 if not good:
@@ -201,7 +207,7 @@ class UnitSearch:
             if good:
                 return trial
             # Units that were placed to cancel may be a poor start, so the second try has none.
-            for start in (trial, self.empty()):
+            for start in (trial, self.empty()) if is_quick else (trial,):
                 with refiner.limited(most_work := refiner.work + 2 * effort):
                     grown = self.grown(start, most_work, 2 * len(fit) + 8)
                 if grown is not None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from constructive.builders.gaussians import own_gaussians
 from constructive.builders.goal import BuildGoal
-from constructive.builders.kinks import SingularPoint, singular_points
+from constructive.builders.kinks import SingularPoint, crossed, nearest_on, singular_points, switches_of
 from constructive.builders.marquardt import Fit
 from constructive.builders.mesh import Mesh, mesh
 from constructive.builders.samples import around, evaluated, spread
@@ -89,6 +89,8 @@ class Target:
         self._spread = 0
         self.cover(0)
         self._grade(pieces)
+        self._switches = crossed(switches_of(problem.formulas), domain, self._raw)
+        self.has_kinks = bool(self._switches)
 
     def _grade(self, pieces: Mesh) -> None:
         """Train on points that crowd where the pieces of the mesh are short."""
@@ -172,6 +174,14 @@ class Target:
         rows = np.atleast_2d(self.factors)
         # A unit that is far out in its tail everywhere would need a huge coefficient, and gains nothing by it.
         return np.array([[(moving * row).max(axis=1) + _DEEPEST * row.min()] for row in rows]) / self.variation
+
+    def on_kinks(self, samples: NDArray[np.intp]) -> tuple[Array, Array]:
+        """For each sample, about the nearest point on a kink that f names, and the normal there, in scaled terms."""
+        domain = self.goal.problem.domain
+        radii = np.zeros(len(domain))
+        radii[self._axes] = self._radius
+        points, normals = nearest_on(self._switches, domain, self._raw[samples], radii)
+        return self._scaled(points)[:-1].T, normals[:, self._axes]
 
     def own_gaussians(self) -> Array:
         """The shape of the units that are terms of f. Each gets a sample at its centre, or as near as may be."""

@@ -7,7 +7,7 @@ import numbers
 import numpy as np
 
 from constructive.builders.compact import ever_smaller
-from constructive.builders.goal import BuildGoal, Candidates
+from constructive.builders.goal import BuildGoal, Candidates, hurried
 from constructive.builders.layers.refine import DeepRefiner
 from constructive.builders.layers.search import StackSearch
 from constructive.builders.layers.target import DeepTarget
@@ -48,19 +48,18 @@ class Layered:
         self.goal.margin = min(self.goal.margin, _MARGINS[min(target.dimensions, len(_MARGINS) - 1)])
         refiner = self.refiner = DeepRefiner(target, lambda: self.deadline.enforce())
         search = StackSearch(refiner, self._rng)
-        fit = _tidied(search, search.first(self._layers))
+        fit = self._tidied(search, search.first(self._layers))
         while (suspects := (yield target.network(fit))) is not None:
             fit, good = refiner.mended(fit, suspects)
             if not good:
-                fit = _tidied(search, search.grown(fit))
+                fit = self._tidied(search, search.grown(fit))
         yield from ever_smaller(fit, search.smaller, refiner)
 
-
-def _tidied(search: StackSearch, fit: Fit | None) -> Fit:
-    """What growth found, with fewer units and gentler weights if those come cheaply; or else NotReached."""
-    refiner, target = search.refiner, search.target
-    if fit is None:
-        raise refiner.failure()
-    least, share = _PRUNING_WORK
-    fit = search.pruned(fit, refiner.work + max(least, share * refiner.work))
-    return search.eased(fit, refiner.work + _EASING_WORK * min(target.dimensions, 5) ** 2)
+    def _tidied(self, search: StackSearch, fit: Fit | None) -> Fit:
+        """What growth found, with fewer units and gentler weights if those come cheaply; or else NotReached."""
+        refiner, (least, share) = search.refiner, _PRUNING_WORK
+        if fit is None:
+            raise refiner.failure()
+        with hurried(self):
+            fit = search.pruned(fit, refiner.work + max(least, share * refiner.work))
+            return search.eased(fit, refiner.work + _EASING_WORK * min(search.target.dimensions, 5) ** 2)
