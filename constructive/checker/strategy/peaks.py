@@ -81,7 +81,7 @@ def find_peak(
             return Peak(pieces, floor_shift(value, shift), point, crowded, work)
         pieces.keep(unsettled)
         sizes = abs(pieces.coefficients)
-        axis = _most_curved_axis(pieces.basis, sizes)
+        axis = _most_curved_axis(pieces.basis, sizes, depths)
         while pieces.basis.degree > 1 and _top_degree_size(pieces.basis, sizes) <= slack // 32:
             pieces.lower_degree()
         pieces.halve(axis)
@@ -131,9 +131,11 @@ def _axis_weights(basis: ChebyshevBasis) -> Any:
 
 
 @np.errstate(all="ignore")
-def _most_curved_axis(basis: ChebyshevBasis, sizes: Any) -> int:
+def _most_curved_axis(basis: ChebyshevBasis, sizes: Any, depths: Sequence[int]) -> int:
+    """f and each constraint have a vote. A constraint is as steep on a thin piece as on any, so its vote must fade."""
     if basis.axes == 1:
         return 0
     totals = (sizes[1:] if sizes.dtype == object else sizes[1:].astype(float)).sum(axis=2)
     shares = (totals / (totals.sum(axis=0) + 1)).astype(float).T.dot(_axis_weights(basis))
-    return int((shares / (shares.sum(axis=1, keepdims=True) + 1e-9)).sum(axis=0).argmax())
+    votes = shares / (shares.sum(axis=1, keepdims=True) + 1e-9)
+    return int((votes[0] + votes[1:].sum(axis=0) * 0.5 ** np.subtract(depths, min(depths))).argmax())

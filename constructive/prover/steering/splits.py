@@ -18,6 +18,8 @@ from constructive.prover.modeller import CellModeller, Models
 _MOST_HALVINGS = 4  # of one cell before it is modelled again
 _MOST_KINKS = 3  # that cross a cell which is split at one of them
 _LEAST_ROOM = 0.01
+_DEAR = 2e-4  # the work of a cell, from which it is halved again only if it is sure to fail
+_MANY_INPUTS = 7  # from which nobody can tell that without a new model
 _USELESS = 1e100  # A relative remainder beyond this tells nothing of the axes.
 _NARROWEST_AT_A_JUMP = 2.0**-44  # of a range
 _BLIND = 0.01  # the weight of mere width, beside the axes that are blamed for a useless model
@@ -104,8 +106,10 @@ def smaller_cells(modeller: CellModeller, cells: Cells, by_axis: Array, room: Ar
     """Halve the cells until their remainders should fit their room. They are `alone` if no other cells wait."""
     # A few cells cost no more than one, so a thin feature is closed in on several halvings at a time.
     least = min(max(1, modeller.costs.free_halvings(cells)), _MOST_HALVINGS) if alone else 1
-    most = max(least, min(modeller.inputs + 1, _MOST_HALVINGS))
-    return bisected(cells, by_axis, least, most, np.fmax(room, _LEAST_ROOM) / 3, modeller.order)
+    most, aim = max(least, min(modeller.inputs + 1, _MOST_HALVINGS)), 1 / 3
+    if modeller.costs.of_one(cells) > _DEAR:  # The checker follows our cells, and pays far more for each needless one.
+        most, aim = most if modeller.inputs < _MANY_INPUTS else least, 2.0
+    return bisected(cells, by_axis, least, most, aim * np.fmax(room, _LEAST_ROOM), modeller.order)
 
 
 def bisected(cells: Cells, by_axis: Array, least: int, most: int, enough: Array | float = 0.0, order: int = 1) -> Cells:
