@@ -1,7 +1,8 @@
 """Staircases in several variables: a sum of them along ridge directions (proofs/staircase.md).
 
-No weight is ever trained. Each round offers steps along a fixed, growing family of directions, keeps those
-that help most, and gets all heights from one regularised linear solve.
+No weight is ever trained. If few steps will do, they are the steep ones of `terraces`. Otherwise each round offers
+gentler steps along a fixed, growing family of directions, keeps those that help most, and gets all heights from one
+regularised linear solve.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ import numpy as np
 from constructive.builders import samples
 from constructive.builders.cholesky import PivotedCholesky
 from constructive.builders.sigmoid import Profile
+from constructive.builders.terraces import MOST_SEEN, terraces
 from constructive.builders.tolerance import Tolerance
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
@@ -27,6 +29,8 @@ _MOST_STEPS = 3000
 _OFFERED = 500  # steps in a round, at least
 _POINTS_PER_STEP = 8
 _TARGET = 0.8  # the sampled error, in tolerances: proofs are cheap with room to spare
+_TERRACE_TRIES = 5
+_MOST_TERRACE_AXES = 6  # beyond that, no steep step is worth its proof
 _BLOCK = 1024  # points at a time
 
 
@@ -101,6 +105,10 @@ class _Fit:
         near = np.clip(centres[:, None] + moves, domain.low, domain.high).reshape(-1, len(domain))
         return np.vstack([centres, near[domain.seems_to_hold(near)]])
 
+    def learn_from(self, suspects: Array) -> float:
+        """The largest error near the points at which a proof failed. The worst places join the fit."""
+        return self.probe(np.vstack([self.x[:1], self.clouds(suspects[:4], 24), suspects[4:256]]), 400)
+
     def sharpness(self, centres: Array) -> float:
         """One over the least distance from a centre, along an axis, at which the error has halved."""
         least = 1.0
@@ -166,10 +174,34 @@ class _Fit:
 
 
 def ridge_staircases(
-    problem: Problem, tolerance: Tolerance, shape: Profile, deadline: Deadline
+    problem: Problem, tolerance: Tolerance, shape: Profile, deadline: Deadline, steep: bool
 ) -> Generator[Network, Array, None]:
     """As `staircase.staircases`, with a row of coefficients for each output."""
     fit = _Fit(problem, tolerance, shape, deadline)
+    if steep and 0 < len(fit.axes) <= _MOST_TERRACE_AXES and _TARGET < np.abs(fit.y).max() < MOST_SEEN:
+        for suspects in (yield from _steep_networks(_Fit(problem, tolerance, shape, deadline))):
+            fit.learn_from(suspects)
+    yield from _gentle_networks(fit)
+
+
+def _steep_networks(fit: _Fit) -> Generator[Network, Array, list[Array]]:
+    """End when no terraces are found, and return the points at which the proofs of earlier ones failed."""
+    n, failures = len(fit.axes), list[Array]()
+    family = np.array(list(itertools.islice(directions(n), n * n + 12)), float)
+    fit.probe(fit.fresh(2000), 2000)
+    for _ in range(_TERRACE_TRIES):
+        report("placing steps")
+        found = terraces(fit.scaled(fit.x), fit.y, family, fit.shape, _TARGET * 0.9 ** len(failures), fit.deadline)
+        if found is None:
+            break
+        fit.steps, fit.heights = found
+        if fit.probe(fit.fresh(8000), 50) < (1 + _TARGET) / 2:
+            failures.append((yield fit.network()))
+            fit.learn_from(failures[-1])
+    return failures
+
+
+def _gentle_networks(fit: _Fit) -> Generator[Network, Array, None]:
     target = _TARGET
     while True:
         errors = fit.errors(fit.x, fit.y)
@@ -182,9 +214,7 @@ def ridge_staircases(
             fit.probe(fit.fresh(4000 + 20 * size), wanted + size // 2),
         )
         if error <= target:
-            suspects = yield fit.network()
-            near = np.vstack([fit.x[:1], fit.clouds(suspects[:4], 24), suspects[4:256]])
-            error = fit.probe(near, 400)
+            error = fit.learn_from((yield fit.network()))
             target *= 0.95 if error > 1 else 0.7
             if target < 0.05 or not len(fit.axes):
                 raise NotReached("the staircases follow f at every point tried, but the proof does not close")

@@ -14,6 +14,7 @@ from constructive import limits
 from constructive.builders import samples
 from constructive.builders.ridges import ridge_staircases
 from constructive.builders.sigmoid import Profile, profile
+from constructive.builders.terraces import MOST_SEEN, STEEP
 from constructive.builders.tolerance import Tolerance
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
@@ -25,25 +26,25 @@ from constructive.runtime.budget import Deadline, report
 # although the samples were right.
 _RISES = (1.4, 1.25)
 _RESOLUTION = 1 / 40  # of the broken line that stands for f, in tolerances
-_STEEPNESS = 2.0  # a step's argument at the nearer end of its piece: gentle enough for neighbours to overlap
+_GENTLE = 2.0  # a step's argument at the nearer end of its piece, at which neighbours overlap and proofs are cheap
 _PAIRS = 1 << 18  # of a step and a point, evaluated at a time
 
 
 def staircases(
-    problem: Problem, tolerance: Tolerance, activation: str, deadline: Deadline
+    problem: Problem, tolerance: Tolerance, activation: str, deadline: Deadline, steep: bool = True
 ) -> Generator[Network, Array, None]:
     """Yield a network whose sampled error is under the tolerance of each output.
 
     Send the points at which its proof failed, and it yields a better one, or raises NotReached. In one
     variable there are at most V/(1.25·tolerance) + 1 neurons, where V is the total variation of f,
-    unless the sigmoid overshoots its limits.
+    unless the sigmoid overshoots its limits. With `steep`, steps that are few enough to be seen are made steep.
     """
     shape = profile(activation)
     values = samples.evaluated(problem, samples.spread(problem.domain, 1025))[1]
     if (tolerance(values) < 2.0**-50 * np.abs(values)).any():
         raise NotReached("eps is below the precision that float64 has for values of the size of f")
     build = _line_staircases if len(problem.domain) == 1 else ridge_staircases
-    networks = build(problem, tolerance, shape, deadline)
+    networks = build(problem, tolerance, shape, deadline, steep)
     network = next(networks)
     while True:
         if isinstance(problem.function, str):
@@ -52,7 +53,7 @@ def staircases(
 
 
 def _line_staircases(
-    problem: Problem, tolerance: Tolerance, shape: Profile, deadline: Deadline
+    problem: Problem, tolerance: Tolerance, shape: Profile, deadline: Deadline, steep: bool
 ) -> Generator[Network, Array, None]:
     known = np.unique(samples.spread(problem.domain, 1025))[:, None]
     # Refuse before resolving f to a tolerance that is out of reach.
@@ -63,7 +64,7 @@ def _line_staircases(
             report("placing steps")
             points, values = samples.resolved(problem, tolerance.times(_RESOLUTION), deadline, known=known)
             x, y = points[:, 0], values
-            suspects = yield _fitted(x, y, tolerance, rise, shape, deadline).network(shape, tolerance)
+            suspects = yield _fitted(x, y, tolerance, rise, shape, deadline, steep).network(shape, tolerance)
             near = samples.around(problem.domain, suspects[:64], 52)
             near, values = samples.evaluated(problem, np.vstack([points[:1], near]))
             missed = (np.abs(_broken_line(near[:, 0], x, y) - values) / tolerance(values)).max() > 4 * _RESOLUTION
@@ -149,7 +150,9 @@ def _count(variation: float, rise: float) -> int:
     return math.ceil(variation / rise)
 
 
-def _fitted(x: Array, y: Array, tolerance: Tolerance, rise: float, shape: Profile, deadline: Deadline) -> _Steps:
+def _fitted(
+    x: Array, y: Array, tolerance: Tolerance, rise: float, shape: Profile, deadline: Deadline, steep: bool
+) -> _Steps:
     """Steps within 0.85 tolerances of the broken line through (x, y), one for each `rise` of its variation."""
     top, bottom = y.max(axis=0), y.min(axis=0)
     if (top - bottom <= rise * tolerance(y).min(axis=0)).all():
@@ -164,11 +167,12 @@ def _fitted(x: Array, y: Array, tolerance: Tolerance, rise: float, shape: Profil
     probes = np.unique(np.concatenate([x, marks, centres - radii / 2, centres + radii / 2]))
     wanted = _broken_line(probes, x, y)
     # A sigmoid with long tails needs steeper steps; one that overshoots may need lower ones too.
-    for steepness in _STEEPNESS * 2.0 ** np.arange(10):
+    least = STEEP if steep and len(centres) <= MOST_SEEN else _GENTLE
+    for steepness in least * 2.0 ** np.arange(10):
         steps = _Steps(levels, centres, steepness / radii)
         error = (np.abs(steps.at(probes, shape, deadline) - wanted) / tolerance(wanted)).max()
         if error <= 0.85:
             return steps
         if shape.tail(steepness) * math.log(2 + len(centres)) < 0.02:
-            return _fitted(x, y, tolerance, rise * 0.8 / error, shape, deadline)
+            return _fitted(x, y, tolerance, rise * 0.8 / error, shape, deadline, steep)
     raise NotReached(f"the activation {shape.activation} nears its limits too slowly for a staircase")

@@ -3,6 +3,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
+import constructive as cn
 from constructive.builders.ridges import directions
 from constructive.builders.staircase import staircases
 from constructive.builders.tolerance import Tolerance
@@ -53,3 +54,26 @@ def test_a_ridge_between_the_samples_gets_its_steps():
     assert error(problem, next(networks), across) > 0.8
     network = networks.send(across[100:101])
     assert error(problem, network, across) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("f", "eps"), [("sin(2*pi*x)", 0.1), ("x*y", 0.05), ("sin(2*x)*exp(y)", 0.15), ("x*y*z", 0.1), ("x*y + z", 0.1)]
+)
+def test_a_coarse_staircase_shows_treads_and_risers(f, eps):
+    cert = cn.approximate(f, eps, method="staircase")
+    diagonal = np.linspace(0.3, 0.95, 2000)[:, None] * np.ones(len(cert.domain))
+    values, exact = cert.network(diagonal).ravel(), cert.problem.sample(diagonal).ravel()
+    ratios = np.diff(values) / np.diff(exact)  # of the slopes: 1 all along for a smooth fit
+    assert np.mean(ratios < 0.5) > 0.15 and np.mean(ratios > 1.5) > 0.1
+    assert np.abs(values - exact).max() > eps / 4
+
+
+def test_a_product_is_a_difference_of_two_staircases():
+    weights = cn.approximate("x*y", 0.05, method="staircase").network.weights
+    assert set(np.round(weights[:, 1] / weights[:, 0], 2)) == {-1, 1}
+
+
+@pytest.mark.parametrize(("tolerance", "steep"), [(0.002, True), (0.05, False)])
+def test_steps_are_gentle_if_they_are_too_many_to_see_or_if_asked(tolerance, steep):
+    network = next(staircases(Problem.of("x*y"), Tolerance(np.array([tolerance])), "logistic", Deadline(), steep))
+    assert np.abs(network.weights).max() < 20
