@@ -2,12 +2,32 @@
 
 from __future__ import annotations
 
+import itertools
+import os
+import traceback
 
-class InputError(ValueError):
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+def short_traceback(error: BaseException, message: str) -> list[str]:
+    """The user's lines that led into this package, and then the message."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]  # the first is IPython's, which runs the cell
+    users = itertools.takewhile(lambda frame: not frame.filename.startswith(_PACKAGE), frames)
+    return [*(f"line {frame.lineno}: {frame.line}" for frame in users), message]
+
+
+class Explained(Exception):
+    """An error whose message says it all, so that IPython and Jupyter need not show the package's insides."""
+
+    def _render_traceback_(self) -> list[str]:
+        return short_traceback(self, f"{type(self).__name__}: {self}")
+
+
+class InputError(Explained, ValueError):
     """What the user gave cannot be used. The message names the cause."""
 
 
-class NotReached(RuntimeError):
+class NotReached(Explained, RuntimeError):
     """A limit of time, size or precision ended the work.
 
     `bound` is the best error bound that was proved on the way, one per output, or None.

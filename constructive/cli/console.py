@@ -14,6 +14,7 @@ from constructive.errors import InputError, NotReached
 from constructive.runtime.budget import listening
 from constructive.runtime.display import Facts, harmless
 from constructive.runtime.extras import MissingExtra
+from constructive.runtime.progress import on_terminal
 
 EXIT_CODES = {"proved": 0, "done": 0, "refuted": 1, "error": BAD_INPUT, "undecided": 3}
 
@@ -73,16 +74,5 @@ def progress(stage: str) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(stage, total=None)
-
-        def show(stage: str, done: float | None) -> None:
-            bar.tasks[0].total = None if done is None else 1  # `update` cannot unset it
-            bar.update(task, description=harmless(stage), completed=done or 0)
-
-        with listening(show):
-            yield
+    with on_terminal(stage) as listener, listening(listener):
+        yield

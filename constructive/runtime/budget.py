@@ -12,8 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from constructive.errors import InputError, OutOfTime
-
-Listener = Callable[[str, float | None], None]
+from constructive.runtime.progress import Listener, in_notebook, is_in_notebook
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
@@ -93,11 +92,13 @@ def watching(deadline: Deadline) -> Iterator[Deadline]:
     """Let `tick` interrupt this block, in this thread, by this deadline in place of any other.
 
     Whatever reads, builds, walks or prints a formula may then raise OutOfTime, so report on a failure outside it.
+    Every long call passes through here, so this is also where a notebook gets its progress bar.
     """
     watch = _Watch(deadline)
     token = _watch.set(watch)
     try:
-        yield deadline
+        with showing_progress():
+            yield deadline
     finally:
         _watch.reset(token)
         watch.deadline = NEVER  # a thread that was started in the block may have inherited the watch
@@ -108,8 +109,14 @@ def time_limit(timeout: float | None) -> contextlib.AbstractContextManager[Deadl
     return watching(Deadline.after(timeout))
 
 
-if hasattr(os, "register_at_fork"):  # a forked worker outlives the call that started it
-    os.register_at_fork(after_in_child=lambda: _watch.set(None))
+def _detach() -> None:
+    """A forked worker outlives the call that started it, and has nowhere to show progress."""
+    _watch.set(None)
+    _listener.set(lambda stage, done: None)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_detach)
 
 
 def report(stage: str, done: float | None = None) -> None:
@@ -126,3 +133,13 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[None]:
+    """In a notebook, show the reports made within this block, unless somebody listens already."""
+    if _listener.get() or not is_in_notebook():
+        yield
+        return
+    with in_notebook("working") as listener, listening(listener):
+        yield

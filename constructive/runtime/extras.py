@@ -5,8 +5,10 @@ from __future__ import annotations
 import importlib
 from types import ModuleType
 
+from constructive.errors import Explained
 
-class MissingExtra(ImportError):
+
+class MissingExtra(Explained, ImportError):
     """A feature needs a package that is not installed."""
 
 
