@@ -125,7 +125,9 @@ def _first(search: UnitSearch) -> Fit | None:
             starts.reverse()
         elif work < _GROWTH_WORK:
             starts.append(lambda: search.grown(search.empty(), refiner.work + _GROWTH_WORK))
-    if target.singular:
+    if target.has_steep_root and target.span < _WIDE:  # no other start gets so close to it
+        starts = [lambda: laddered(refiner, refiner.work + 2 * _GROWTH_WORK)]
+    elif target.singular:
         starts.insert(0 if target.span < _WIDE else 1, lambda: laddered(refiner, refiner.work + _GROWTH_WORK / 2))
     if isinstance(target.units, Gaussians) and len(own := target.own_gaussians()):
         starts.insert(0, lambda: search.grown(refiner.fit(own)))

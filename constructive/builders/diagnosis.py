@@ -21,12 +21,10 @@ class Failure(NamedTuple):
     error: NotReached
     is_fitted: bool
 
-    def told(self, with_advice: bool) -> str:
-        error = self.error
-        if isinstance(error, OutOfTime):
-            stage = "proving" if self.is_fitted else "fitting"
-            return error.reason.replace("the time ran out", f"the time ran out while {stage}", 1)
-        return str(error) if with_advice else error.reason
+    @property
+    def reason(self) -> str:
+        stage = "proving" if self.is_fitted else "fitting"
+        return self.error.reason.replace("the time ran out", f"the time ran out while {stage}", 1)
 
 
 def explained(
@@ -36,12 +34,14 @@ def explained(
     asked = "the tolerance" if goal.rtol else "eps"
     first, *fallbacks = failures
     # A fallback that was left little time says nothing new, and its advice is for those who ask for its method.
-    reasons = [first.told(True), *(each.told(False) for each in fallbacks if not isinstance(each.error, OutOfTime))]
+    reasons = [first.reason, *(each.reason for each in fallbacks if not isinstance(each.error, OutOfTime))]
     opening = f"{asked} was not reached{' with the requirements' * bool(goal.require)}: "
     sentences = [opening + "; as a fallback, ".join(dict.fromkeys(reasons)), *facts]
     if has_jumps(goal.problem.formulas, ["sign"]):
         sentences.append("f holds the slope of a kink: if it jumps there, no network is nearer than half the jump")
-    return ". ".join([*sentences, _remedy(goal, first, share, alternative)])
+    advice = first.error.advice
+    remedy = advice[0].upper() + advice[1:] if advice else _remedy(goal, first, share, alternative)
+    return ". ".join([*sentences, remedy])
 
 
 def _remedy(goal: BuildGoal, failure: Failure, share: float | None, alternative: str) -> str:
@@ -49,7 +49,7 @@ def _remedy(goal: BuildGoal, failure: Failure, share: float | None, alternative:
     is_near, blames_rounding = share is not None and share < _NEAR, "rounding" in failure.error.reason
     if blames_rounding and goal.precision == "float32":
         return 'Use precision="float64"'
-    if is_late and (failure.is_fitted or is_near):
+    if is_late and (failure.is_fitted or is_near) and not blames_rounding:
         return "Raise the timeout"
     if failure.is_fitted:
         return f"Raise {asked}, which leaves the proof more room"

@@ -12,6 +12,7 @@ from constructive.builders.mesh import Mesh, roughness
 from constructive.builders.units import Array
 from constructive.checker.kernel.formulas import switch
 from constructive.claims.domain import Domain
+from constructive.errors import NotReached
 from constructive.formula import Formula, seams
 from constructive.formula.tree import KINKS, walk
 
@@ -62,6 +63,7 @@ def nearest_on(switches: Sequence[Formula], domain: Domain, points: Array, radii
 def singular_points(goal: BuildGoal, pieces: Mesh) -> list[SingularPoint]:
     """Those of an f that varies along one axis, in order; none if there are very many.
 
+    Raise NotReached if f is so steep at one that no unit could follow it.
     The mesh closes in on roots and cusps, but not on a kink that falls between two of its pieces.
     """
     if not len(pieces.axes):
@@ -76,6 +78,7 @@ def singular_points(goal: BuildGoal, pieces: Mesh) -> list[SingularPoint]:
         return []
     found: list[SingularPoint] = []
     for place in [*named, *map(line.closed_in, low[is_finest], high[is_finest])]:
+        line.require_resolved(place)
         finest = line.finest_at(place)
         if finest < _FINE * line.length and all(abs(place - p.place) > 8 * max(finest, p.finest) for p in found):
             found.append(SingularPoint(place, finest))
@@ -91,10 +94,13 @@ class _Line:
         self._low, self._high = float(domain.low[axis]), float(domain.high[axis])
         self.length = self._high - self._low
 
-    def _values(self, formula: Formula, x: Array) -> Array:
+    def _points(self, x: Array) -> Array:
         points = np.tile(self._through, (len(x), 1))
         points[:, self._axis] = x
-        return self._goal.problem.domain.sample(formula, points)
+        return points
+
+    def _values(self, formula: Formula, x: Array) -> Array:
+        return self._goal.problem.domain.sample(formula, self._points(x))
 
     def _roughness(self, centres: Array, radii: Array) -> Array:
         low, high = np.maximum(centres - radii, self._low), np.minimum(centres + radii, self._high)
@@ -132,6 +138,19 @@ class _Line:
         """0 or an end of the range, if that is as good a guess."""
         marks = [x for x in (0.0, self._low, self._high) if self._low <= x <= self._high]
         return next((x for x in marks if abs(x - place) <= doubt), float(place))
+
+    def require_resolved(self, place: float) -> None:
+        """The argument of a unit at this place is lost in rounding within a float or two of it."""
+        goal = self._goal
+        distance = max(4 * goal.roundoff * abs(place), self.length * 0.5**_LEVELS)
+        points = self._points(np.clip([place, place - distance, place + distance], self._low, self._high))
+        points = points[goal.problem.domain.seems_to_hold(points)]
+        values = goal.problem.sample(points)
+        if (np.abs(values - values[:1]) > goal.tolerance(values) + goal.tolerance(values[:1])).any():
+            raise NotReached(
+                f"f is too steep at {goal.place(points[0])} for the rounding of {goal.precision}",
+                advice="shift the variable so that this point is 0, or raise eps" if place else "raise eps",
+            )
 
     def finest_at(self, place: float) -> float:
         """The radius of the smallest window about the place on which f is still rough."""

@@ -73,6 +73,8 @@ def laddered(refiner: Refiner, most_work: float) -> Fit | None:
             moved, good = refiner.finish(fit, 10)
             if good:
                 return moved
+            if refiner.rounding > 1 > worst(moved):  # more units would only add to it
+                break
         refiner.notice(fit)
         layer = best([size.times(_MORE, 1, 1), size.times(1, _MORE, 1), size.times(1, 1, _STEEPER)], slope)
         if layer.fit.cost > _GAIN * fit.cost:  # each kind of unit may be waiting for the other

@@ -75,7 +75,8 @@ class Target:
         pieces = mesh(problem, goal.tolerance, self._pool[len(self._pool) // 3], self._axes, most, deadline)
         self._singular = singular_points(goal, pieces) if self.dimensions == 1 and pieces.complete else []
         self._centre, self._radius = low / 2 + high / 2, high / 2 - low / 2
-        if any(place == 0 and finest < _AT_ZERO * self._radius[0] for place, finest in self._singular):
+        self.has_steep_root = any(x == 0 and finest < _AT_ZERO * self._radius[0] for x, finest in self._singular)
+        if self.has_steep_root:
             self._centre, self._radius = np.zeros(1), np.maximum(-low, high)
         self.ends = (np.concatenate([low, high]).reshape(2, -1) - self._centre) / self._radius
         self.has_tails = bool(goal.rtol) and (sigmoid is None or sigmoid.activation == "logistic")

@@ -1,4 +1,3 @@
-import itertools
 import re
 from dataclasses import replace
 from fractions import Fraction
@@ -12,7 +11,6 @@ from constructive.claims.network import RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.prover import Certified, certify
-from constructive.runtime import budget
 from constructive.runtime.budget import Deadline, listening
 
 LINE, SQUARE = {"x": (-1, 1)}, {"x": (-1, 1), "y": (-1, 1)}
@@ -31,13 +29,6 @@ def built(f, eps, domain=None, where=(), timeout=None, **options):
     assert claim.arithmetic == options.get("precision", "float64")
     assert (errors <= claim.bound).all()
     return claim.network
-
-
-@pytest.fixture
-def counted_clock(monkeypatch):
-    """A clock that moves a millisecond each time it is read, so that timeouts do not depend on the machine."""
-    readings = itertools.count()
-    monkeypatch.setattr(budget, "time", type("Clock", (), {"monotonic": lambda: next(readings) / 1000}))
 
 
 @pytest.mark.parametrize(
