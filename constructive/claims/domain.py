@@ -92,6 +92,7 @@ class Domain(Mapping[str, tuple[str, str]]):
         self.networks = used(networks, margins)
         margins = [resolved(margin, networks, self.names) for margin in margins]
         is_plain = not any(node.op == "diff" or node.op in CLOSED_OPS for node in walk(margins))
+        self.constraints: tuple[Formula, ...] = ()  # They themselves are read on the whole box.
         self.constraints, self.absorbed = Extended(tuple(margins), ()) if is_plain else self.extended(margins)
         self.strict = frozenset(g for g, c in zip(self.constraints, comparisons, strict=True) if c.strict)
 
@@ -99,7 +100,7 @@ class Domain(Mapping[str, tuple[str, str]]):
         """The formulas as the engines take them: continued on this domain, with their derivatives carried out."""
         is_exact = [low.op == high.op == "number" for low, high in self.ends]
         exact_ranges = dict(itertools.compress(self.ranges.items(), is_exact))
-        extensions = [extend(reached(formula, exact_ranges), self.ranges) for formula in formulas]
+        extensions = [extend(reached(formula, exact_ranges), self.ranges, self.seems_to_hold) for formula in formulas]
         return Extended(tuple(e.formula for e in extensions), tuple(node for e in extensions for node in e.absorbed))
 
     def cut_by(self, constraints: Sequence[Formula], strict: Iterable[Formula] = ()) -> Domain:

@@ -6,6 +6,8 @@
 | integral | a, b, parameters | the integral of the body from a to b |
 | where | a `step`, parameters | the first body where the step's argument, the *switch*, is >= 0, and else the second |
 
+In a derivative, a `sign` takes the place of the step: on the seam, it is either body.
+
 Their value is a `Closure`. Its bodies know only its own parameters, so nothing outside can clash with their names.
 """
 

@@ -10,7 +10,7 @@ import numpy as np
 from constructive.errors import NotReached
 from constructive.formula import vectors
 from constructive.formula.activation import Activation, activation_formula
-from constructive.formula.closed import CLOSED_OPS, Body, Closure, arguments, every_node, leading
+from constructive.formula.closed import CLOSED_OPS, Body, Closure, arguments, every_node, leading, switch_of
 from constructive.formula.table import PRIMITIVES, SOFTPLUS, sign_of
 from constructive.formula.tree import (
     JUMPS,
@@ -65,7 +65,7 @@ def derivative(formula: Formula, name: str, by_piece: bool = False) -> Formula:
 
     On a segment where the formula is defined and the result has a finite enclosure, the formula is the
     integral of the result; at a kink, `sign` stands for either side. A formula in pieces may jump, so it has no such
-    derivative; `by_piece` asks for that of each piece instead.
+    derivative; `by_piece` asks for that of each piece instead, and for either on a seam.
     """
 
     def rule(node: Formula, *slopes: Formula) -> Formula:
@@ -74,9 +74,11 @@ def derivative(formula: Formula, name: str, by_piece: bool = False) -> Formula:
         if name not in node.variables:
             return ZERO
         if node.op == "step":
+            return ZERO
+        if node.op == "where" and name in switch_of(node).variables:
             if not by_piece:
                 raise NoDerivative(f"a formula in pieces may jump as {name} changes, so it has no derivative")
-            return ZERO
+            node = Formula("where", (apply("sign", switch_of(node)), *arguments(node)), node.value)
         if node.op in CLOSED_OPS:
             return _of_closed(node, by_piece, *slopes)
         return _of_vector(node, *slopes) if node.op in VECTOR_OPS else _of_scalar(node, *slopes)

@@ -198,6 +198,9 @@ def _function(node: Formula, *args: Formula) -> Polynomial:
         sign = (u.value > 0) - (u.value < 0)
         if op in ("abs", "sign"):
             return _constant(abs(u.value) if op == "abs" else sign)
+        for zero in node.value.zeros if op == "limit" else ():
+            if zero.at == u.value:
+                return expand(zero.numerator / zero.denominator, {node.value.variable: u})
         if op == "step":
             return _constant(sign or 1)
         if op == "cbrt" and (root := _root(abs(u.value), 3) if sign else Fraction(0)) is not None:

@@ -16,10 +16,11 @@ from constructive.formula.derivative import derivative, has_jumps
 from constructive.formula.pieces import Ranges
 from constructive.formula.printer import brief
 from constructive.formula.sample import sample
-from constructive.formula.seams import largest_jump, points_in, switches
+from constructive.formula.seams import Counts, largest_jump, points_in, switches
 from constructive.formula.tree import Formula, fold, rebuild, walk
 
-_SEAM = 1e-6  # of a formula's size: a smaller jump is put down to the rounding of its constants
+# A smaller jump is put down to the rounding of a formula's constants.
+_OF_THE_SPREAD, _OF_THE_SIZE = 1e-6, 1e-14
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,11 @@ class Extension:
     absorbed: tuple[Formula, ...]
 
 
-def extend(formula: Formula, ranges: Ranges) -> Extension:
+def extend(formula: Formula, ranges: Ranges, counts: Counts | None = None) -> Extension:
     """Continue u·log u through u = 0, and quotients in one variable through rational points of their range.
 
-    Each `diff` is carried out on its continued operand. The `ranges` only guide guesses.
+    Each `diff` is carried out on its continued operand. The `ranges`, and which points in them `counts`, only guide
+    guesses.
     """
     absorbed: list[Formula] = []
 
@@ -44,7 +46,7 @@ def extend(formula: Formula, ranges: Ranges) -> Extension:
         node = rebuild(node, *args)
         if node.op == "diff":
             _refuse_kinked_layers(node)
-            _refuse_jumps(node, ranges)
+            _refuse_jumps(node, ranges, counts)
             absorbed.append(node)
             slope = derivative(args[0], args[1].value, by_piece=True)
             is_in_a_root = any(part.op == "limit" and part.args[0].op != "variable" for part in walk(args))
@@ -89,11 +91,12 @@ def _seems_to_fall(root: Formula, ranges: Ranges) -> bool:
     return bool(np.sum((at_low >= 0) & (at_high <= 0)) > np.sum((at_low <= 0) & (at_high >= 0)))
 
 
-def _refuse_jumps(diff: Formula, ranges: Ranges) -> None:
+def _refuse_jumps(diff: Formula, ranges: Ranges, counts: Counts | None) -> None:
     """The derivative is that of each piece, which would say nothing of a jump between two."""
     operand, x = diff.args
     is_crossed = any(x.value in switch.variables for switch in switches(operand))
-    if is_crossed and (jump := largest_jump(operand, ranges)) and jump.size > _SEAM * jump.scale:
+    jump = largest_jump(operand, ranges, counts) if is_crossed else None
+    if jump and jump.size > _OF_THE_SPREAD * (jump.largest - jump.least) + _OF_THE_SIZE * abs(jump.largest):
         raise InputError(
             f"{brief(operand)} has no derivative by {brief(x)}: it {jump}. Choose a domain on one side of that"
         )

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from constructive.errors import InputError
-from constructive.formula.tree import Formula, fold, rebuild, substitute, walk
+from constructive.formula.closed import where
+from constructive.formula.exact import Singular, expand
+from constructive.formula.tree import ONE, ZERO, Formula, fold, rebuild, substitute, walk
 
 
 class Use(NamedTuple):
@@ -46,10 +48,22 @@ class Formulas:
         return len(self.variables)
 
     def outputs_at(self, x: Sequence[Formula]) -> Sequence[Formula]:
-        return [substitute(formula, dict(zip(self.variables, x, strict=True))) for formula in self.formulas]
+        values = dict(zip(self.variables, x, strict=True))
+        return [_called(formula, values) for formula in self.formulas]
 
     def graph(self, names: Sequence[str]) -> Sequence[Formula]:
         return self.formulas
+
+
+def _called(formula: Formula, values: dict[str, Formula]) -> Formula:
+    """The formula at these values. If it reads 0/0 at a constant, it stays whole in a body, where it is continued."""
+    plain = substitute(formula, values)
+    try:
+        if not all(value.variables for value in values.values()):
+            expand(plain)
+    except Singular:
+        return substitute(where(ONE, formula, ZERO), values)
+    return plain
 
 
 def uses(formulas: Iterable[Formula]) -> list[Formula]:

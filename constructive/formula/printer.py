@@ -8,6 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from constructive.formula.closed import CLOSED_OPS, arguments, free_name, is_call, leading, opened, switch_of
+from constructive.formula.names import UNRESERVED
 from constructive.formula.tree import ZERO, E, Formula, number, variable
 from constructive.runtime.budget import tick
 
@@ -84,7 +85,8 @@ def _as_call(node: Formula) -> Formula:
         a, b = switch.args if switch.op == "sub" else (switch, ZERO)
         condition = Formula("chain", (a, b), (">=",)) if a.variables else Formula("chain", (b, a), ("<=",))
         return Formula("call", (condition, *(body.formula for body in opened(node))), "where")
-    bound = variable(free_name(node.value.bound, {name for arg in arguments(node) for name in arg.variables}))
+    outside = {name for arg in arguments(node) for name in arg.variables}
+    bound = variable(free_name(node.value.bound, {*outside, *UNRESERVED}))  # It would hide a function of its name.
     body = opened(node, bound)[0].formula
     is_turned = node.op == "root" and body.op == "neg"  # so that it rises
     return Formula("call", (body.args[0] if is_turned else body, bound, *leading(node)), node.op)

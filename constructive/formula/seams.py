@@ -14,14 +14,18 @@ from constructive.formula.tree import Formula, walk
 
 _POINTS = 2048
 _HALVINGS = 60
+_ZOOMS = 4.0 ** -np.arange(1, 24)  # of the box, around the point that comes nearest to a seam
+
+Counts = Callable[[Array], Any]  # which rows of points belong to the domain
 
 
 class Jump(NamedTuple):
-    """The size of a formula's largest jump, its place, and the largest size that the formula was seen to have."""
+    """The size of a formula's largest jump, its place, and the least and largest values that were seen anywhere."""
 
     size: float
     place: dict[str, float]
-    scale: float
+    least: float
+    largest: float
 
     def __str__(self) -> str:
         place = ", ".join(f"{name} = {x + 0.0:.10g}" for name, x in self.place.items())
@@ -48,33 +52,72 @@ def switches(formula: Formula) -> list[Formula]:
 
 
 @np.errstate(all="ignore")
-def largest_jump(formula: Formula, ranges: Ranges, counts: Callable[[Array], Any] | None = None) -> Jump | None:
-    """None if no seam was found. `counts` says which rows of points belong to the domain."""
+def largest_jump(formula: Formula, ranges: Ranges, counts: Counts | None = None) -> Jump | None:
+    """None if no seam was found."""
     if not (seams := switches(formula)):
         return None
-    points = np.array(list(points_in(ranges).values()))
-
-    def at(part: Formula, x: Array) -> Array:
-        return sample(part, dict(zip(ranges, x, strict=True)))
-
-    firsts, seconds = [], []
-    for switch in seams:
-        is_first = at(switch, points) >= 0
-        crossed = np.flatnonzero(is_first[1:] != is_first[:-1])[: 1 + 4 * _POINTS // len(seams) // 16]
-        a, b, side = points[:, crossed], points[:, crossed + 1], is_first[crossed]
-        if is_level := switch.op == "sub" and {arg.op for arg in switch.args} == {"variable", "number"}:
-            level = next(nearest_float(arg.value) for arg in switch.args if arg.op == "number")
-            axis, b = list(ranges).index(min(switch.variables)), a.copy()
-            a[axis], b[axis] = np.nextafter(level, -np.inf), np.nextafter(level, np.inf)
-        for _ in range(_HALVINGS if crossed.size and not is_level else 0):
-            middle = a / 2 + b / 2
-            is_like_a = (at(switch, middle) >= 0) == side
-            a, b = np.where(is_like_a, middle, a), np.where(is_like_a, b, middle)
-        firsts.append(a)
-        seconds.append(b)
-    a, b = np.hstack(firsts), np.hstack(seconds)
-    sizes = np.nan_to_num(np.abs(at(formula, a) - at(formula, b))) * (counts(a.T) & counts(b.T) if counts else 1)
+    box = _Box(ranges, np.array(list(points_in(ranges).values())))
+    a, b = map(np.hstack, zip(*(box.pairs_across(seam, 1 + _POINTS // 4 // len(seams)) for seam in seams), strict=True))
+    sizes = np.nan_to_num(np.abs(box.at(formula, a) - box.at(formula, b)))
     if not sizes.size:
         return None
+    sizes *= counts(a.T) & counts(b.T) if counts else 1
     place = dict(zip(ranges, (a / 2 + b / 2)[:, sizes.argmax()].tolist(), strict=True))
-    return Jump(float(sizes.max()), place, float(np.nan_to_num(np.abs(at(formula, points)), posinf=0).max()))
+    values = box.at(formula, box.points[:, counts(box.points.T)] if counts else box.points)
+    finite = values[np.isfinite(values)].tolist() or [0.0]
+    return Jump(float(sizes.max()), place, min(finite), max(finite))
+
+
+class _Box(NamedTuple):
+    """`points` has a column for each of some points of the box."""
+
+    ranges: Ranges
+    points: Array
+
+    def at(self, formula: Formula, points: Array) -> Array:
+        return sample(formula, dict(zip(self.ranges, points, strict=True)))
+
+    def clipped(self, points: Array) -> Array:
+        return points.clip(self.points.min(axis=1, keepdims=True), self.points.max(axis=1, keepdims=True))
+
+    def pairs_across(self, switch: Formula, most: int) -> tuple[Array, Array]:
+        """The first and the second points of some pairs that lie close together, with the seam between them."""
+        if (level := _level(switch)) is not None:
+            return self._pairs_at(list(self.ranges).index(min(switch.variables)), level, most)
+        is_first = self.at(switch, self.points) >= 0
+        crossed = np.flatnonzero(is_first[1:] != is_first[:-1])[:most]
+        a, b = (self.points[:, crossed], self.points[:, crossed + 1]) if crossed.size else self._into_a_sliver(switch)
+        side = self.at(switch, a) >= 0
+        for _ in range(_HALVINGS if a.size else 0):
+            middle = a / 2 + b / 2
+            is_like_a = (self.at(switch, middle) >= 0) == side
+            a, b = np.where(is_like_a, middle, a), np.where(is_like_a, b, middle)
+        return a, b
+
+    def _pairs_at(self, axis: int, level: float, most: int) -> tuple[Array, Array]:
+        """Each side is paired with the level itself, which may have a piece of its own."""
+        chosen = self.points[:, : most if len(self.ranges) > 1 else 1]
+        below, on, above = (chosen.copy() for _ in range(3))
+        below[axis], on[axis], above[axis] = np.nextafter(level, -np.inf), level, np.nextafter(level, np.inf)
+        return self.clipped(np.hstack([below, on])), self.clipped(np.hstack([on, above]))
+
+    def _into_a_sliver(self, switch: Formula) -> tuple[Array, Array]:
+        """One pair or none, if all the points lie on one side: close in on where the switch comes nearest to 0."""
+        values = self.at(switch, self.points)
+        side = bool((values >= 0).any())
+        best = self.points[:, [np.fmin(np.abs(values), np.inf).argmin()]]
+        steps = np.ptp(self.points, axis=1, keepdims=True) * np.random.default_rng(0).uniform(-1, 1, (len(best), 64))
+        for zoom in _ZOOMS:
+            near = np.hstack([best, self.clipped(best + zoom * steps)])
+            values = self.at(switch, near)
+            if (is_beyond := values < 0 if side else values >= 0).any():
+                return best, near[:, [is_beyond.argmax()]]
+            best = near[:, [np.fmin(np.abs(values), np.inf).argmin()]]
+        return best[:, :0], best[:, :0]
+
+
+def _level(switch: Formula) -> float | None:
+    """The number, if the switch compares a variable with one."""
+    if switch.op == "sub" and {arg.op for arg in switch.args} == {"variable", "number"}:
+        return next(nearest_float(arg.value) for arg in switch.args if arg.op == "number")
+    return 0.0 if switch.op == "variable" else None

@@ -79,8 +79,8 @@ class Special(NamedTuple):
         if self.family == "lgamma":
             return _stirling(self.order, bits)
         if self.family == "K":
-            lopsided: Fraction = max(1 - low, 1 / (1 - high))  # the larger of 1 − t and its reciprocal, at most
-            return _mean_iteration(math.ceil(lopsided).bit_length(), bits)
+            lopsided = max(math.ceil(1 - low), math.ceil(1 / (1 - high)))  # at least 1 − t and its reciprocal
+            return _mean_iteration(lopsided.bit_length(), bits)
         return _midpoint_rule(self, math.ceil(max(-low, high, 1)), bits)
 
 

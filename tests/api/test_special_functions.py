@@ -72,9 +72,52 @@ def test_claims_are_decided_by_both_engines(claim, status):
     assert status != "proved" or verdict.certificate.check().status == "proved"
 
 
-def test_a_derivative_across_a_real_jump_is_refused():
-    with pytest.raises(cn.InputError, match=r"jumps by 2 at x = 0\.5"):
-        cn.prove("diff(where(x < 0.5, x, x - 2), x) > 0", {"x": (0, 1)})
+@pytest.mark.parametrize(
+    ("f", "place"),
+    [
+        ("where(x < 0.5, x, x - 2)", "0.5"),
+        ("1e7 + where(x < 0.5, x, x - 2)", "0.5"),
+        ("where(0.5 <= x <= 0.5, x - 2, x)", "0.5"),
+        ("where(x <= 0, 2, x)", "0"),
+        ("where(abs(x - 0.3) < 1e-7, x - 2, x)", "0.(2999999|3000001)"),
+    ],
+)
+def test_a_real_jump_has_no_derivative_and_no_network(f, place):
+    with pytest.raises(cn.InputError, match=rf"no derivative by x: it jumps by 2 at x = {place}\. "):
+        cn.prove(f"diff({f}, x) > 0", {"x": (0, 1)})
+    with pytest.raises(cn.InputError, match=f"f jumps by 2 at x = {place},"):
+        cn.approximate(f, 0.1)
+
+
+def test_a_jump_outside_the_domain_does_not_count():
+    box = {"x": (-1, 1), "y": (-1, 1)}
+    assert cn.prove("0 < diff(atan2(y, x), y) < 2.01", box, where="x >= 0.5").status == "proved"
+
+
+def test_on_a_seam_the_slope_of_either_piece_counts_as_at_a_kink():
+    assert cn.prove("diff(where(x <= 0, 0, x), x) > 0.5").status == "undecided"
+    assert cn.prove("diff(where(x <= 0.5, x^2, x - 0.25), x, 2) > -0.1").status == "proved"
+    with pytest.raises(cn.InputError, match="jumps by 1 at"):
+        cn.prove("diff(where(x <= 0.5, x^2, 2*x - 0.75), x, 2) > -0.1")
+    with pytest.raises(cn.InputError, match="across the kink"):
+        cn.prove("diff(where(x >= 0.5, x, x)*abs(x - 0.5)^3, x, 2) > -9")
+
+
+@pytest.mark.parametrize(("f", "at_zero"), [("sin(x)/x", 1), ("2 + x*log(x)", 2)])
+def test_a_requirement_can_call_f_where_it_has_only_a_limit(f, at_zero):
+    cert = cn.approximate(f, 0.02, require="G(0) >= f(0) + 0.005")
+    assert cert(0.0) >= at_zero + 0.005 and cert.check().status == "proved"
+
+
+def test_a_requirement_cannot_call_f_at_a_pole():
+    with pytest.raises(cn.InputError, match="division by zero"):
+        cn.approximate("1/x", 0.02, {"x": (1, 2)}, require="G(1) >= f(0)")
+
+
+def test_the_variable_of_an_integral_hides_no_function():
+    current, x = sympy.symbols("i0 x")
+    found = cn.sup_norm(sympy.Integral(sympy.besseli(0, current), (current, 0, x)))
+    assert float(found.upper) == pytest.approx(special.iti0k0(1)[0], 1e-5)
 
 
 def test_a_root_may_cut_the_domain_but_not_end_it_or_be_an_activation():

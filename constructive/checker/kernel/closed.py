@@ -26,7 +26,8 @@ from constructive.runtime.multiprecision import fraction
 Enclosures = tuple[TaylorModel | None, Interval]
 
 _CLIPPED = apply("min", apply("max", variable("y"), variable("low")), variable("high"))
-_STEP = variable("y") - variable("h") / variable("slope")
+_STEP = variable("h") / variable("slope")
+_SPARE = 8  # tuned: how much the slope may fall short of that in the middle of a cell
 _TRIALS = (Fraction(1, 2), Fraction(1, 4), Fraction(3, 4))  # tuned: where in its interval a root is looked for
 
 
@@ -36,8 +37,10 @@ def range_of(node: Formula, args: Sequence[Interval], prec: int) -> Interval:
         formula, error = _expansion(node.value, args[0])
         return evaluate(formula, {"t": args[0]}, prec) + error
     if node.op == "integral":
-        point = Modeller(Space(0, min(prec // 5, HIGHEST_DEGREE), prec), {}, NEVER)
-        return enclosures_of(node, [Value(TaylorModel.constant(point.space, x), x) for x in args], point)[1]
+        bits = max(min(prec, 96), prec - 120)  # Tuned: the cost grows as their cube, and callers have 128 to spare.
+        point = Modeller(Space(0, min(bits // 5, HIGHEST_DEGREE), bits), {}, NEVER)
+        values = [Value(TaylorModel.constant(point.space, x), x.with_prec(bits)) for x in args]
+        return enclosures_of(node, values, point)[1].with_prec(prec)
     leading, parameters = _split(node.value, args)
     if node.op == "root":
         return _root_range(node.value, parameters, *leading)
@@ -124,22 +127,23 @@ def _root(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value],
     space, boxes = modeller.space, {name: value.range for name, value in parameters.items()}
     span = _root_range(closure, boxes, low.range, high.range)
     modeller.work += 2000
-    try:
+    with contextlib.suppress(Unbounded):
         y = modeller.inner(_CLIPPED, {"y": _guess(closure, modeller, parameters, span), "low": low, "high": high})
         h = modeller.inner(closure.formulas[0], {**parameters, closure.bound: y})
-        between = y.range | span
-        distance = h.range / evaluate(slope_in_bound(closure), {**boxes, closure.bound: between}, space.prec)
-        xi = y.model - TaylorModel.constant(space, distance | Interval.of(0, space.prec), h.model.steepest_axis())
-    except Unbounded:
-        return None, span
-    # That encloses the root too. With it for ξ, the same step is about twice as sharp.
-    with contextlib.suppress(Unbounded):
-        slope = modeller.inner(
-            slope_in_bound(closure), {**parameters, closure.bound: Value(xi, xi.range().within(between))}
-        )
-        sharper = modeller.inner(_STEP, {"y": y, "h": h, "slope": slope}).model
-        return min(xi, sharper, key=lambda model: model.log2_remainder), span
-    return xi, span
+        reach = _guess_distance(closure, {**boxes, closure.bound: y.range}, h.range)
+        near = y.model + TaylorModel.constant(space, reach | -reach, h.model.steepest_axis())
+        xi = Value(near, near.range().within(y.range | span))
+        slope = modeller.inner(slope_in_bound(closure), {**parameters, closure.bound: xi})
+        step = modeller.inner(_STEP, {"h": h, "slope": slope})
+        if slope.range.sign > 0 and (reach - abs(step.range)).nonnegative:  # Then the root is within reach (Lemma 3).
+            return y.model - step.model, span
+    return None, span
+
+
+def _guess_distance(closure: Closure, box: Mapping[str, Interval], h: Interval) -> Interval:
+    """A single number that is likely to exceed the distance from y to the root. It need not."""
+    middle = {name: ((x.lowest() + x.highest()) / 2).lowest() for name, x in box.items()}
+    return abs(h * _SPARE / evaluate(slope_in_bound(closure), middle, h.prec)).highest()
 
 
 def _guess(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value], span: Interval) -> Value:

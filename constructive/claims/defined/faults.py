@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,9 +18,12 @@ from constructive.formula.closed import CLOSED_OPS
 from constructive.formula.exact import simplify
 from constructive.formula.printer import brief, number_text
 from constructive.formula.sample import Array, nearest_float
+from constructive.formula.seams import points_in
 from constructive.formula.tree import PI, apply, fold, rebuild
 
 _PRECISE_POINTS = 16
+# In search of a second root: so many lines through the domain, and shares of the root's range, denser near its ends.
+_LINES, _ALONG = 32, np.sin(np.linspace(0, np.pi / 2, 129)) ** 2
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,48 @@ def refusal(
             " quotient of analytic functions of one variable at a rational point. Rewrite it, or avoid the point"
         )
     return InputError(f"{fault}, and no limit is in sight (a pole, a jump or endless oscillation). Avoid the point")
+
+
+def seems_negative_somewhere(formula: Formula, domain: Domain) -> bool:
+    """Whether sampling finds it so, beyond rounding. An argument that it is not would then be in vain."""
+    points = np.column_stack(list(points_in(domain.ranges).values()))
+    values = np.nan_to_num(domain.sample(formula, points[domain.seems_to_hold(points)]))
+    return bool(values.size and values.min() < -1e-9 * np.median(np.abs(values)))
+
+
+def refuse_a_second_root(root: Formula, h: Formula, y: str, scope: Boxes, box: Box) -> None:
+    """Raise InputError if the rising equation is found above 0 and then below, on a line along y through the box."""
+    domain = scope.domain
+    axis, ranges = domain.names.index(y), {name: (approximate(a), approximate(b)) for name, (a, b) in box.items()}
+    corners = np.array(list(itertools.islice(itertools.product(*ranges.values()), _LINES)), float)
+    starts = np.vstack([corners, np.column_stack(list(points_in(ranges, _LINES).values()))])
+    lines = starts[:, None].repeat(len(_ALONG), axis=1)
+    lines[:, :, axis] = domain.low[axis] * (1 - _ALONG) + domain.high[axis] * _ALONG
+    points = lines.reshape(-1, len(domain))
+    values = np.nan_to_num(domain.sample(h, points)) * domain.seems_to_hold(points)
+    values = values.reshape(len(lines), -1)
+    falls = np.minimum(np.maximum.accumulate(values, axis=1), -values)
+    line, later = np.unravel_index(falls.argmax(), falls.shape)
+    if not falls[line, later] > 0:
+        return
+    earlier = values[line, :later].argmax()
+    above, below = (_exact_point(lines[line, k], domain) for k in (earlier, later))
+    is_inside = all(scope.is_inside(point, domain.constraints) for point in (above, below))
+    if is_inside and scope.at(h, above)[0] > 0 > scope.at(h, below)[1]:
+        at = place({name: x for name, x in above.items() if name in root.variables})
+        turn = f"between {y} = {lines[line, earlier, axis]:.4g} and {lines[line, later, axis]:.4g}"
+        raise InputError(
+            f"{brief(root)} is not unique{at and ' at '}{at}: its equation changes sign three times or more,"
+            f" once {turn}. Narrow its range"
+        )
+
+
+def _exact_point(floats: Array, domain: Domain) -> Point:
+    """The float nearest to an end stands for it."""
+    point = {}
+    for name, x, (first, last), low, high in zip(domain, floats, domain.ends, domain.low, domain.high, strict=True):
+        point[name] = first if x <= low else last if x >= high else number(float(x))
+    return point
 
 
 def _seems_to_have_a_limit(formulas: Iterable[Formula], point: Mapping[str, Formula], domain: Domain) -> bool:

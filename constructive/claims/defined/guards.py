@@ -11,7 +11,7 @@ from constructive.formula.closed import CLOSED_OPS, arguments, is_call
 from constructive.formula.library import LIBRARY, conditions_of
 from constructive.formula.printer import number_text
 from constructive.formula.table import PRIMITIVES
-from constructive.formula.tree import number, substitute, walk
+from constructive.formula.tree import JUMPS, number, substitute, walk
 
 Kind = Literal["nonnegative", "nonzero", "finite", "inside"]
 
@@ -70,7 +70,7 @@ def no_jumps(limit: Formula) -> Iterator[Guard]:
     """The limit exists if the derivatives that it is made of are continuous at its point."""
     for zero in limit.value.zeros:
         for node in walk([zero.numerator, zero.denominator]):
-            if node.op == "sign":
+            if node.op in JUMPS:
                 switch = substitute(node.args[0], {limit.value.variable: number(zero.at)})
                 yield Guard("nonzero", switch, limit, f"a jump at {number_text(zero.at)}", whole_box=True)
 
@@ -89,7 +89,10 @@ def _conditions(node: Formula) -> Iterator[tuple[Kind, Formula, str]]:
         yield from LIBRARY[node.value.name].conditions(*arguments(node))
     if op == "diff":
         quotients = [part.value for part in walk([u]) if part.op == "limit"]
-        for part in walk([u, *(quotient.numerator for quotient in quotients)]):
+        roots = [u, *(quotient.numerator for quotient in quotients)]
+        # A sign that only chooses between two pieces is no kink: `extend` has looked at their seam.
+        operands = [arg for part in walk(roots) for arg in (arguments(part) if part.op == "where" else part.args)]
+        for part in [*operands, *roots]:
             if part.op == "sign" and node.args[1].value in part.variables:
                 yield "nonzero", part.args[0], AT_A_KINK
     if op in ("pow", "limit"):

@@ -7,15 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from fractions import Fraction
-from typing import NoReturn
 
-from constructive.claims.defined.boxes import Box, Boxes, centre, rational_above, rational_below
+from constructive.claims.defined.boxes import Boxes, centre, rational_above, rational_below
 from constructive.claims.defined.cover import FEW_BOXES, MOST_BOXES, establish, first_left, is_nonnegative_on
-from constructive.claims.defined.faults import place
+from constructive.claims.defined.faults import place, refuse_a_second_root, seems_negative_somewhere
 from constructive.claims.defined.guards import Guard, guards, guards_of_absorbed, no_jumps
 from constructive.claims.domain import Domain, approximate
-from constructive.errors import InputError, NotReached
+from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import Formula, number, variable
 from constructive.formula.closed import CLOSED_OPS, Body, free_name, leading, opened, switch_of
 from constructive.formula.derivative import derivative, has_jumps, is_analytic
@@ -24,8 +22,7 @@ from constructive.formula.tree import ZERO, apply, substitute, walk
 
 _LARGEST_END = 1e300
 _HALVINGS = 10  # of the box, in search of finite bounds on an end
-_SOME_BOXES = 400
-_PROBES = 32  # along the range of a root, in search of a second one
+_SOME_BOXES = 200
 _NO_CHANGE = "its equation has the same sign at both ends, so between them there is no root, or it is not unique"
 
 
@@ -52,6 +49,12 @@ def _require_quotient(limit: Formula, boxes: Boxes, formulas: Sequence[Formula])
     """Both parts must be defined all the way from the argument to each point of 0/0."""
     quotient, u = limit.value, limit.args[0]
     points = [zero.at for zero in quotient.zeros]
+    if boxes.domain.constraints:  # The rest of the box does not count, as where the quotient is one piece.
+        t = free_name(quotient.variable, boxes.domain)
+        for point in points:
+            _require_between(t, number(point), u, [Body(part) for part in quotient.at(variable(t)).args], boxes)
+        require(no_jumps(limit), boxes, formulas)
+        return
     low, high = _bounds(u, boxes)
     if not (u is variable(quotient.variable) and approximate(low) <= min(points) <= max(points) <= approximate(high)):
         low = low if approximate(low) < min(points) else number(min(points))
@@ -71,12 +74,15 @@ def _require_pieces(node: Formula, boxes: Boxes) -> None:
 
 
 def _require_integral(node: Formula, boxes: Boxes) -> None:
-    """The integrand must be defined between the ends, whichever of them is the lower."""
     (a, b), t = leading(node), free_name(node.value.bound, boxes.domain)
-    (body,) = opened(node, variable(t))
-    if wanted := _guards_of(body):
+    _require_between(t, a, b, opened(node, variable(t)), boxes)
+
+
+def _require_between(t: str, a: Formula, b: Formula, bodies: Sequence[Body], boxes: Boxes) -> None:
+    """The bodies must be defined for each t between the ends, whichever of those is the lower."""
+    if wanted := [guard for body in bodies for guard in _guards_of(body)]:
         for scope in filter(None, [_between(t, a, b, boxes), _between(t, b, a, boxes)]):
-            require(wanted, scope, [body.formula])
+            require(wanted, scope, [body.formula for body in bodies])
 
 
 def _require_root(node: Formula, boxes: Boxes) -> None:
@@ -92,45 +98,48 @@ def _require_root(node: Formula, boxes: Boxes) -> None:
     require(_guards_of(body), scope, [body.formula])
     h = body.formula
     at_low, at_high = substitute(h, {y: low}), substitute(h, {y: high})
-    establish(Guard("nonnegative", -at_low, node, _NO_CHANGE), boxes, [])
-    establish(Guard("nonnegative", at_high, node, _NO_CHANGE), boxes, [])
+    try:
+        establish(Guard("nonnegative", -at_low, node, _NO_CHANGE), boxes, [])
+        establish(Guard("nonnegative", at_high, node, _NO_CHANGE), boxes, [])
+    except InputError:  # The product tells whether the signs are the same, or the wrong way round.
+        establish(Guard("nonnegative", -(at_low * at_high), node, _NO_CHANGE), boxes, [])
+        raise NotReached(
+            f"the equation of {brief(node)} rises in some parts of the domain's box and falls in others:"
+            " take each part by itself"
+        ) from None
+    try:
+        _require_one_zero(node, h, y, at_high - at_low, scope, boxes)
+    except OutOfTime:
+        raise OutOfTime(f"the time ran out before {brief(node)} was shown to be unique: narrow its range") from None
 
-    # Either h rises at each of its zeros, or it is analytic, never falls and is not constant.
+
+def _require_one_zero(node: Formula, h: Formula, y: str, rise: Formula, scope: Boxes, boxes: Boxes) -> None:
+    """Either h rises at each of its zeros, or it is analytic, never falls, and has a `rise` from end to end."""
     slope, domain = derivative(h, y), scope.domain
     zeros = replace(scope, domain=domain.cut_by([*domain.constraints, h, -h], domain.strict))
     rises = Guard("nonzero", apply("max", slope, ZERO), node, "")
     if not first_left(rises, zeros.whole, zeros, FEW_BOXES, lambda _: None):
         return
-    if is_analytic(h, y) and is_nonnegative_on(slope, scope.whole, scope, _SOME_BOXES):
-        establish(Guard("nonzero", at_high - at_low, node, "its equation is 0 on the whole range"), boxes, [])
+    refuse_a_second_root(node, h, y, scope, scope.whole)
+    may_never_fall = is_analytic(h, y) and not seems_negative_somewhere(slope, domain)
+    if may_never_fall and is_nonnegative_on(slope, scope.whole, scope, _SOME_BOXES):
+        establish(Guard("nonzero", rise, node, "its equation is 0 on the whole range"), boxes, [])
+    elif _is_defined(slope, scope) and scope.is_positive and scope.is_positive(slope, zeros.domain):
+        return
     elif left := first_left(rises, zeros.whole, zeros, MOST_BOXES, lambda _: None):
-        _refuse_as_not_unique(node, h, y, left, scope)
+        refuse_a_second_root(node, h, y, scope, left)
+        raise NotReached(
+            f"cannot show that {brief(node)} is unique: near {place(centre(left))}, its equation may be 0 with a slope"
+            f" of 0 in {y}. Narrow its range, or shrink the domain"
+        )
 
 
-def _refuse_as_not_unique(node: Formula, h: Formula, y: str, left: Box, scope: Boxes) -> NoReturn:
-    """Look for a second root on the line through a box that was left. This only chooses the message."""
-    for x in (
-        centre(left),
-        *({name: ends[end] for name, ends in scope.whole.items()} for end in (0, 1)),
-        centre(scope.whole),
-    ):
-        low, high = scope.domain.ranges[y]
-        points = [{**x, y: number(low + (high - low) * Fraction(k, _PROBES))} for k in range(_PROBES + 1)]
-        values = [
-            (point[y], scope.at(h, point)) for point in points if scope.is_inside(point, scope.domain.constraints)
-        ]
-        above = next((k for k, (_, (least, _)) in enumerate(values) if least > 0), len(values))
-        if below := [at for at, (_, most) in values[above:] if most < 0]:
-            at = place({name: x[name] for name in x if name in node.variables})
-            turn = f"between {y} = {float(values[above][0].value):.4g} and {float(below[0].value):.4g}"
-            raise InputError(
-                f"{brief(node)} is not unique{at and ' at '}{at}: its equation changes sign three times or more,"
-                f" once {turn}. Narrow its range"
-            )
-    raise NotReached(
-        f"cannot show that {brief(node)} is unique: near {place(centre(left))}, its equation may be 0 with a slope"
-        f" of 0 in {y}. Narrow its range, or shrink the domain"
-    )
+def _is_defined(formula: Formula, boxes: Boxes) -> bool:
+    try:
+        require(guards([formula]), boxes, [])
+    except (InputError, NotReached):
+        return False
+    return True
 
 
 def _between(name: str, a: Formula, b: Formula, boxes: Boxes) -> Boxes | None:

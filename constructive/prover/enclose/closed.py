@@ -32,6 +32,7 @@ _CLIPPED = apply("min", apply("max", variable("y"), variable("low")), variable("
 _QUADRATURE = basis(1, 12)
 _OF_THE_RANGE = 8.0 ** -np.arange(20)[:, None]  # distances from a guess at a root, as shares of its range
 _OF_THE_GUESS = 8.0 ** -np.arange(14, 18)[:, None]
+_SPARE = 8  # how much the slope may fall short of that in the middle of a cell
 _EVENLY = np.linspace(0, 1, 17)[1:-1, None]
 
 
@@ -139,8 +140,16 @@ def _root(closure: Closure, terms: Basis, parameters: Mapping[str, Value], low: 
     (y,) = Modeller(terms, {"y": Value(guess, guess.range()), "low": low, "high": high})(_CLIPPED)
     y = Value(y.model, y.range())
     residual = at(closure.formulas[0], y)
-    slope = ranges(slope_in_bound(closure), {**boxes, closure.bound: y.range() | bounds})
-    return Value(_with_error(y.model, (residual.range() / slope).mag, residual), bounds)
+    slope, between = slope_in_bound(closure), y.range() | bounds
+    distance = (residual.range() / ranges(slope, {**boxes, closure.bound: between})).mag
+    # A model of the slope keeps what cancels in it. It serves if the root is within the guessed reach (Lemma 3).
+    middle = {name: x.ball()[0] for name, x in {**boxes, closure.bound: y.range()}.items()}
+    reach = _SPARE * residual.range().mag / np.abs(sample(slope, middle))
+    if not np.all(distance <= reach):
+        slopes = at(slope, Value(_with_error(y.model, reach, residual), between)).range()
+        step = (residual.range() / slopes).mag
+        distance = np.fmin(distance, np.where((slopes.lo > 0) & (step <= reach), step, np.nan))
+    return Value(_with_error(y.model, distance, residual), bounds)
 
 
 def _polynomial_of(model: TaylorModel) -> TaylorModel:

@@ -21,9 +21,9 @@ from constructive.prover.enclose.rounding import Array, gamma
 _ALONG = variable("a") * (1 - variable("s")) + variable("b") * variable("s")
 _DEEPEST = 50  # halvings, so that the ends of a panel are exact
 # Tuned. These affect speed and sharpness, never the truth of a model.
-_MOST_PANELS, _MOST_COLUMNS = 256, 1 << 15  # at one depth; a column is one panel of one cell
+_MOST_PANELS, _MOST_ENTRIES = 256, 1 << 22  # at one depth; an entry is one term, for one panel of one cell
 _BLIND_DEPTH = 6  # to which a panel is halved though its model says nothing
-_SHARE = 1 / 16  # of the remainder that more panels cannot remove
+_SHARE = 1 / 4  # of the remainder that more panels cannot remove
 
 
 def integral(closure: Closure, terms: Basis, parameters: Mapping[str, Value], a: Value, b: Value) -> Value:
@@ -85,7 +85,7 @@ def _is_worth_halving(g: TaylorModel, panels: int, depth: int, settled: Array) -
     is_known = along + others < np.inf
     floor = settled + np.where(is_known, others, 0.0).sum(axis=0)
     is_halved = np.where(is_known, along > _SHARE * floor, depth < _BLIND_DEPTH).any(axis=1)
-    is_affordable = 2 * is_halved.sum() <= min(_MOST_PANELS, _MOST_COLUMNS / len(settled))
+    is_affordable = 2 * is_halved.sum() <= min(_MOST_PANELS, _MOST_ENTRIES / (len(settled) * g.support.basis.size))
     return np.asarray(is_halved & (is_affordable and depth < _DEEPEST))
 
 

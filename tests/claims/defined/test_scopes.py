@@ -1,6 +1,6 @@
 import pytest
 
-from constructive import InputError, NotReached
+from constructive import InputError, NotReached, prover
 from constructive.checker.kernel.functions import enclose_boxes as precisely
 from constructive.claims.defined import require_defined
 from constructive.claims.problem import Problem
@@ -31,6 +31,8 @@ def require(text, ends, enclose, where=()):
         ("diff(integral(sin(t)/t, t, 0, 2*x), x, 2)", (1, 2), ()),
         ("where(x >= 1, log(x), sqrt(1 - x))", (-1, 2), ()),
         ("where(x > 0, x*log(x), sin(x)/x)", (-1, 2), ()),
+        ("where(x > 0, log1p(x)/x, 1)", (-5, 1), ()),
+        ("integral(t^3/expm1(t), t, 0, x)/x^3", (0, 2), ()),
         ("lambertw(x) + sqrt(lambertw(z))", ("-1/e", 1), ()),
         ("sin(sqrt(2*x - 1))/sqrt(2*x - 1) + sin(cbrt(z))/cbrt(z)", (0.5, 2), ()),
     ],
@@ -58,6 +60,9 @@ def test_what_is_defined_is_accepted(text, ends, where, enclose):
         ("where(x > 0, 1/x, 0)", (-1, 1), "at x = 0: division by zero"),
         ("where(x < 1, 0, sqrt(2 - x))", (0, 3), "square root of a negative"),
         ("where(x < 1, sqrt(x), 0)", (-1, 3), "square root of a negative"),
+        ("where(x < 0.5, log1p(x)/x, 1)", (-5, 1), "logarithm of a negative"),
+        ("integral(where(t < 0, 0, 1), t, 0, x)/x", (-1, 1), "a jump at 0"),
+        ("root((x + 3/v^2)*(3*v - 1) - 6.4 - 9*z, v, 0.34, 30)", (0.5, 3), "not unique at x = 0.5, z = 0:"),
         ("lambertw(x)", (-1, 1), "lambertw of a number below"),
         ("erfinv(x)", (0, 1), "at x = 1: erfinv needs"),
         ("ndtri(x)", (0, 0.5), "at x = 0: ndtri needs"),
@@ -82,3 +87,28 @@ def test_a_root_that_is_not_unique_is_never_accepted_though_its_equation_never_f
     monkeypatch.setattr("constructive.claims.defined.scopes.MOST_BOXES", 200)
     with pytest.raises(NotReached, match=r"cannot show that .* is unique"):
         require(f"root({equation}, y, -2, 2)", (0, 1), enclose_boxes)
+
+
+@each_engine
+def test_an_equation_that_turns_both_ways_is_not_called_undefined(enclose):
+    with pytest.raises(NotReached, match="rises in some parts"):
+        require("root(x*(y - 0.5), y, 0, 1)", (-1, 1), enclose, "x^2 >= 0.25")
+
+
+@pytest.mark.parametrize(
+    ("text", "domain"),
+    [
+        ("root(coth(y) - 1/y - x, y, 0, 30)", {"x": (0, 0.9)}),
+        ("root((p + 3/v^2)*(3*v - 1) - 8*T, v, 0.34, 30)", {"p": (0.5, 3), "T": (1.2, 2)}),
+    ],
+)
+def test_the_search_shows_a_root_to_be_unique_where_plain_intervals_are_too_wide(text, domain, monkeypatch):
+    monkeypatch.setattr("constructive.claims.defined.scopes.MOST_BOXES", 1)
+    prover.require_defined(Problem.of(text, domain), NEVER)
+
+
+def test_the_search_does_not_show_that_of_a_root_that_is_not(monkeypatch):
+    monkeypatch.setattr("constructive.claims.defined.scopes.MOST_BOXES", 1)
+    monkeypatch.setattr("constructive.prover.parts._GUARD_WORK", 0.05)
+    with pytest.raises(NotReached, match="cannot show that"):  # The three roots are too close for sampling.
+        prover.require_defined(Problem.of("root((y - 0.3)^3 - 1e-8*(y - 0.3), y, -2, 2) + x"), NEVER)
