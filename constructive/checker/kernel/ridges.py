@@ -19,6 +19,7 @@ from constructive.checker.kernel.arrays import kind, product
 from constructive.checker.kernel.formulas import Modeller
 from constructive.checker.kernel.intervals import Unbounded, as_integers, floor_shift
 from constructive.checker.kernel.models import Space, TaylorModel, monomials
+from constructive.checker.kernel.wide import wide_series
 from constructive.formula.vectors import LayerSum
 
 _LONGEST = 20  # degree of a series that is to be shortened
@@ -104,9 +105,11 @@ class Ridges:
             series = modeller.series(self.activation, z, line, negligible, useless)
         except Unbounded:
             raise Unbounded(max(range(axes), key=lambda j: abs(slopes[j])) if radius else None) from None
+        series = economised(series, degree)
+        if axes > 1 and series.error > negligible:
+            wide = wide_series(self.activation, z, line._replace(degree=degree), min(series.error // 2, useless))
+            series = wide if wide and wide.error < series.error else series
         terms = len(series.coefficients)
-        if terms > degree + 1:
-            series, terms = economised(series, degree), degree + 1
         modeller.work += 3 if terms == 1 else 40 + math.comb(axes + terms, axes) // 4
         return Neuron(number, series, direction)
 

@@ -1,0 +1,49 @@
+import mpmath
+import numpy as np
+import pytest
+
+from constructive.checker.kernel.activations import Argument, logistic
+from constructive.checker.kernel.models import Space
+from constructive.checker.kernel.wide import distance, wide_series
+
+mp = mpmath.MPContext()
+mp.prec = 200
+SIGMAS = {"logistic": mp.sigmoid, "tanh": mp.tanh}
+
+
+def seen(activation, polynomial, z, prec):
+    """The largest distance at some points, with the slip to either side, in units."""
+    one = mp.mpf(2) ** prec
+    return max(
+        abs(one * SIGMAS[activation]((z.centre + z.radius * t + slip) / one) - mp.polyval(polynomial[::-1], t))
+        for t in mp.linspace(-1, 1, 49)
+        for slip in {-z.slip, z.slip}
+    )
+
+
+@pytest.mark.parametrize("activation", SIGMAS)
+@pytest.mark.parametrize("degree", [2, 6, 10])
+def test_a_wide_series_holds_and_is_nearly_as_sharp_as_it_could_be(activation, degree):
+    rng, unit = np.random.default_rng(degree), 2**90 // (2 if activation == "tanh" else 1)
+    for _ in range(5):
+        z = Argument(int(rng.uniform(-5, 5) * unit), int(rng.uniform(3.2, 8) * unit), int(rng.integers(2)) << 80)
+        coefficients, error = wide_series(activation, z, Space(1, degree, 90), 2**90)
+        true = seen(activation, coefficients, z, 90)
+        assert len(coefficients) == degree + 1
+        assert true <= error <= 2.5 * true + 2**80
+
+
+def test_the_distance_holds_for_any_polynomial_at_any_precision():
+    rng = np.random.default_rng(1)
+    for _ in range(40):
+        prec, halvings = int(rng.choice([12, 40])), int(rng.integers(4))
+        z = Argument(*(int(x * 2**prec) for x in (rng.uniform(-6, 6), rng.uniform(0, 6), rng.choice([0, 0.1]))))
+        polynomial = [int(x * 2**prec) for x in rng.normal(size=rng.integers(1, 12))]
+        assert seen("logistic", polynomial, z, prec) <= distance(polynomial, z, prec, halvings)
+
+
+def test_it_serves_where_the_taylor_series_diverges():
+    z, line = Argument(0, 4 << 90, 0), Space(1, 8, 90)
+    assert 100 * wide_series("logistic", z, line, 2**90).error < logistic(z, line, 0, 2**90).error
+    assert wide_series("logistic", z, line, 2**70) is None
+    assert wide_series("atan", z, line, 2**90) is None
