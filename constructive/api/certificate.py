@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,8 @@ from constructive.api.verdict import Verdict
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.claim import Approximation, Claim, Proposition, approximation_in
-from constructive.claims.describe import claim_facts, limits_of, listed, per_output, tolerance_text
+from constructive.claims.cost import Cost
+from constructive.claims.describe import claim_facts, costs_of, limits_of, listed, per_output, tolerance_text
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Outcome
 from constructive.claims.network import Array
@@ -109,6 +110,16 @@ class Certificate:
         return "exact" if isinstance(self.claim, Proposition) else self.claim.arithmetic
 
     @property
+    def cost(self) -> Cost:
+        """The network's `operations` for one point and the `bytes` of its constants: see docs/exports.md."""
+        return costs_of(self._approximation)[0]
+
+    @property
+    def formula_cost(self) -> Cost:
+        """The same count for the function."""
+        return costs_of(self._approximation)[1]
+
+    @property
     def limits(self) -> list[dict[str, str]]:
         """Where the function stands for its limit, and the value there."""
         return limits_of(self.problem)
@@ -118,10 +129,16 @@ class Certificate:
 
         Labelled points are read by name. Raise InputError for a point outside the domain: see `membership.admitted`.
         """
-        from constructive.inference.evaluate import evaluate
+        return self._evaluator(x)
 
-        points, shape = self.network.points(x)
-        return evaluate(self.network, self.domain, points, self.arithmetic).reshape(shape)[()]
+    @functools.cached_property
+    def _evaluator(self) -> Callable[[Any], Array]:
+        from constructive.inference.evaluate import Evaluator
+
+        return Evaluator(self.network, self.domain, self.arithmetic)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_evaluator"}
 
     def check(self, timeout: float | None = None, executor: Executor | None = None) -> Verdict:
         """Prove the whole claim again, in mpmath alone."""

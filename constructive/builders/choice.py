@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from constructive.builders.compact import Compact
 from constructive.builders.gaussians import own_gaussians
-from constructive.builders.goal import Builder, BuildGoal
+from constructive.builders.goal import Builder, BuildGoal, require_reachable
 from constructive.builders.plain import Plain
 from constructive.builders.requirements import Adjusted, Requirements
-from constructive.builders.sigmoid import Profile
+from constructive.builders.sigmoid import Profile, profile
 from constructive.builders.sums import PartGoal, Summed, parts_of
 from constructive.runtime.budget import Deadline
 
@@ -45,6 +46,10 @@ def builders_for(goal: BuildGoal, options: Options, deadline: Deadline) -> list[
         from constructive.builders.polynomials.builder import LeastDegree
 
         return [LeastDegree(replace(goal), requirements, deadline)]
+    if options.method == "fastest":
+        from constructive.builders.fastest import Fastest
+
+        return [Fastest(replace(goal), functools.partial(_rivals, options), deadline)]
     if sigmoid is None:
         return [Compact(replace(goal), None, seed, deadline, sturdy, requirements)]
     if options.layers > 1:
@@ -76,8 +81,21 @@ def builders_for(goal: BuildGoal, options: Options, deadline: Deadline) -> list[
     return [*builders, staircase]
 
 
+def _rivals(options: Options, goal: BuildGoal, layers: int, deadline: Deadline) -> list[Builder]:
+    """The builders of a polynomial, or of a small network with so many hidden layers, for the method fastest."""
+    if not layers:
+        return builders_for(goal, replace(options, method="polynomial"), deadline)
+    require_reachable(goal, has_tails=layers == 1)
+    builders = builders_for(
+        goal, replace(options, method="compact", sigmoid=profile("logistic"), layers=layers), deadline
+    )
+    return builders[:-1] if layers == 1 else builders  # without the staircase
+
+
 def alternative_to(goal: BuildGoal, options: Options, deadline: Deadline) -> str:
     """The option most likely to help if the fit stays far from f, or nothing."""
+    if options.method == "fastest":
+        return ""
     if options.method in ("staircase", "polynomial"):
         return 'method="compact"'
     if options.method == "compact" and goal.variables > 1 and _is_of_gaussians(goal):

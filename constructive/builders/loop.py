@@ -28,7 +28,7 @@ from constructive.errors import InputError, NotReached
 from constructive.prover import Certified, certify, require_defined
 from constructive.runtime.budget import NEVER, Deadline, report, watching
 
-METHODS = ("compact", "staircase", "rbf", "polynomial")
+METHODS = ("compact", "staircase", "rbf", "polynomial", "fastest")
 PRECISIONS = ("float64", "float32")
 
 # All tuned. They affect speed and size, never the truth of a bound.
@@ -61,7 +61,7 @@ def build(
     """
     _validate(method, activation, precision, smallest, seed)
     _validate_layers(layers, method)
-    sigmoid = None if method in ("rbf", "polynomial") else profile(activation)
+    sigmoid = None if method in ("rbf", "polynomial", "fastest") else profile(activation)
     require_defined(problem, deadline)
     time = deadline.left
     working = deadline.within(time - min(_KEPT_BACK * time, 3.0))
@@ -72,7 +72,7 @@ def build(
         require_small_jumps(goal)
         require_no_zero(goal, deadline)
         require_in_range(goal)
-        if method != "polynomial":
+        if method not in ("polynomial", "fastest"):
             require_reachable(goal, has_tails=activation == "logistic" and layers == 1)
         requirements = Requirements(goal, require) if require else None
         if requirements is not None:
@@ -116,6 +116,8 @@ def _validate_layers(layers: int, method: str) -> None:
     from constructive.builders.layers import require_layers
 
     require_layers(layers)
+    if layers > 1 and method == "fastest":
+        raise InputError("the method fastest chooses its layers itself: to set them, use the method compact")
     if layers > 1 and method != "compact":
         count = "no" if method == "polynomial" else "one"
         raise InputError(f"the method {method} has {count} hidden layer: for more, use the method compact")
@@ -131,6 +133,8 @@ def _validate(method: object, activation: object, precision: object, smallest: o
         raise InputError(f"the method rbf has Gaussian units, so it takes no activation such as {activation}")
     if method == "polynomial" and activation != "logistic":
         raise InputError(f"the method polynomial has no neurons, so it takes no activation such as {activation}")
+    if method == "fastest" and (activation != "logistic" or smallest):
+        raise InputError("the method fastest chooses its form and size itself, so it takes no activation or smallest")
     if method == "staircase" and smallest:
         raise InputError(
             "smallest needs the method compact, rbf or polynomial: a staircase has a step for each move of f"

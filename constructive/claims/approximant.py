@@ -61,7 +61,7 @@ class Approximant(ABC):
     @property
     def extent(self) -> str:
         """How large it is, in words."""
-        return _counted(self.neurons, "neuron")
+        return counted(self.neurons, "neuron")
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -141,11 +141,11 @@ class Approximant(ABC):
         return f"<{type(self).__name__}: {self}>"
 
     def _summary(self, unit: str, layout: str = "") -> str:
-        return self._around(_counted(self.neurons, unit) + layout)
+        return self._around(counted(self.neurons, unit) + layout)
 
     def _around(self, middle: str) -> str:
-        return f"{_counted(self.inputs, 'input')}, {middle}, {_counted(self.outputs, 'output')}"
+        return f"{counted(self.inputs, 'input')}, {middle}, {counted(self.outputs, 'output')}"
 
 
-def _counted(count: int, what: str) -> str:
+def counted(count: int, what: str) -> str:
     return f"{count:,} {what}{'s' * (count != 1)}"

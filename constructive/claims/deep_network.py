@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,8 +10,10 @@ from typing import Self
 import numpy as np
 
 from constructive import limits
-from constructive.claims.approximant import Approximant
+from constructive.claims import elementary
+from constructive.claims.approximant import Approximant, counted
 from constructive.claims.network import Network
+from constructive.claims.table import table_in
 from constructive.errors import InputError
 from constructive.formula import Formula, variable
 from constructive.formula.activation import activation_formula
@@ -64,7 +67,17 @@ class DeepNetwork(Approximant):
 
     @property
     def neurons(self) -> int:
-        return sum(length(node) for node in self.layers if node.op == "activation")
+        return sum(map(length, self._hidden_layers))
+
+    @property
+    def _hidden_layers(self) -> list[Formula]:
+        return [node for node in self.layers if node.op == "activation" and not _step_name(node)]
+
+    @property
+    def extent(self) -> str:
+        steps = Counter(name for node in self.layers for name in [_step_name(node)] * length(node) if name)
+        parts = [super().extent] if self.neurons or not steps else [] if "table" in steps else ["polynomials"]
+        return _listed([*parts, *(counted(count, name) for name, count in steps.items())])
 
     @property
     def output_shape(self) -> tuple[int, ...]:
@@ -81,10 +94,21 @@ class DeepNetwork(Approximant):
         return sample_vector(self.output, [x.value for x in placeholders(self.size)], points)
 
     def __str__(self) -> str:
-        activations = [node.value for node in self.layers if node.op == "activation"]
+        activations = [node.value for node in self._hidden_layers]
         kinds = harmless(shortened(" and ".join(dict.fromkeys(activations)), 60))
         layout = f" in {len(activations)} layer{'s' * (len(activations) != 1)} of {kinds}" if activations else ""
-        return self._summary("neuron", layout)
+        return self._around(self.extent + layout if self.extent == super().extent else self.extent)
+
+
+def _step_name(node: Formula) -> str:
+    """What an activation is called if it is a step of a calculation and no neuron; else the empty string."""
+    if node.op != "activation" or (node.args[0].op == "affine" and length(node) > 1):
+        return ""
+    return "table" if table_in(node.value, "float64") else elementary.NAMES.get(node.value, "")
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def simplest(network: DeepNetwork) -> Approximant:

@@ -10,8 +10,10 @@ import numpy as np
 
 from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.claim import Approximation, Claim, Proposition, Question
+from constructive.claims.cost import Cost, cost_of
 from constructive.claims.polynomial import Polynomial
 from constructive.claims.problem import Problem
+from constructive.claims.table import activation_name
 from constructive.formula import Formula, number
 from constructive.formula.closed import every_node
 from constructive.formula.decimals import text_above, text_below
@@ -19,7 +21,6 @@ from constructive.formula.exact import Singular, simplify
 from constructive.formula.printer import brief, number_text
 from constructive.formula.table import FORMULA_ULPS, LEAST_FORMULA_SIZE, WITH_KERNEL
 from constructive.formula.tree import substitute, walk
-from constructive.runtime.display import shortened
 
 COVERS = {
     "exact": "exact arithmetic only",
@@ -114,7 +115,7 @@ def assumptions(graphs: Sequence[Formula], arithmetic: Arithmetic) -> str:
     for activation in dict.fromkeys(node.value for node in walk(graphs) if node.op == "activation"):
         if activation not in WITH_KERNEL:
             error = f"{text_below(FORMULA_ULPS * u, 2)} times the larger of {LEAST_FORMULA_SIZE:g} and its size"
-            parts.append(f"{shortened(activation, 60)} to within {error}")
+            parts.append(f"{activation_name(activation)} to within {error}")
         elif named := WITH_KERNEL[activation].ulps:
             parts.append(f"{activation} to within {text_below(named * Fraction(WITH_KERNEL[activation].size) * u, 2)}")
     sums = f"the runtime computes each layer in IEEE 754 {arithmetic}, summing in any order"
@@ -134,7 +135,20 @@ def claim_facts(claim: Claim) -> list[tuple[str, str]]:
         ("bound", ", ".join(map(text_under, claim.bound, claim.eps))),
         *coverage(claim),
         *_required(claim),
+        ("cost", cost_text(claim)),
     ]
+
+
+def costs_of(claim: Approximation) -> tuple[Cost, Cost]:
+    """That of the network and that of the formula, in the lowest precision that the bound covers."""
+    precision = "float32" if claim.arithmetic == "float32" else "float64"
+    graph = claim.network.graph(claim.problem.domain.names)
+    return cost_of(graph, precision), cost_of(claim.problem.formulas, precision)
+
+
+def cost_text(claim: Approximation) -> str:
+    own, formula = costs_of(claim)
+    return f"{own}; the formula takes {formula}" + ", so it is cheaper" * (formula.operations < own.operations)
 
 
 def _polynomial_facts(claim: Approximation) -> list[tuple[str, str]]:

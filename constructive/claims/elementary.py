@@ -10,3 +10,5 @@ RECIPROCAL = "1/max(t, 2^(-100))"
 LOGARITHM = "log(max(t, 2^(-100)))"
 ROOT = "sqrt(max(t, 0))"
 EXPONENTIAL = "exp(t)"
+
+NAMES = {RECIPROCAL: "quotient", LOGARITHM: "logarithm", ROOT: "root", EXPONENTIAL: "exponential"}

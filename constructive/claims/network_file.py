@@ -14,9 +14,11 @@ from constructive.claims.deep_network import DeepNetwork, placeholders, require_
 from constructive.claims.inputs import real_array
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.polynomial import Basis, Polynomial
+from constructive.claims.table import MOST_PIECES, Table, Tolerance, table_in
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, vectors
 from constructive.formula.activation import canonical
+from constructive.formula.sample import Array
 from constructive.formula.tree import substitute, walk
 
 _GAUSSIAN = "gaussian"
@@ -30,6 +32,8 @@ class _Node(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     activation: str | None = None
     weights: list[list[float]] | None = None
     biases: list[float] | None = None
+    edges: list[float] | None = None
+    pieces: list[list[float]] | None = None
 
 
 class _Polynomial(msgspec.Struct, forbid_unknown_fields=True):
@@ -95,6 +99,8 @@ def encode_network(network: Approximant, names: Sequence[str]) -> dict[str, Any]
 def _encoded(node: Formula, of: list[int | str]) -> _Node:
     if node.op == "affine":
         return _Node("affine", of, weights=node.value.weights.tolist(), biases=node.value.biases.tolist())
+    if node.op == "activation" and (table := table_in(node.value, "float64")):
+        return _Node("table", of, edges=table.edges.tolist(), pieces=table.rows.tolist())
     if node.op == "activation":
         return _Node("activation", of, activation=node.value)
     return _Node(node.value if node.op == "entrywise" else node.op, of)
@@ -142,12 +148,25 @@ def _deep_network(stored: list[_Node], names: Sequence[str]) -> DeepNetwork:
 
 def _decoded(node: _Node, args: list[Formula], number: int) -> Formula:
     match node:
-        case _Node("stack", [_, *_], None, None, None):
+        case _Node("stack", [_, *_], None, None, None, None, None):
             return vectors.stack(args)
-        case _Node("affine", [int()], None, list(weights), list(biases)):
+        case _Node("affine", [int()], None, list(weights), list(biases), None, None):
             return vectors.affine(args[0], real_array(weights, "a layer's weights"), biases)
-        case _Node("activation", [int()], str(activation), None, None):
+        case _Node("activation", [int()], str(activation), None, None, None, None):
             return vectors.activated(args[0], canonical(activation))
-        case _Node("add" | "sub" | "mul", [int(), int()], None, None, None):
+        case _Node("add" | "sub" | "mul", [int(), int()], None, None, None, None, None):
             return vectors.entrywise(node.op, *args)
-    raise InputError(f"node {number} is not a stack, affine, activation, add, sub or mul with the keys of its kind")
+        case _Node("table", [int()], None, None, None, list(edges), list(pieces)):
+            return vectors.activated(args[0], _table(np.array(edges), real_array(pieces, "a table's pieces")))
+    raise InputError(
+        f"node {number} is not a stack, affine, activation, table, add, sub or mul with the keys of its kind"
+    )
+
+
+def _table(edges: Array, rows: Array) -> Formula:
+    if not (0 < len(rows) == len(edges) - 1 <= MOST_PIECES and rows.shape[1] > 3):
+        raise InputError(f"a table needs 1 to {MOST_PIECES:,} pieces of at least four numbers, and one more edge")
+    table = Table.of(edges, rows, Tolerance.of_a_formula("float64"))
+    if not (all(piece.is_well_formed for piece in table.pieces) and table_in(table.formula, "float64")):
+        raise InputError("a table has a piece that is not well formed, or whose coefficients are too large")
+    return table.formula

@@ -41,7 +41,10 @@ def subject_fields(subject: Question | Claim) -> dict[str, Any]:
 
 def claim_fields(certificate: cn.Certificate) -> dict[str, Any]:
     fields = subject_fields(certificate.claim)
-    return fields if "claim" in fields else fields | {"bound": certificate.bound}
+    if "claim" in fields:
+        return fields
+    costs = {"cost": certificate.cost._asdict(), "formula_cost": certificate.formula_cost._asdict()}
+    return fields | {"bound": certificate.bound} | costs
 
 
 def add_claim(report: Report, certificate: cn.Certificate) -> None:

@@ -15,10 +15,11 @@ from constructive.claims.inequality import Inequality
 from constructive.claims.network import Network
 from constructive.claims.relative_allowance import TAILS, ULPS, ULPS_PER_ARGUMENT
 from constructive.claims.rounding import NotEvaluable
+from constructive.claims.table import Table, Tolerance, table_in
 from constructive.errors import NotReached
 from constructive.exchange.proved import Export
 from constructive.exchange.slack import Slack, Slacks, computed_with
-from constructive.exchange.table import Table, Tolerance, tabulate
+from constructive.exchange.table import tabulate
 from constructive.formula import Formula, vectors
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import text_above, text_below
@@ -52,6 +53,8 @@ class Activations(Generic[Function]):
         if function := self._functions.get(activation_formula(activation)):
             self._called[activation] = None
             return function
+        if table := table_in(activation, self.job.precision):
+            self.tables[activation] = table
         if activation not in self.tables:
             job, (low, high) = self.job, _arguments(self.job, activation, self.slacks)
             require_activation(activation, low, high, enclose_boxes, job.deadline)
@@ -64,7 +67,8 @@ class Activations(Generic[Function]):
         """What the bound covers when another library evaluates the network that has been written."""
         job = self.job
         notes = [
-            f"The activation {activation} is a table of polynomials, proved to {_in_words(table.tolerance)}."
+            f"The activation{f' {activation}' if isinstance(activation, str) else ''} is a table of polynomials,"
+            f" proved to {_in_words(table.tolerance)}."
             for activation, table in self.tables.items()
         ]
         if job.gains:

@@ -6,6 +6,7 @@ import functools
 import itertools
 import textwrap
 from collections.abc import Sequence
+from fractions import Fraction
 from string import Template
 from typing import NamedTuple
 
@@ -14,20 +15,24 @@ from numpy.typing import ArrayLike
 
 from constructive import limits
 from constructive.claims.claim import Claimant
+from constructive.claims.describe import cost_text
+from constructive.claims.network import Network
+from constructive.claims.relative_allowance import TAILS
+from constructive.claims.table import Table, activation_name, table_in
 from constructive.exchange import c_kernels, c_table
 from constructive.exchange.activations import Activations
 from constructive.exchange.c_frame import Frame, Vector, loop
-from constructive.exchange.c_kernels import GAUSSIAN, KERNELS, WITH_TAILS, Kernel
+from constructive.exchange.c_kernels import GAUSSIAN, KERNELS, UNCUT, WITH_TAILS, Kernel
 from constructive.exchange.c_names import require_free
 from constructive.exchange.proved import Export, Format, Precision, comment, prepared
 from constructive.exchange.slack import GAUSSIANS, Offer, Slack, key_of, proved_slacks
-from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import text_above
 from constructive.formula.tree import walk
 from constructive.formula.vectors import Affine, Gaussians
+from constructive.prover.allowance import activation_range
 
 
 class CType(NamedTuple):
@@ -112,6 +117,25 @@ def _write(job: Export) -> str:
     return _Code(job).file()
 
 
+def _limits_of_inputs(job: Export) -> list[tuple[float, float]]:
+    """If it is proved that no sigmoid's argument needs to be cut on the domain, a range for each input; else nothing.
+
+    The ranges hold the domain. They only keep far inputs harmless, at less cost than a cut in each unit.
+    """
+    network, domain = job.claim.network, job.claim.problem.domain
+    if not (isinstance(network, Network) and network.activation in ("logistic", "tanh")) or job.needs_tails:
+        return []
+    low, high, _ = activation_range(domain, network, job.precision)
+    room = Fraction(TAILS[job.precision].cut, 2 if network.activation == "tanh" else 1) - max(-low, high)
+    if room < 1:
+        return []
+    with np.errstate(all="ignore"):
+        beyond = np.minimum(float(room) / network.inputs / np.abs(network.weights).max(axis=0, initial=0), 2.0**100)
+        lows, highs = (ends.astype(job.precision) for ends in (domain.low - beyond, domain.high + beyond))
+    holds = (lows < domain.low) & (highs > domain.high) & np.isfinite(lows) & np.isfinite(highs)
+    return list(zip(lows.tolist(), highs.tolist(), strict=True)) if holds.all() else []
+
+
 class _Code(Writer[Vector]):
     """A vector is computed entry by entry inside the loop that uses it, and stored only if it must be.
 
@@ -126,7 +150,8 @@ class _Code(Writer[Vector]):
         self.fields |= {"digits": floats.nmant + 1, "most": floats.maxexp, "least": floats.minexp + 1}
         self.fields |= {key: self.spell(value) for key, value in c_kernels.constants(job.precision).items()}
         keys = filter(None, dict.fromkeys(map(key_of, walk([self.output]))))
-        kernels = WITH_TAILS if job.needs_tails else KERNELS
+        self.limits = _limits_of_inputs(job)
+        kernels = WITH_TAILS if job.needs_tails else UNCUT if self.limits else KERNELS
         by_formula = {activation_formula(text): kernel for text, kernel in kernels.items()}
         self.kernels = {key: GAUSSIAN if key == GAUSSIANS else by_formula.get(activation_formula(key)) for key in keys}
         self.slacks = proved_slacks(job, {key: offer for key in self.kernels if (offer := self.offer(key))})
@@ -139,9 +164,9 @@ class _Code(Writer[Vector]):
         self.run = 0  # operations on single numbers since the last pause
 
     def offer(self, key: str) -> Offer | None:
-        """What a coarser activation would need. A table can use any slack."""
+        """What a coarser activation would need. A table that is yet to be made can use any slack."""
         if (kernel := self.kernels[key]) is None:
-            return Offer(lambda most: most)
+            return None if table_in(key, self.job.precision) else Offer(lambda most: most)
         return (
             Offer(lambda most: kernel.graded(most, self.job.precision)[1], kernel.is_relative) if kernel.core else None
         )
@@ -194,13 +219,14 @@ class _Code(Writer[Vector]):
             " for the compiler to vectorise: use -O3, and name the processor, as with -march=native.",
             "",
             *job.statement(),
+            f"It takes {cost_text(job.claim)}.",
             "",
             f"The bound includes every rounding of this code in {TYPES[job.precision].name}, with or without fused"
             " multiply-add. It assumes IEEE 754 arithmetic in its default state (round to nearest, subnormals kept),"
             " and a compiler that does not reorder it. No library is called.",
             *(
-                f"It also includes a further error in {key} of up to {text_above(slack.amount, 2)}"
-                + (" of its size." if slack.is_relative else ".")
+                f"It also includes a further error in {key if key == GAUSSIANS else activation_name(key)} of up to"
+                f" {text_above(slack.amount, 2)}{' of its size' * slack.is_relative}."
                 for key, slack in self.slacks.items()
             ),
             f"Its arrays on the stack take {one:,} bytes for one point, and {batch:,} more in a batch.",
@@ -264,7 +290,11 @@ class _Code(Writer[Vector]):
 
     def inputs(self, places: list[int]) -> Vector:
         self.x |= {place: self.frame.first(f"x[{place}]") for place in dict.fromkeys(places) if place not in self.x}
-        return self.x[places[0]] if len(places) == 1 else self.frame.listed([self.x[place].entry for place in places])
+        entries = [self.x[place].entry for place in places]
+        if self.limits:
+            limited = zip(entries, (map(self.spell, self.limits[place]) for place in places), strict=True)
+            entries = [f"${{name}}__below(${{name}}__above({x}, {low}), {high})" for x, (low, high) in limited]
+        return self.x[places[0]] if len(places) == 1 and not self.limits else self.frame.listed(entries)
 
     def constants(self, entries: Sequence[Formula]) -> Vector:
         values = as_floats(entries)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -13,9 +14,9 @@ import numpy as np
 from constructive.claims import elementary
 from constructive.claims.arithmetic import FORMATS
 from constructive.claims.relative_allowance import TAILS
-from constructive.exchange.series import Series, shortened
+from constructive.exchange.series import Series, largest_size, shortened
 
-_LN2 = Fraction("0.69314718055994530941723212145817656807550013436")
+_LN2 = Fraction(0xB17217F7D1CF79ABC9E4, 2**80)  # to within 2⁻⁸⁰
 _EXP = Series(lambda k: Fraction(1, math.factorial(k)), Fraction(35, 100))
 _LOG1P = Series(lambda k: Fraction((-1) ** (k + 1), k) if k else Fraction(0), Fraction(334, 1000))
 
@@ -70,6 +71,16 @@ def _horner(series: Series, degree: int, precision: str, spell: Callable[[float]
     return [f"$T sum = {first};", *(f"sum = sum * r + {c};" for c in others)]
 
 
+def _rounded(product: str, precision: str, spell: Callable[[float], str]) -> list[str]:
+    """Lines that define k, the whole number nearest to the product, and its power of two."""
+    floats = np.finfo(precision)
+    shift = spell(1.5 * 2.0**floats.nmant + floats.maxexp - 1)
+    return [
+        f"const $T shifted = {product} + {shift}; /* A whole number, with the exponent of 2^k in its last bits. */",
+        f"const $T k = shifted - {shift}, power = ${{name}}__value(${{name}}__bits(shifted) << {floats.nmant});",
+    ]
+
+
 def _exp_error(degree: int, precision: str) -> Fraction:
     """Relative. 1.42 is above exp(0.35), and the reduction costs less than u."""
     return Fraction(142, 100) * shortened(_EXP, degree, precision).error + FORMATS[precision].unit_roundoff
@@ -78,14 +89,58 @@ def _exp_error(degree: int, precision: str) -> Fraction:
 def _exp_lines(degree: int, precision: str, spell: Callable[[float], str]) -> list[str]:
     floats = np.finfo(precision)
     short_ln2 = Fraction(round(_LN2 * 2 ** (floats.nmant // 2 + 1)), 2 ** (floats.nmant // 2 + 1))
-    shift = spell(1.5 * 2.0**floats.nmant + floats.maxexp - 1)
     return [
-        "/* exp(t) = 2^k exp(r). The first sum rounds k to a whole number, and has the exponent in its last bits. */",
-        f"const $T shifted = t * {spell(float(1 / _LN2))} + {shift};",
-        f"const $T k = shifted - {shift};",
+        "/* exp(t) = 2^k exp(r). */",
+        *_rounded(f"t * {spell(float(1 / _LN2))}", precision, spell),
         f"const $T r = (t - k * {spell(float(short_ln2))}) - k * {spell(float(_LN2 - short_ln2))};",
         *_horner(_EXP, degree, precision, spell),
-        f"return sum * ${{name}}__value(${{name}}__bits(shifted) << {floats.nmant});",
+        "return sum * power;",
+    ]
+
+
+def _quotient(degree: int, precision: str) -> list[Fraction]:
+    """The coefficients of M, the lowest first, such that M(r)/M(−r) is near 2ʳ: Padé's, or a tuned pair."""
+    pade = [math.comb(degree, k) * math.factorial(2 * degree - k) * _LN2**k for k in range(degree + 1)]
+    ideal = [25.03937339782715, 8.67793083190918, 1] if degree == 2 else [c / pade[degree // 2 * 2] for c in pade]
+    return [Fraction(float(np.dtype(precision).type(float(c)))) for c in ideal]
+
+
+@functools.cache
+def _logistic_error(degree: int, precision: str) -> Fraction:
+    """Relative, of the quotient that stands for the exponential. The series here are in r/2."""
+    m, radius = [c * 2**k for k, c in enumerate(_quotient(degree, precision))], Fraction(501, 2000)
+    size = 2 * sum(m)
+
+    def product(k: int) -> Fraction:
+        """The coefficient of (r/2)ᵏ in M(r)·2^(−r/2)."""
+        return Fraction(sum(c * (-_LN2) ** (k - j) / math.factorial(k - j) for j, c in enumerate(m[: k + 1])))
+
+    def difference(k: int) -> Fraction:
+        """Of (M(r)·2^(−r/2) − M(−r)·2^(r/2))/size."""
+        return 2 * product(k) / size if k % 2 else Fraction(0)
+
+    def divisor(k: int) -> Fraction:
+        """Of (M(−r)·2^(r/2) − M(0))/size."""
+        return Fraction((-1) ** k * product(k) / size if k else 0)
+
+    # M(r)/M(−r) is 2ʳ times 1 + (M(r)·2^(−r/2) − M(−r)·2^(r/2))/(M(−r)·2^(r/2)).
+    residual, variation = (size * largest_size(Series(terms, radius)) for terms in (difference, divisor))
+    return residual / (m[0] - variation) + 4 * FORMATS[precision].unit_roundoff
+
+
+def _logistic_lines(degree: int, precision: str, spell: Callable[[float], str]) -> list[str]:
+    def in_the_square(coefficients: list[Fraction]) -> str:
+        first, *others = (spell(float(c)) for c in coefficients[::-1])
+        return functools.reduce(lambda total, c: f"({total} * square + {c})", others, first)
+
+    m, factor = _quotient(degree, precision), spell(-float(1 / _LN2))
+    return [
+        "/* exp(-t) = 2^k 2^r, and 2^r is near (even + odd)/(even - odd). So one quotient gives 1/(1 + exp(-t)). */",
+        *_rounded(f"t * {factor}", precision, spell),
+        f"const $T r = t * {factor} - k, square = r * r;",
+        f"const $T even = {in_the_square(m[0::2])}, odd = {in_the_square(m[1::2])};",
+        "const $T above = even + r * odd, below = even - r * odd;",
+        "return below / (below + above * power);",
     ]
 
 
@@ -130,6 +185,7 @@ def _bits(value: float, precision: str) -> int:
 
 
 EXP = Core("exp", 2, _exp_error, _exp_lines)
+LOGISTIC = Core("logistic", 2, _logistic_error, _logistic_lines)
 LOG = Core("log", 2, _log_error, _log_lines)
 ROOT = Core("root", 1, _root_error, _root_lines)
 
@@ -149,7 +205,7 @@ class Kernel(NamedTuple):
 
     @property
     def ends_in_a_product(self) -> bool:
-        return self.expression.startswith("$core") and self.core is not LOG
+        return self.expression.startswith("$core") and self.core in (EXP, ROOT)
 
     def graded(self, slack: float, precision: str) -> tuple[int, Fraction]:
         """The least grade that adds no more than the slack, and what it adds."""
@@ -169,8 +225,8 @@ def _cut(argument: str) -> str:
 
 
 KERNELS = {
-    "logistic": Kernel(f"1.0$f / (1.0$f + $core(-{_cut('t')}))", EXP, 15, Fraction(26, 100)),
-    "tanh": Kernel(f"1.0$f - 2.0$f / (1.0$f + $core({_cut('t + t')}))", EXP, 20, Fraction(52, 100)),
+    "logistic": Kernel(f"$core({_cut('t')})", LOGISTIC, 13, Fraction(26, 100)),
+    "tanh": Kernel(f"2.0$f * $core({_cut('t + t')}) - 1.0$f", LOGISTIC, 19, Fraction(52, 100)),
     "ramp": Kernel("${name}__below(${name}__above(t, 0.0$f), 1.0$f)"),
     "relu": Kernel("${name}__above(t, 0.0$f)"),
     elementary.EXPONENTIAL: Kernel("$core(${name}__above(t, -$cut))", EXP, 31, is_relative=True),
@@ -182,7 +238,12 @@ KERNELS = {
 
 GAUSSIAN = Kernel("$core(${name}__above(-0.5$f * t, -$cut))", EXP, 5)  # t is the sum of the squares
 # A relative allowance asks more of the logistic (proofs/evaluation.md).
-WITH_TAILS = KERNELS | {"logistic": KERNELS["logistic"]._replace(spare=5)}
+WITH_TAILS = KERNELS | {"logistic": Kernel(f"1.0$f / (1.0$f + $core(-{_cut('t')}))", EXP, 5, Fraction(26, 100))}
+# These serve where no argument of the core can pass the cut.
+UNCUT = KERNELS | {
+    "logistic": KERNELS["logistic"]._replace(expression="$core(t)"),
+    "tanh": KERNELS["tanh"]._replace(expression="2.0$f * $core(t + t) - 1.0$f"),
+}
 
 
 def constants(precision: str) -> dict[str, float]:

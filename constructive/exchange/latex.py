@@ -147,7 +147,8 @@ class _Equations(Writer[list[str]]):
 
     def activation(self, activation: str, v: list[str]) -> list[str]:
         symbol = rf"\sigma_{{{len(self.sigmas) + 1}}}" if self.sigmas else r"\sigma"
-        symbol, _ = self.sigmas.setdefault(activation, (symbol, _math(activation_text(activation), ("t",))))
+        text = activation_text(activation) if isinstance(activation, str) else str(activation)  # a table is a formula
+        symbol, _ = self.sigmas.setdefault(activation, (symbol, _math(text, ("t",))))
         return self.shared([f"{symbol}({entry})" for entry in v])
 
     def gaussians(self, layer: Gaussians, v: list[str]) -> list[str]:

@@ -10,8 +10,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from constructive.claims.table import Table, Tolerance
 from constructive.exchange.proved import Precision
-from constructive.exchange.table import Table, Tolerance, is_proved
+from constructive.exchange.table import is_proved
 from constructive.formula.activation import activation_formula, canonical
 from constructive.formula.printer import to_text
 from constructive.formula.tree import apply, number, substitute, variable

@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 
 from constructive.claims import elementary
 from constructive.claims.claim import Claimant
+from constructive.claims.table import Table
 from constructive.exchange import onnx_table
 from constructive.exchange.activations import Activations
 from constructive.exchange.proved import Export, Format, Precision, prepared
-from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula
 from constructive.formula.printer import number_text
@@ -114,7 +114,7 @@ class _Graph(Writer[str]):
             return self.ramp(v) if way == "Clip" else self.node(way, v)
         first = len(self.nodes)
         values = onnx_table.look_up(self, way, v)
-        for node in self.nodes[first:]:
+        for node in self.nodes[first:] if isinstance(activation, str) else ():  # a table of its own has no short name
             node.doc_string = onnx_table.label(first, activation)
         return values
 

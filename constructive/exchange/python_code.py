@@ -10,10 +10,10 @@ from typing import Any
 from constructive.claims import elementary
 from constructive.claims.claim import Claimant
 from constructive.claims.network import Array
+from constructive.claims.table import Table
 from constructive.errors import InputError
 from constructive.exchange.activations import Activations
 from constructive.exchange.proved import Export, Format, Precision, comment, prepared
-from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula
 from constructive.formula.vectors import Affine, Gaussians

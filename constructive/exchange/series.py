@@ -45,6 +45,11 @@ def shortened(series: Series, degree: int, precision: str) -> Shortened:
     return Shortened(tuple(map(float, stored)), tail + left_out + storing + _rounding(stored, radius, precision))
 
 
+def largest_size(series: Series) -> Fraction:
+    """A bound on the size of the series."""
+    return series.radius**_TERMS / (1 - series.radius) + Fraction(sum(map(abs, _in_chebyshev_terms(series))))
+
+
 @functools.cache
 def _in_chebyshev_terms(series: Series) -> np.ndarray:
     """The coefficients of T_k(r/radius), as fractions."""

@@ -7,92 +7,30 @@ It calls one function that is made for the activation, or else looks it up in a 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from constructive import prover
-from constructive.claims.arithmetic import FORMATS
 from constructive.claims.defined import require_activation
 from constructive.claims.domain import Domain
 from constructive.claims.network import Array
+from constructive.claims.table import MOST_DEGREE, MOST_PIECES, Piece, Table, Tolerance, largest_error
 from constructive.errors import NotReached
 from constructive.exchange.proved import Precision
-from constructive.formula import number, variable
+from constructive.formula import variable
 from constructive.formula.activation import activation_formula
 from constructive.formula.decimals import float_above, float_below
-from constructive.formula.table import FORMULA_ULPS, LEAST_FORMULA_SIZE
-from constructive.inference.evaluate import accurately, precisely
+from constructive.inference.activations import accurately, precisely
 from constructive.prover.enclose import enclose_boxes
 from constructive.runtime.budget import Deadline, report
 
 # These affect only the size of the table and the cost of its proof.
-_DEGREES = {"float32": (0, 1, 3, 6), "float64": (0, 1, 3, 7, 12)}
+_DEGREES = {"float32": (0, 1, 3, 6), "float64": (0, 1, 3, 7, MOST_DEGREE)}
 _NODES = np.cos(np.linspace(0, np.pi, 97))
-_MOST_PIECES = 2048
 _NEAR_MISS = 4
-
-
-class Tolerance(NamedTuple):
-    """A computed σ may err by max(absolute, relative·|σ|)."""
-
-    absolute: Fraction
-    relative: Fraction = Fraction(0)
-
-    @classmethod
-    def of_a_formula(cls, precision: str) -> Tolerance:
-        """What every claim allows an activation that is given as a formula (proofs/evaluation.md)."""
-        relative = FORMULA_ULPS * FORMATS[precision].unit_roundoff
-        return cls(relative * Fraction(LEAST_FORMULA_SIZE), relative)
-
-
-class Piece(NamedTuple):
-    """From `low` to `high`, σ(t) is close to Σₖ coefficientsₖ·sᵏ, where s = (t − centre)·scale and |s| <= 1.
-
-    `scale` is a power of two.
-    """
-
-    low: float
-    high: float
-    centre: float
-    scale: float
-    coefficients: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Table:
-    """Pieces that follow one another without a gap. Every number is exact in the table's precision.
-
-    Horner's rule in that precision gives σ to within `tolerance`.
-    """
-
-    pieces: tuple[Piece, ...]
-    tolerance: Tolerance
-
-    @classmethod
-    def of(cls, edges: Array, rows: Array, tolerance: Tolerance) -> Table:
-        """The table that has these `edges` and `rows`. Only `is_proved` shows that it is one."""
-        pieces = []
-        for (low, high), (centre, scale, *falling) in zip(pairwise(edges.tolist()), rows.tolist(), strict=True):
-            pieces.append(Piece(low, high, centre, scale, tuple(reversed(falling))))
-        return cls(tuple(pieces), tolerance)
-
-    @property
-    def edges(self) -> Array:
-        return np.array([piece.low for piece in self.pieces] + [self.pieces[-1].high])
-
-    @property
-    def rows(self) -> Array:
-        """For each piece: the centre, the scale, and the coefficients from the highest degree down."""
-        count = max(len(piece.coefficients) for piece in self.pieces)
-        padded = [
-            (p.centre, p.scale, *[0.0] * (count - len(p.coefficients)), *p.coefficients[::-1]) for p in self.pieces
-        ]
-        return np.array(padded)
 
 
 @np.errstate(all="ignore")
@@ -102,7 +40,7 @@ def tabulate(
     """A table whose value by Horner's rule is within the tolerance of σ, at every float from low to high."""
     fitter = _Fitter(activation, tolerance, precision, deadline)
     first, last = fitter.inward(float_above(low), math.inf), fitter.inward(float_below(high), -math.inf)
-    if not (first <= last and 2.0**-100 < tolerance.absolute < fitter.largest_error):
+    if not (first <= last and 2.0**-100 < tolerance.absolute < largest_error(precision)):
         raise fitter.refusal("its arguments or values are out of range")
     # Halving from a power of two puts the edges on short numbers, where kinks tend to be.
     reach = 2.0 ** math.frexp(max(-first, last))[1]
@@ -110,14 +48,14 @@ def tabulate(
     for piece in fitter.cover(first, last, reach):
         pieces.append(piece)
         report("proving the activation's table")
-        if len(pieces) > _MOST_PIECES:
-            raise fitter.refusal(f"it would take more than {_MOST_PIECES:,} pieces")
+        if len(pieces) > MOST_PIECES:
+            raise fitter.refusal(f"it would take more than {MOST_PIECES:,} pieces")
     return Table(tuple(pieces), tolerance)
 
 
 def is_proved(activation: str, table: Table, precision: Precision, deadline: Deadline) -> bool:
     """Whether it is proved that a table from elsewhere keeps to its tolerance."""
-    if len(table.pieces) > _MOST_PIECES or not all(map(_is_well_formed, table.pieces)):
+    if len(table.pieces) > MOST_PIECES or not all(piece.is_well_formed for piece in table.pieces):
         return False
     require_activation(
         activation, Fraction(table.pieces[0].low), Fraction(table.pieces[-1].high), enclose_boxes, deadline
@@ -126,30 +64,12 @@ def is_proved(activation: str, table: Table, precision: Precision, deadline: Dea
     return all(fitter.room(piece) > 0 and fitter.is_within(piece) for piece in table.pieces)
 
 
-def _is_well_formed(piece: Piece) -> bool:
-    low, high, centre, scale, coefficients = piece
-    if not (all(map(math.isfinite, (low, high, centre, scale, *coefficients))) and low <= high):
-        return False
-    radius = max(Fraction(high) - Fraction(centre), Fraction(centre) - Fraction(low))
-    is_power_of_two = math.frexp(scale)[0] == 0.5
-    return is_power_of_two and radius * Fraction(scale) <= 1 and 0 < len(coefficients) <= _DEGREES["float64"][-1] + 1
-
-
 @dataclass(frozen=True)
 class _Fitter:
     activation: str
     tolerance: Tolerance
     precision: Precision
     deadline: Deadline
-
-    @property
-    def unit(self) -> Fraction:
-        return Fraction(float(np.finfo(self.precision).eps)) / 2
-
-    @property
-    def largest_error(self) -> Fraction:
-        """Horner's rule cannot overflow on a piece whose rounding is below this."""
-        return self.unit * Fraction(float(np.finfo(self.precision).max)) / 4
 
     def refusal(self, reason: str) -> NotReached:
         return NotReached(f"no {self.precision} code was proved for the activation {self.activation}: {reason}")
@@ -207,7 +127,9 @@ class _Fitter:
             coefficients = coefficients.astype(self.precision).astype(float)
             if not np.isfinite(coefficients).all():
                 continue
-            coefficients[abs(coefficients) < float(self.allowed(coefficients.tolist())) / 1024] = 0
+            coefficients[
+                abs(coefficients) < float(self.tolerance.allowed(coefficients.tolist(), self.precision)) / 1024
+            ] = 0
             piece = frame._replace(coefficients=tuple(coefficients.tolist()))
             room = self.room(piece)
             miss = 2 * abs(values - powers @ coefficients).max() / float(room) if room > 0 else math.inf
@@ -218,33 +140,13 @@ class _Fitter:
         return best
 
     def room(self, piece: Piece) -> Fraction:
-        """How far the exact polynomial may be from σ."""
-        return self.allowed(piece.coefficients) * Fraction(63, 64) - self.rounding(piece)
-
-    def allowed(self, coefficients: Sequence[float]) -> Fraction:
-        """An error δ that the tolerance allows wherever this polynomial p is within δ of σ."""
-        constant, *others = (abs(Fraction(c)) for c in coefficients)
-        # |p| is at least its mig, so |σ| >= mig − δ, and relative·(mig − δ) = δ for the δ below.
-        mig = constant - sum(others)
-        absolute, relative = self.tolerance
-        return min(max(absolute, relative * mig / (1 + relative)), self.largest_error)
-
-    def rounding(self, piece: Piece) -> Fraction:
-        """A bound on the rounding in s and in Horner's rule, underflow aside."""
-        counts = [(3 * k + 1) * self.unit for k in range(len(piece.coefficients))]
-        return sum(
-            (abs(Fraction(c)) * n / (1 - n) for c, n in zip(piece.coefficients, counts, strict=True)), Fraction(0)
-        )
+        return self.tolerance.room(piece, self.precision)
 
     def is_within(self, piece: Piece) -> bool:
         """Whether it is proved that the exact polynomial is within its `room` of σ."""
         room = self.room(piece)
-        s = (variable("t") - number(piece.centre)) * number(piece.scale)
-        polynomial = number(piece.coefficients[-1])
-        for coefficient in piece.coefficients[-2::-1]:
-            polynomial = polynomial * s + number(coefficient)
         domain = Domain({"t": (Fraction(piece.low), Fraction(piece.high))})
-        error, atol = activation_formula(self.activation) - polynomial, float(room) / 4
+        error, atol = activation_formula(self.activation) - piece.at(variable("t")), float(room) / 4
         if self.precision == "float32":
             outcome = prover.maximise(domain, [error], 0.25, atol, self.deadline, two_sided=True).outcome
             return outcome.status == "proved" and outcome.upper[0] <= room

@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from constructive.claims import elementary
 from constructive.claims.claim import Approximation
 from constructive.claims.network import Array
+from constructive.claims.table import Table
 from constructive.errors import InputError, NotReached
 from constructive.exchange.activations import Activations
 from constructive.exchange.proved import Export, prepared
-from constructive.exchange.table import Table
 from constructive.exchange.writer import Writer, as_floats
 from constructive.formula import Formula, vectors
 from constructive.formula.vectors import Affine

@@ -49,5 +49,8 @@ def activation_formula(activation: Activation) -> Formula:
 
 @functools.lru_cache(maxsize=64)
 def is_smooth(activation: Activation) -> bool:
-    """Whether its formula has no kink."""
-    return not any(node.op in KINKS for node in walk([activation_formula(activation)]))
+    """A hint: whether its formula has no kink, but for a floor that keeps it defined, as in log(max(t, c))."""
+    sigma = activation_formula(activation)
+    inner = sigma.args[-1] if sigma.op in ("div", "log", "sqrt") else sigma
+    floor = inner if inner is not sigma and inner.op == "max" and inner.args[1].op == "number" else None
+    return not any(node.op in KINKS and node is not floor for node in walk([sigma]))

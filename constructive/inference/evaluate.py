@@ -2,53 +2,191 @@
 
 from __future__ import annotations
 
-import contextlib
-import math
-from fractions import Fraction
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.domain import Domain
-from constructive.claims.network import Array, Network, RBFNetwork
-from constructive.errors import NotReached
-from constructive.formula.activation import activation_formula
-from constructive.formula.sample import nearest_float, sample_vector
+from constructive.claims.network import Array
+from constructive.formula import Formula, sample, vectors
+from constructive.formula.tree import ARITHMETIC, walk
+from constructive.formula.vectors import Gaussians, length
+from constructive.inference.activations import decay, function_for
 from constructive.inference.membership import admitted
-from constructive.prover import enclose
+from constructive.prover.enclose.rounding import ieee
 
-_PRECISIONS = (128, 512, 2048, 16384)  # bits
-_PLACES = 64  # binary places: the allowance grants an absolute error of at least 2⁻⁴⁷
+# Tuned: so many values of the widest vector are computed at a time, so that they stay in cache; and so many points.
+_BLOCK, _MOST_POINTS = 12_000, 8192
+_HALF_ULP, _LEAST_NORMAL = 2.0**-53, 2.0**-1022
 
 
 def evaluate(network: Approximant, domain: Domain, points: Array, arithmetic: Arithmetic = "float64") -> Array:
     """The outputs, of shape (points, outputs). Raise InputError for a point that `admitted` refuses."""
-    points = admitted(points, domain, arithmetic)
-    if isinstance(network, Network):
-        return network.combine(points, lambda block: accurately(network.activation, network.arguments(block)))
-    if isinstance(network, RBFNetwork):
-        return network.combine(points, lambda block: enclose.gaussian_values(network.exponents(block)))
-    (output,) = network.graph(domain.names)[0].args
-    return sample_vector(output, domain.names, points, accurately)
+    return Evaluator(network, domain, arithmetic).at_rows(points)
 
 
-def accurately(activation: str, arguments: Array) -> Array:
-    """σ at each argument, to within the error that a certificate allows."""
-    values = enclose.activation_values(activation, arguments)
-    if (missing := np.isnan(values)).any():
-        values[missing] = [precisely(activation, argument) for argument in arguments[missing].tolist()]
-    return values
+class Evaluator:
+    """A network's graph as two lists of steps, which are made once: for blocks of points, and for a single point."""
+
+    def __init__(self, network: Approximant, domain: Domain, arithmetic: Arithmetic) -> None:
+        self._network, self._domain, self._arithmetic = network, domain, arithmetic
+        (self._output,) = network.graph(domain.names)[0].args
+        self._ranges = list(zip(domain.low.tolist(), domain.high.tolist(), strict=True))
+        self._shape = network.output_shape
+        # Then nothing need be done about NumPy's warnings, which takes as long as a small network.
+        self._cannot_overflow = arithmetic != "exact" and getattr(network, "activation", "") in ("logistic", "tanh")
+
+    @functools.cached_property
+    def _for_blocks(self) -> _Program:
+        return _Program(self._output, self._domain.names, is_one_point=False)
+
+    @functools.cached_property
+    def _for_one(self) -> _Program:
+        return _Program(self._output, self._domain.names, is_one_point=True)
+
+    def __call__(self, x: Any) -> Array:
+        """The values at points in any form that a network takes, in the shape that it gives."""
+        if type(x) is np.ndarray and x.dtype == float and x.shape == (len(self._ranges),):
+            point, shape = x, (1, *self._shape) if len(x) == 1 else self._shape
+        else:
+            points, shape = self._network.points(x)
+            if len(points) != 1:
+                return self.at_rows(points).reshape(shape)[()]
+            point = points[0]
+        is_inside = not self._domain.constraints
+        for value, (low, high) in zip(point.tolist(), self._ranges, strict=True):
+            is_inside = is_inside and low <= value <= high
+        if not is_inside:
+            point = admitted(point[None], self._domain, self._arithmetic)[0]
+        if self._cannot_overflow and _is_standard():
+            return np.asarray(self._for_one(point)).reshape(shape)[()]
+        with ieee():
+            return np.array(self._for_one(point)).reshape(shape)[()]
+
+    def at_rows(self, points: Array) -> Array:
+        points, program = admitted(points, self._domain, self._arithmetic), self._for_blocks
+        values, step = (
+            np.empty((len(points), length(self._output))),
+            min(_MOST_POINTS, max(32, _BLOCK // program.width)),
+        )
+        with ieee():
+            for start in range(0, len(points), step):
+                values[start : start + step] = np.transpose(program(points[start : start + step].T))
+        return values
 
 
-def precisely(activation: str, argument: float) -> float:
-    """σ at the argument, for a formula that cancels or overflows in float64."""
-    from constructive.checker.kernel import functions, intervals
+def _is_standard() -> bool:
+    """The test of `ieee()` on Python's floats, which is quicker: for rounding to nearest, and for subnormal numbers."""
+    is_nearest = 1.0 + 1.5 * _HALF_ULP > 1.0 and 1.0 + 0.5 * _HALF_ULP == 1.0
+    return is_nearest and _LEAST_NORMAL / 2 * 2 == _LEAST_NORMAL
 
-    for precision in _PRECISIONS if math.isfinite(argument) else ():
-        with contextlib.suppress(intervals.Unbounded):
-            t = intervals.Interval.of(argument, precision)
-            low, high = functions.evaluate(activation_formula(activation), {"t": t}, precision).integers(-_PLACES)
-            if high - low <= 2:
-                return nearest_float(Fraction(low + high, 2 << _PLACES))
-    raise NotReached(f"the activation {activation} cannot be evaluated accurately at t = {argument!r}")
+
+class _Step(NamedTuple):
+    function: Callable[..., Any]
+    target: int
+    first: int
+    others: tuple[int, ...]
+
+
+class _Program:
+    """The entries of a vector run along the first axis, and the points of a block along the second.
+
+    At one point there is no second axis, and a chain of single numbers stays in Python's floats.
+    """
+
+    def __init__(self, output: Formula, names: Sequence[str], is_one_point: bool) -> None:
+        self._names, self._is_one_point = names, is_one_point
+        self._inputs = vectors.inputs(names)
+        nodes = self._needed(output)
+        self.width = max(1, *map(length, nodes))
+        last_user = {arg: node for node in nodes for arg in self._arguments(node)}
+        self._start: list[Any] = [None]  # The first place is for the points. A place is used again when it is free.
+        self._steps, places, free = list[_Step](), {self._inputs: 0}, list[int]()
+        for node in nodes:
+            if not node.variables:
+                places[node] = len(self._start)
+                self._start.append(self._constant(node))
+            elif node is not self._inputs:
+                args = self._arguments(node)
+                free += [places[a] for a in set(args) if last_user[a] is node and a.variables and places[a]]
+                places[node] = free.pop() if free else len(self._start)
+                self._start += [None] * (places[node] == len(self._start))
+                first, *others = (places[arg] for arg in args)
+                self._steps.append(_Step(self._function(node), places[node], first, tuple(others)))
+        self._result = places[output]
+
+    def __call__(self, x: Array) -> Any:
+        values = self._start.copy()
+        values[0] = x
+        for function, target, first, others in self._steps:
+            if not others:
+                values[target] = function(values[first])
+            else:
+                values[target] = function(values[first], *[values[other] for other in others])
+        return values[self._result]
+
+    def _arguments(self, node: Formula) -> tuple[Formula, ...]:
+        if node is self._inputs or not node.variables:
+            return ()
+        return (self._inputs,) if node.op == "variable" else node.args
+
+    def _needed(self, output: Formula) -> list[Formula]:
+        """The nodes that have a value of their own, each after its arguments."""
+        nodes = walk([output], into_constants=False)
+        used = {output, *(arg for node in nodes for arg in self._arguments(node))}
+        return [node for node in nodes if node in used]
+
+    def _constant(self, node: Formula) -> Any:
+        values = np.atleast_1d(sample(node, {}, lambda activation, t: function_for(activation)(t)))
+        return values.item() if len(values) == 1 else self._column(values)
+
+    def _column(self, values: Array) -> Array:
+        return values if self._is_one_point else values[:, None]
+
+    def _function(self, node: Formula) -> Callable[..., Any]:
+        if node.op == "variable":
+            place = self._names.index(node.value)
+            return (lambda x: x.item(place)) if self._is_one_point else lambda x: x[place : place + 1].copy()
+        if node.op == "entrywise":
+            return ARITHMETIC[node.value]
+        if node.op == "stack":
+            return self._stacked if len(node.args) > 1 else lambda v: v
+        function = self._of_an_array(node)
+        if self._is_one_point and length(node.args[0]) == 1 and node.args[0] is not self._inputs:
+            return (
+                (lambda v: function(np.atleast_1d(v)).item())
+                if length(node) == 1
+                else lambda v: function(np.atleast_1d(v))
+            )
+        return function
+
+    def _of_an_array(self, node: Formula) -> Callable[[Array], Array]:
+        if node.op == "activation":
+            return function_for(node.value)
+        if node.op == "gaussians":
+            return functools.partial(self._gaussians, node.value)
+        weights, biases = node.value.weights, self._column(node.value.biases)
+        product = weights.__mul__ if weights.shape[1] == 1 and not self._is_one_point else weights.dot
+
+        def affine(v: Array) -> Array:
+            image: Array = product(v)
+            image += biases
+            return image
+
+        return affine
+
+    def _stacked(self, *parts: Any) -> Array:
+        if self._is_one_point:
+            return np.hstack(parts)
+        rows = list(map(np.atleast_2d, parts))
+        count = max(part.shape[1] for part in rows)
+        return np.vstack([np.broadcast_to(part, (len(part), count)) for part in rows])
+
+    def _gaussians(self, layer: Gaussians, v: Array) -> Array:
+        axes = zip(v, layer.centres.T, layer.widths.T, strict=True)
+        squares = (np.square((x - self._column(c)) / self._column(s)) for x, c, s in axes)
+        return decay(0.5 * functools.reduce(np.add, squares))

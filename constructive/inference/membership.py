@@ -41,15 +41,13 @@ def admitted(points: Array, domain: Domain, arithmetic: Arithmetic) -> Array:
 
     The float nearest to an end stands for that end, and so does the nearest float32 if the bound covers float32.
     """
-    if arithmetic == "float32":
-        points = _float32_ends_replaced(points, domain)
-    for start in range(0, len(points), _BLOCK):
-        block = points[start : start + _BLOCK]
-        outside = ~((domain.low <= block) & (block <= domain.high)).all(axis=1)
-        if outside.any():
-            raise _refusal(block[outside.argmax()], domain)
-        if domain.constraints:
-            _require_inequalities(block, domain)
+    columns = zip(points.T, domain.low, domain.high, strict=True)
+    if not all(low <= x.min(initial=high) and x.max(initial=low) <= high for x, low, high in columns):
+        points = _float32_ends_replaced(points, domain) if arithmetic == "float32" else points
+        if (outside := ~((domain.low <= points) & (points <= domain.high)).all(axis=1)).any():
+            raise _refusal(points[outside.argmax()], domain)
+    for start in range(0, len(points), _BLOCK) if domain.constraints else ():
+        _require_inequalities(points[start : start + _BLOCK], domain)
     return points
 
 

@@ -42,7 +42,7 @@ def test_coarse_activations_keep_the_bound_in_a_batch_of_any_size(kind, certific
     cert = certificate(kind)
     code, m = to_c(cert), cert.network.outputs
     run = compiled(code, "float32", m, "{ network_batch((size_t)k, x, y); break; }", ["-O3"])
-    assert "a further error in" in " ".join(code.replace("\n *", "").split())
+    assert kind in ("logistic", "tanh") or "a further error in" in " ".join(code.replace("\n *", "").split())
     for count in (1, 63, 64, 500):
         assert (abs(run(points[:count]) - cert.problem.sample(points[:count])) <= cert.bound).all()
     assert np.isnan(run(np.full((100, 2), np.nan))).all()
@@ -59,6 +59,20 @@ def test_a_slack_that_the_bound_has_no_room_for_is_not_proved(kind, certificate)
         key = "logistic" if kind == "logistic" else elementary.LOGARITHM
         assert slack.proved_slacks(job, {key: slack.Offer(lambda _: min(job.claim.bound) / 8)})
         assert not slack.proved_slacks(job, {key: slack.Offer(lambda _: Fraction(max(job.claim.bound)) * 2)})
+
+
+@pytest.mark.parametrize(("f", "eps"), [("5*sin(40*x)", 0.1), ("abs(x - 0.3) + sqrt(abs(x))/10", 1e-3)])
+def test_a_table_on_an_even_grid_or_not_runs_in_each_format(f, eps, exported):
+    cert = table(f, eps)
+    x = np.append(np.arange(-1024, 1025) / 1024, [-1e-44, 1e-44]).astype("float32")[:, None]
+    x = np.vstack([x, np.nextafter(x, 0 * x)])
+    assert cert.network.extent == "1 table"
+    assert (abs(exported(cert, x) - cert.problem.sample(x.astype(float))) <= cert.bound).all()
+
+
+@functools.cache
+def table(f, eps):
+    return cn.approximate(f, eps, {"x": (-1, 1)}, method="fastest", precision="float32")
 
 
 def test_a_batch_may_write_over_its_input(certificate, compiled, points):

@@ -28,12 +28,13 @@ from constructive.runtime.budget import Deadline
 STRIDE = 1 if os.environ.get("EVERY_FLOAT") else 2039
 MP = mpmath.MPContext()
 MP.prec = 150
-FLOOR = elementary.FLOOR
+FLOOR, RELATIVE = elementary.FLOOR, "logistic with tails"
 
 # For each kernel: its exact value, given a library; the ends of its arguments; and units of roundoff, as the table of
 # proofs/evaluation.md allows them at a value.
 KINDS = {
     "logistic": (lambda m, t: 1 / (1 + m.exp(-t)), -np.inf, np.inf, lambda size: 6),
+    RELATIVE: (lambda m, t: 1 / (1 + m.exp(-t)), -np.inf, np.inf, lambda size: 8 * size),
     "tanh": (lambda m, t: m.tanh(t), -np.inf, np.inf, lambda size: 16),
     GAUSSIANS: (lambda m, t: m.exp(-t / 2), 0, np.inf, lambda size: 6),
     elementary.EXPONENTIAL: (lambda m, t: m.exp(t), -np.inf, 83.2, lambda size: 32 * np.maximum(size, 2)),
@@ -42,11 +43,12 @@ KINDS = {
     elementary.RECIPROCAL: (lambda m, t: 1 / np.maximum(t, FLOOR), -3e38, 3e38, lambda size: 32 * np.maximum(size, 2)),
 }
 WORST = """
-float worst%d(long count, const float *t, const double *exact, const double *scale)
+float worst%d(long count, const float *t, const double *exact, const double *own, double slack, int relative)
 {
     int32_t most = 0; /* As an integer, NaN is the largest of all. */
     for (long i = 0; i < count; i++) {
-        union { float value; int32_t order; } share = {(float)((k%d__sigma1(t[i]) - exact[i]) * scale[i])};
+        const double allowed = own[i] + slack * (relative * __builtin_fabs(exact[i]) + !relative);
+        union { float value; int32_t order; } share = {(float)((k%d__sigma1(t[i]) - exact[i]) / allowed)};
         share.order &= 0x7fffffff;
         most = share.order > most ? share.order : most;
     }
@@ -57,7 +59,7 @@ float worst%d(long count, const float *t, const double *exact, const double *sca
 
 
 def kernel_of(kind):
-    return c_kernels.GAUSSIAN if kind == GAUSSIANS else c_kernels.KERNELS[kind]
+    return (c_kernels.KERNELS | {GAUSSIANS: c_kernels.GAUSSIAN, RELATIVE: c_kernels.WITH_TAILS["logistic"]})[kind]
 
 
 def slacks_of(kind, precision):
@@ -71,17 +73,18 @@ def source(monkeypatch):
     """C in which `name__sigma1` is the kernel with this slack. Its header is not proved."""
 
     def source(kind, slack, precision, name):
+        kind, rtol = ("logistic", (Fraction(1, 2),)) if kind == RELATIVE else (kind, ())
         monkeypatch.setattr(c_code, "proved_slacks", lambda *_: {kind: Slack(slack)})
-        network = RBFNetwork([[0]], [[1]], [1]) if kind == GAUSSIANS else Network([[1]], [0], [1], 0, kind)
-        claim = Approximation(Problem.of("0"), network, (Fraction(1),), (0.5,), precision)
+        network = RBFNetwork([[0]], [[1]], [1]) if kind == GAUSSIANS else Network([[1000]], [0], [1], 0, kind)
+        claim = Approximation(Problem.of("0"), network, (Fraction(1),), (2.0 if rtol else 0.5,), precision, rtol)
         return c_code.FORMAT.write(Export(claim, name, precision, Deadline()))
 
     return source
 
 
 def allowed(kind, slack, size, precision):
-    own = KINDS[kind][3](size) * float(np.finfo(precision).eps) / 2
-    return own + slack * (size if kernel_of(kind).is_relative else 1) + 0 * size
+    own = KINDS[kind][3](size) * float(np.finfo(precision).eps) / 2 + float(TAILS[precision].floor) * (kind == RELATIVE)
+    return own + (slack * size if kernel_of(kind).is_relative else np.full_like(size, slack))
 
 
 def contractions():
@@ -103,14 +106,15 @@ def test_float_kernels_are_accurate_across_all_floats(kind, source, program, tmp
         command = [program(compiler), "-O3", *flags, "-shared", "-fPIC", "all.c", "-o", f"{number}.so"]
         subprocess.run(command, cwd=tmp_path, check=True)
         libraries.append(ctypes.CDLL(tmp_path / f"{number}.so"))
-    worst, step = np.zeros(len(slacks)), STRIDE << 15
+    worst, step = np.zeros(len(slacks)), STRIDE << 16
     for start in range(0, 2**32, step):
-        t = np.arange(start, min(2**32, start + step), STRIDE).astype(np.uint32).view(np.float32)
+        t = np.arange(start, min(2**32, start + step), STRIDE, np.uint32).view(np.float32)
         t = t[(low <= t) & (t <= high)]
         values = exact(np, t.astype(float))
-        for k, slack in enumerate(slacks):
-            scale = 1 / allowed(kind, slack, abs(values), "float32")
-            arguments = ctypes.c_long(len(t)), *(ctypes.c_void_p(array.ctypes.data) for array in (t, values, scale))
+        own = allowed(kind, 0, abs(values), "float32")
+        arrays = ctypes.c_long(len(t)), *(ctypes.c_void_p(array.ctypes.data) for array in (t, values, own))
+        for k, slack in enumerate(slacks if len(t) else ()):
+            arguments = *arrays, ctypes.c_double(slack), kernel_of(kind).is_relative
             for library in libraries:
                 function = getattr(library, f"worst{k}")
                 function.restype = ctypes.c_float
@@ -149,7 +153,8 @@ def test_the_bound_on_a_shortened_series_holds_and_is_nearly_reached(series, exa
 def test_the_figures_in_the_proofs_of_the_kernels(precision):
     floats, tail = np.finfo(precision), TAILS[precision]
     u, kind = float(floats.eps) / 2, np.dtype(precision).type
-    assert abs(MP.mpf(c_kernels._LN2.numerator) / c_kernels._LN2.denominator - MP.ln2) < 1e-40
+    assert abs(MP.mpf(c_kernels._LN2.numerator) / c_kernels._LN2.denominator - MP.ln2) < 2**-80
+    assert abs(float(kind(float(1 / c_kernels._LN2))) * MP.ln2 - 1) <= u / 4
     assert abs(float(kind(float(c_kernels._LN2))) - MP.ln2) <= u / 2
     assert MP.exp(0.35) < 1.42 and 3 / MP.sqrt(8) < 1.0607
     assert 2 * MP.exp(-tail.cut) < float(tail.floor) and tail.cut / MP.ln2 + 2 < -floats.minexp

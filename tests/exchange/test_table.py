@@ -6,8 +6,9 @@ import oracle
 import pytest
 
 from constructive.claims.network import Network
+from constructive.claims.table import Tolerance
 from constructive.errors import NotReached
-from constructive.exchange.table import Tolerance, tabulate
+from constructive.exchange.table import tabulate
 from constructive.formula import sample
 from constructive.formula.activation import activation_formula
 from constructive.prover.allowance import allowance

@@ -2,6 +2,6 @@
 
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.ranges import enclose_boxes, evaluate
-from constructive.prover.enclose.units import activation_values, gaussian_values
+from constructive.prover.enclose.units import activation_values
 
-__all__ = ["Interval", "activation_values", "enclose_boxes", "evaluate", "gaussian_values"]
+__all__ = ["Interval", "activation_values", "enclose_boxes", "evaluate"]

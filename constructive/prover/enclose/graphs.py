@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from constructive.formula import Formula
-from constructive.formula.activation import Activation
+from constructive.formula.activation import Activation, activation_formula
 from constructive.formula.tree import ARITHMETIC
 from constructive.formula.vectors import Affine, Gaussians, hidden_layers, is_vector, length
 from constructive.prover.enclose.activations import fit_activation
@@ -18,7 +18,7 @@ from constructive.prover.enclose.basis import Basis
 from constructive.prover.enclose.formulas import Modeller, Value
 from constructive.prover.enclose.interpolant import SPARE_NODES
 from constructive.prover.enclose.interval import Interval
-from constructive.prover.enclose.model import AXES
+from constructive.prover.enclose.model import AXES, TaylorModel
 from constructive.prover.enclose.ranges import activation_image, constant, rounding_error
 from constructive.prover.enclose.rounding import Array
 from constructive.prover.enclose.vectors import VectorModel, stacked
@@ -29,7 +29,10 @@ _hidden_layers = functools.lru_cache(maxsize=64)(hidden_layers)
 
 
 class GraphModeller(Modeller):
-    """A `Modeller` that also takes vector nodes, whose values are `VectorModel`s."""
+    """A `Modeller` that also takes vector nodes, whose values are `VectorModel`s.
+
+    A chain of operations on single numbers keeps a scalar `Value` instead, whose remainder is told apart by axis.
+    """
 
     def __init__(
         self,
@@ -52,6 +55,9 @@ class GraphModeller(Modeller):
     def _constant(self, node: Formula) -> Any:
         if not is_vector(node):
             return super()._constant(node)
+        if length(node) == 1:
+            entry = Interval(constant(node).lo[0], constant(node).hi[0])
+            return Value(TaylorModel.constant(self.terms, entry), entry)
         centre, radius = (np.broadcast_to(part, (self._cells, length(node))) for part in constant(node).ball())
         return VectorModel.padded(self.terms.constant, centre[None], np.zeros_like(radius), radius)
 
@@ -60,8 +66,11 @@ class GraphModeller(Modeller):
             return self._component(args[0], node.value)
         if not is_vector(node):
             return super()._node(node, *args)
+        if length(node) == 1 and node.op not in ("affine", "gaussians") and all(isinstance(a, Value) for a in args):
+            return self._single(node, *args)
+        args = tuple(map(self._as_vector, args))
         if node.op == "stack":
-            return stacked([self._as_vector(arg) for arg in args])
+            return stacked(args)
         if node.op == "entrywise":
             return ARITHMETIC[node.value](*args)
         if node.op == "computed":
@@ -72,10 +81,29 @@ class GraphModeller(Modeller):
             return self._gaussians(node.value, args[0])
         return self._activation(node.value, args[0])
 
+    def _single(self, node: Formula, *args: Value) -> Value:
+        """The one entry of a stack, an entrywise operation, a `computed` node or an activation."""
+        u = args[0]
+        if node.op == "stack":
+            return u
+        if node.op == "entrywise":
+            return Value(ARITHMETIC[node.value](u.model, args[1].model))
+        if node.op == "computed":
+            error = rounding_error(node, u.range().mag)
+            model = TaylorModel.padded(u.model.support, u.model.coefficients, u.model.remainder_by_axis, error)
+            self._note_culprits(model, u.model)
+            return Value(model)
+        inner = Modeller(self.terms, {"t": Value(u.model, u.range())})
+        (value,) = inner(activation_formula(node.value))
+        self.culprits = self.culprits + inner.culprits
+        return value
+
     def _as_vector(self, value: Value | VectorModel) -> VectorModel:
         return value if isinstance(value, VectorModel) else VectorModel.of_scalar(value.model, self._cells)
 
-    def _component(self, v: VectorModel, index: int) -> Value:
+    def _component(self, v: Value | VectorModel, index: int) -> Value:
+        if isinstance(v, Value):
+            return Value(v.model, v.range())
         model = v.scalar(index, self._axis_weights)
         return Value(model, model.range())
 

@@ -1,4 +1,4 @@
-"""Activations and Gaussians in float64, as accurately as a certificate's allowance assumes (proofs/evaluation.md)."""
+"""Activations in float64, as accurately as a certificate's allowance assumes (proofs/evaluation.md)."""
 
 from __future__ import annotations
 
@@ -21,12 +21,6 @@ KERNELS: dict[str, Callable[[Array], Array]] = {
     "relu": lambda z: np.maximum(z, 0.0),
     "ramp": lambda z: kernels.clip(z, 0.0, 1.0),
 }
-
-
-def gaussian_values(exponents: Array) -> Array:
-    """The exponential of numbers <= 0, resting on no maths library."""
-    with ieee():
-        return kernels.exp(exponents)
 
 
 def activation_values(activation: str, z: Array) -> Array:
