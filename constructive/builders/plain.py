@@ -32,7 +32,7 @@ class Plain:
             self.deadline.enforce()
             margin = goal.margin
             tolerance = goal.tolerance.times(margin * (1 - reserved))
-            networks = staircases(goal.problem, tolerance, self.activation, self.deadline)
+            networks = staircases(goal.problem, tolerance, self.activation, self.deadline, steep=not goal.require)
             network = next(networks)
             while True:
                 self._last = goal.held(network)

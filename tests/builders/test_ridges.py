@@ -77,3 +77,8 @@ def test_a_product_is_a_difference_of_two_staircases():
 def test_steps_are_gentle_if_they_are_too_many_to_see_or_if_asked(tolerance, steep):
     network = next(staircases(Problem.of("x*y"), Tolerance(np.array([tolerance])), "logistic", Deadline(), steep))
     assert np.abs(network.weights).max() < 20
+
+
+def test_steps_are_gentle_under_a_requirement_on_the_slope():
+    cert = cn.approximate("x*y + x", 0.1, method="staircase", require=["diff(G, x) >= 0"])
+    assert cert.requirements and np.abs(cert.network.weights).max() < 100
