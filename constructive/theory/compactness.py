@@ -21,10 +21,10 @@ from constructive.claims.network import Array
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number
+from constructive.formula.closed import every_node
 from constructive.formula.decimals import float_below, positive, text_above
 from constructive.formula.exact import simplify
 from constructive.formula.parser import variables_beside
-from constructive.formula.tree import walk
 from constructive.prover import maximise, require_defined
 from constructive.runtime.budget import Deadline, report, time_limit
 from constructive.runtime.display import Facts
@@ -36,7 +36,7 @@ from constructive.theory.tables import Described
 
 @dataclass(frozen=True)
 class BoxFamily:
-    """A formula that is proved to be defined, hence continuous, for x in `domain` and parameters in `box`."""
+    """A formula that is proved to be defined for x in `domain` and parameters in `box`."""
 
     formula: Formula
     box: Domain
@@ -60,7 +60,7 @@ class BoxFamily:
             raise InputError(f"{min(shared)} cannot be both a parameter and a variable of the domain")
         problem = problem_of(template, Domain({**space, **box}, space.where))
         require_defined(problem, deadline)
-        if any(node.op == "limit" and node.variables & set(box) for node in walk(problem.formulas)):
+        if any(node.op == "limit" and node.variables & set(box) for node in every_node(problem.formulas)):
             raise InputError("the family divides 0 by 0 at some value of a parameter: leave that value out")
         return cls(problem.formulas[0], box, space)
 
@@ -80,6 +80,8 @@ class BoxFamily:
 @dataclass(frozen=True, repr=False)
 class EpsilonNet(Described):
     """Every member whose parameters lie in `cells[i]` is within `radius` of `members[i]`. The cells cover the box."""
+
+    _caption = "An ε-net"
 
     members: tuple[Formula, ...]
     cells: tuple[Domain, ...]

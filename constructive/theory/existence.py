@@ -35,6 +35,8 @@ _MOST_CELLS = 1 << 20
 class BestMember(Described):
     """No member is nearer to the target than `lower`, and this one is within `upper`: the ends of `distance`."""
 
+    _caption = "The best member"
+
     distance: Enclosure
     parameters: dict[str, Formula]
     formula: Formula

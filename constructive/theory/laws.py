@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from constructive.api.enclosure import Enclosure
 from constructive.claims.network import ShallowNetwork
 from constructive.errors import InputError, NotReached
-from constructive.runtime.budget import listening, report
+from constructive.runtime.budget import listening, report, showing_progress
 from constructive.runtime.display import Facts
 from constructive.theory.bounds import as_enclosure
 from constructive.theory.tables import Described, Table
@@ -148,6 +148,8 @@ class Law:
 class LawReport(Described):
     """How many draws had each kind of Finding. `evidence` explains the counterexample, or an undecided draw."""
 
+    _caption = "The test of a law"
+
     law: Law
     proved: int
     supported: int
@@ -208,8 +210,9 @@ def _text(item: Any) -> str:
 def run_laws(laws: Iterable[Law], examples: int = 200, seed: int = 0) -> Table[LawReport]:
     """Run each law."""
     laws, reports = list(laws), list[LawReport]()
-    for law in laws:
-        report(law.name, len(reports) / len(laws))
-        with listening(lambda stage, done: None):  # the proof of each draw is no news
-            reports.append(law.run(examples, seed))
+    with showing_progress():
+        for law in laws:
+            report(law.name, len(reports) / len(laws))
+            with listening(lambda stage, done: None):  # the proof of each draw is no news
+                reports.append(law.run(examples, seed))
     return Table(reports)

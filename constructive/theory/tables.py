@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Mapping
-from typing import Protocol, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 from constructive.runtime.display import Facts, as_html, as_text, harmless
 
@@ -37,7 +37,9 @@ class Table(tuple[Row, ...]):
 
 
 class Described:
-    """A result that prints as labelled facts."""
+    """A result that prints as labelled facts, in a notebook under a caption."""
+
+    _caption: ClassVar[str]
 
     def facts(self) -> Facts:
         raise NotImplementedError
@@ -46,4 +48,4 @@ class Described:
         return as_text(self.facts())
 
     def _repr_html_(self) -> str:
-        return as_html(type(self).__name__, self.facts())
+        return as_html(self._caption, self.facts())

@@ -48,6 +48,8 @@ class Condition:
 class StoneWeierstrass(Described):
     """The three conditions, and what follows. They are sufficient for denseness, not necessary."""
 
+    _caption = "The conditions of the Stone–Weierstrass theorem"
+
     family: Family
     identity: Condition
     separation: Condition
@@ -202,7 +204,12 @@ def _closure(family: Family, deadline: Deadline) -> Condition:
         deadline.enforce()
         identity = product_in_span(first, second, templates, variables)
         if identity is None:
-            return Condition("not shown", f"a product of {first} and {second} was not found in the span")
+            return Condition("not shown", _typed(f"a product of {first} and {second} was not found in the span"))
         identities.append(identity)
     reason = "; ".join(f"{identity.lhs} = {identity.rhs}" for identity in identities)
-    return Condition("proved", reason, tuple(identities))
+    return Condition("proved", _typed(reason), tuple(identities))
+
+
+def _typed(text: str) -> str:
+    """SymPy's powers, as the formulas beside them are written."""
+    return text.replace("**", "^")

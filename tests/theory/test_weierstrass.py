@@ -94,3 +94,8 @@ def test_the_separating_member_is_returned():
 def test_bad_input(call, reason):
     with pytest.raises(cn.InputError, match=reason):
         call()
+
+
+def test_a_report_in_a_notebook_is_in_words_and_typed_formulas():
+    shown = stone_weierstrass(Family("x^k", {"k": "natural"}))._repr_html_()
+    assert "conditions of the Stone–Weierstrass theorem" in shown and "x^k_1*x^k_2 = x^(k_1 + k_2)" in shown

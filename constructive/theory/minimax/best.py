@@ -52,6 +52,8 @@ class BestPolynomial(Described):
     They are the ends of `error`, and speak of the exact |weight·(p − f)|. The errors at `points` prove `lower`.
     """
 
+    _caption = "The best polynomial"
+
     error: Enclosure
     points: tuple[Fraction, ...]
     problem: Problem
