@@ -1,15 +1,26 @@
-"""The sliders, and the checks of the exercises, that the notebooks share."""
+"""The sliders that the notebooks share."""
 
 from __future__ import annotations
 
 import base64
 import inspect
 import io
+import secrets
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import ipywidgets
+from IPython.display import display
 from matplotlib import pyplot
+
+# A widget dies with its kernel, and JupyterLab then leaves bare text in its place: "Error displaying widget".
+# This style hides that text. The picture in turn is hidden by a style inside the widget, so only while that lives.
+_STILL = """
+<style>
+.jp-OutputArea-child:has(+ .jp-OutputArea-child .{name}) .jp-OutputArea-output:not(:has(*)) {{ display: none }}
+</style>
+<div class="{name}"><em>Run the cells to get the sliders back.</em><br><img src="data:image/png;base64,{picture}"></div>
+"""
 
 
 class Sliders(ipywidgets.VBox):
@@ -33,7 +44,11 @@ class Sliders(ipywidgets.VBox):
         self.image = ipywidgets.Image(value=self.picture(), layout={"max_width": "100%", "align_self": "flex-start"})
         self.problem = ipywidgets.Label()
         controls = ipywidgets.HBox([*self.sliders.values(), self.problem], layout={"flex_flow": "row wrap"})
-        super().__init__([controls, self.image])
+        self.still_name = f"still-{secrets.token_hex(8)}"
+        hide_still = ipywidgets.HTML(
+            f"<style>.{self.still_name} {{ display: none }}</style>", layout={"display": "none"}
+        )
+        super().__init__([controls, self.image, hide_still])
         for slider in self.sliders.values():
             slider.observe(self._redraw, "value")
 
@@ -54,17 +69,11 @@ class Sliders(ipywidgets.VBox):
             self.image.value, self.problem.value = b"", f"{type(error).__name__}: {error}"
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        """With a still picture, for readers who do not run the notebook."""
-        still = {"image/png": base64.b64encode(self.image.value).decode(), "text/plain": "<Sliders and a picture>"}
-        return super()._repr_mimebundle_(**options) | still
+        return super()._repr_mimebundle_(**options) | {"text/plain": ""}
 
-
-def check(answer: Any, is_right: Callable[[Any], object], hint: str) -> None:
-    """Say whether an exercise's answer is right. None is no answer yet. Never stop the notebook."""
-    if answer is None:
-        print("Not answered yet: replace None in the cell above, and run both cells.")
-        return
-    try:
-        print("✓ Right." if is_right(answer) else f"✗ Not yet. {hint}")
-    except Exception as error:
-        print(f"✗ Not yet: the answer could not be used. {type(error).__name__}: {error}")
+    def _ipython_display_(self) -> None:
+        """The widget, and a still picture that takes its place in a notebook that is saved and opened again."""
+        display(self._repr_mimebundle_(), raw=True)
+        picture = base64.b64encode(self.image.value).decode()
+        still = _STILL.format(name=self.still_name, picture=picture)
+        display({"text/html": still, "image/png": picture, "text/plain": "<A picture>"}, raw=True)

@@ -14,9 +14,12 @@ def refresh(path: Path) -> None:
     client = NotebookClient(notebook, record_timing=False, store_widget_state=False, coalesce_streams=True)
     client.execute(cwd=HERE)
     for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            # A stored slider is dead. Without it, a viewer shows the still picture.
-            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+        if cell.cell_type == "code":
+            # A stored slider is dead, and a finished progress bar is blank. Neither has any text.
+            cell.outputs = [output for output in cell.outputs if output.get("data", {}).get("text/plain") != ""]
+            for output in cell.outputs:
+                if "image/png" in output.get("data", {}):
+                    output.data.pop("text/html", None)  # every viewer can show the picture itself
     nbformat.write(notebook, path)
 
 

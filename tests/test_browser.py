@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -18,6 +19,10 @@ pytest.importorskip("ipywidgets")
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 PATIENCE = 120  # seconds
+WIDTH = "image => image.decode().then(() => image.naturalWidth)"
+
+expect = playwright.expect
+expect.set_options(timeout=1000 * PATIENCE)
 
 
 @contextlib.contextmanager
@@ -58,7 +63,7 @@ def browser_page(height):
 
 def open_notebook(page, server, name):
     page.goto(f"{server['url']}lab/tree/{name}?reset&token={server['token']}")
-    page.locator(".jp-Notebook .jp-RenderedImage img").first.wait_for()
+    page.locator(".jp-Notebook .jp-OutputArea img").first.wait_for()
     page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()
 
 
@@ -67,18 +72,69 @@ def run_all(page):
     page.get_by_text("Run All Cells", exact=True).click()
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-def test_moving_a_slider_changes_the_picture(tmp_path):
-    with jupyter_lab(tmp_path) as server, browser_page(height=6000) as page:
+def command(page, name):
+    page.evaluate("name => jupyterapp.commands.execute(name).then(() => null)", name)
+
+
+def run_in_last_cell(page, code):
+    """Start the code in a new cell, and return the cell's outputs."""
+    page.evaluate(
+        """code => {
+            const notebook = jupyterapp.shell.currentWidget.content;
+            notebook.model.sharedModel.addCell({cell_type: "code", source: code, metadata: {trusted: true}});
+            notebook.activeCellIndex = notebook.widgets.length - 1;
+            jupyterapp.commands.execute("notebook:run-cell");
+        }""",
+        code,
+    )
+    return page.locator(".jp-CodeCell", has_text=code).locator(".jp-OutputArea")
+
+
+def move_a_slider(page):
+    staircase = page.locator(".widget-vbox", has_text="sigmoid")
+    picture = staircase.locator("img")
+    before, address = picture.screenshot(), picture.get_attribute("src")
+    staircase.locator(".noUi-handle").first.press("ArrowLeft")
+    expect(staircase.locator(".widget-readout").first).to_have_text("0.3")
+    expect(picture).not_to_have_attribute("src", address)
+    assert picture.evaluate(WIDTH) > 500
+    assert picture.screenshot() != before
+
+
+@pytest.fixture
+def lesson(tmp_path):
+    """The page of the first notebook after Run All, and its server."""
+    if not CHROMIUM:
+        pytest.skip("chromium is not on PATH")
+    with jupyter_lab(tmp_path) as server, browser_page(height=7000) as page:
         open_notebook(page, server, "1-cybenko.ipynb")
         run_all(page)
-        staircase = page.locator(".widget-vbox", has_text="sigmoid")
-        picture = staircase.locator("img")
-        before, address = picture.screenshot(), picture.get_attribute("src")
+        expect(page.locator(".widget-vbox")).to_have_count(2)
+        expect(page.locator(".jp-InputPrompt", has_text="*")).to_have_count(0)
+        yield page, server
 
-        staircase.locator(".noUi-handle").first.press("ArrowLeft")
 
-        playwright.expect(staircase.locator(".widget-readout").first).to_have_text("0.3")
-        playwright.expect(picture).not_to_have_attribute("src", address, timeout=1000 * PATIENCE)
-        assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 500
-        assert picture.screenshot() != before
+def test_a_lesson_from_run_all_to_the_next_morning(lesson):
+    page, server = lesson
+    pictures = page.locator(".jp-Notebook .jp-OutputArea img:visible")
+    expect(pictures).to_have_count(4)
+    assert "<Axes" not in page.locator(".jp-Notebook").inner_text()
+    move_a_slider(page)
+
+    # A long call shows how far it has got, and ends on its message.
+    output = run_in_last_cell(page, 'cn.approximate("sin(200*x*y)", 1e-6, timeout=6)')
+    expect(output).to_contain_text(re.compile(r"\w+.*━.* \d+ s"))
+    expect(output).to_contain_text("eps was not reached")
+    line, message = output.inner_text().strip().splitlines()
+    assert line.startswith("line 1: cn.approximate") and re.match("(NotReached|OutOfTime): ", message)
+
+    # It is saved, its kernel ends, and it is opened again.
+    command(page, "docmanager:save")
+    page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+    open_notebook(page, server, "1-cybenko.ipynb")
+    dead = page.get_by_text("Error displaying widget")
+    expect(dead).to_have_count(2)
+    assert not any(text.is_visible() for text in dead.all())
+    expect(pictures).to_have_count(4)
+    assert all(picture.evaluate(WIDTH) > 500 for picture in pictures.all())
+    expect(page.get_by_text("Run the cells to get the sliders back.").first).to_be_visible()
