@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from constructive import limits
 from constructive.formula.named import Use, uses
-from constructive.formula.names import CONSTANTS
+from constructive.formula.names import BINDERS, CONSTANTS, expanded
 from constructive.formula.printer import brief
 from constructive.formula.scope import Scope
 from constructive.formula.tokens import Token
-from constructive.formula.tree import Formula
+from constructive.formula.tree import Formula, walk
 
 _DIFF = "write diff(u, x), diff(u, x, 2) or diff(u, x, y)"
 _USAGE = {
@@ -44,6 +44,9 @@ def derivative_as_written(token: Token, args: Sequence[Formula], scope: Scope) -
 def _refuse_a_vacuous_derivative(token: Token, u: Formula, x: str, scope: Scope) -> None:
     """The derivative by a variable that u lacks is 0. In two cases that is hardly ever what was meant."""
     called = uses([u])
+    binders = [node for node in walk([u]) if node.op == "call" and node.value in BINDERS]
+    if any(node.args[1].value == x for node in binders) and not called and x not in expanded([u])[0].variables:
+        raise scope.error(token, f"{x} is known only inside its root or integral, so the derivative by {x} would be 0")
     if x in u.variables or any(not use.args for use in called):
         return
     fault = f"{brief(u)} does not hold {x}, so its derivative by {x} would be 0"

@@ -6,6 +6,7 @@ import sympy
 from scipy import special
 
 import constructive as cn
+from constructive import theory
 
 SRGB = "where(x <= 0.04045, x/12.92, ((x + 0.055)/1.055)^2.4)"
 
@@ -107,6 +108,21 @@ def test_on_a_seam_the_slope_of_either_piece_counts_as_at_a_kink():
 def test_a_requirement_can_call_f_where_it_has_only_a_limit(f, at_zero):
     cert = cn.approximate(f, 0.02, require="G(0) >= f(0) + 0.005")
     assert cert(0.0) >= at_zero + 0.005 and cert.check().status == "proved"
+
+
+def test_a_network_may_be_required_to_rise_though_f_has_a_small_jump():
+    cert = cn.approximate("where(x < 0.018, 4.5*x, 1.099*x^0.45 - 0.099)", 0.02, require="diff(G, x) >= 0")
+    assert cert.check().status == "proved"
+
+
+def test_a_requirement_may_choose_a_piece_by_the_network():
+    cert = cn.approximate("x", 0.05, require="where(G < 0.5, 0.6 - x, x - 0.4) >= 0")
+    assert cert.check().status == "proved"
+
+
+def test_a_family_has_no_member_that_reads_0_over_0_in_a_piece():
+    with pytest.raises(cn.InputError, match="divides 0 by 0"):
+        theory.epsilon_net("where(x < 0.5, a*x, sin(a)/a)", {"a": (-1, 1)}, 0.6)
 
 
 def test_a_requirement_cannot_call_f_at_a_pole():

@@ -53,6 +53,7 @@ def test_a_bound_variable_is_known_only_inside_and_captures_nothing():
         ("root(x, 3)", "for an nth root"),
         ("root(x - 1, y, 0, 2)", "does not hold y"),
         ("root(y - x, y, 0)", "wrong number"),
+        ("diff(root(y - x, y, 0, 1), y)", "y is known only inside"),
         ("root(e - x, e, 0, 1)", "has a meaning already"),
         ("integral(x, (x, 0, 1))", "needs a variable and two ends"),
         ("integral(exp(-t), t, 0, inf)", "not a finite number"),

@@ -16,11 +16,19 @@ from constructive.formula.decimals import as_typed
 from constructive.formula.pieces import Seam, joined
 from constructive.formula.tree import ZERO
 
+# SciPy's other classes of splines, and the way from each to one that can be used.
+_ADVICE = {
+    "BSpline": "convert it with PPoly.from_spline",
+    "BPoly": "convert it with PPoly.from_bernstein_basis",
+    "UnivariateSpline": "make it with PPoly.from_spline(splrep(x, y, s=s))",
+    "interp1d": "use CubicSpline(xp, fp), or lambda x: np.interp(x, xp, fp)",
+}
+
 
 def is_spline(value: object) -> bool:
     """Whether it is of one of SciPy's classes of splines. Nobody can hold one without having imported them."""
     classes = sys.modules.get("scipy.interpolate")
-    return classes is not None and isinstance(value, (classes.PPoly, classes.BPoly, classes.BSpline))
+    return classes is not None and isinstance(value, tuple(getattr(classes, name) for name in ("PPoly", *_ADVICE)))
 
 
 def knot_range(spline: Any) -> tuple[float, float]:
@@ -57,8 +65,8 @@ def to_formulas(spline: Any, domain: Domain) -> Formula | list[Formula]:
 def _require_usable(spline: Any) -> None:
     classes = sys.modules["scipy.interpolate"]
     if not isinstance(spline, classes.PPoly):
-        method = "from_spline" if isinstance(spline, classes.BSpline) else "from_bernstein_basis"
-        raise InputError(f"f can be a PPoly, not a {type(spline).__name__}: convert it with PPoly.{method}")
+        advice = next(text for name, text in _ADVICE.items() if isinstance(spline, getattr(classes, name)))
+        raise InputError(f"f can be a PPoly, not a {type(spline).__name__}: {advice}")
     if type(spline).__call__ is not classes.PPoly.__call__:
         raise InputError(f"{type(spline).__name__} has a __call__ of its own: give PPoly(f.c, f.x) if that is meant")
     if np.iscomplexobj(spline.c) or not np.isfinite(spline.c).all() or not np.isfinite(spline.x).all():

@@ -20,7 +20,7 @@ from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, number, variable
 from constructive.formula.derivative import derivative
 from constructive.formula.extend import extend
-from constructive.formula.named import resolved
+from constructive.formula.named import Formulas, resolved
 from constructive.formula.parser import parse_comparisons
 from constructive.formula.sample import Array, sample
 from constructive.formula.tree import ZERO, apply, fold, rebuild, substitute
@@ -106,7 +106,8 @@ class Requirements:
     def __init__(self, goal: BuildGoal, texts: Sequence[str]) -> None:
         problem, domain = goal.problem, goal.problem.domain
         self.goal, f = goal, as_function(problem)
-        self.texts = requirements_on(f, problem, texts).problem.texts
+        stand_in = Formulas((ZERO,) * len(goal.eps), domain.names)  # f itself may jump, and have no derivative
+        self.texts = requirements_on(stand_in, problem, texts).problem.texts
         comparisons = [parse_comparisons(text, domain.names, ("G", "f"))[0] for text in self.texts]
         parsed = [side for c in comparisons for side in (c.smaller, c.larger)]
         unknown = _Unknown(len(domain), len(goal.eps), max(0, *fold(parsed, _order)))
@@ -136,7 +137,7 @@ class Requirements:
         }
         self._known: dict[Formula, Formula] = {}  # the parts that are free of G, and the variables that stand for them
         self._margins = [self._hoisted(margin) for _, margin in margins]
-        self._slopes = [[derivative(margin, name) for name in self.jets.values()] for margin in self._margins]
+        self._slopes = [[derivative(g, name, by_piece=True) for name in self.jets.values()] for g in self._margins]
         absorbed = [node for e in extensions for node in e.absorbed if node.variables <= set(domain)]
         self.without_network = Problem(self.texts, domain, tuple(self._known), tuple(absorbed))
 

@@ -55,6 +55,8 @@ def test_a_cubic_spline_has_the_derivatives_of_its_pieces_until_they_jump():
         (SPLINES["akima"], {"x": (0, 3)}, r"within \[0.1, 3\]"),
         (SPLINES["cubic"], {"x": (1, 2), "y": (0, 1)}, "one variable"),
         (interpolate.make_interp_spline(KNOTS, HEIGHTS), None, "PPoly.from_spline"),
+        (interpolate.UnivariateSpline(KNOTS, HEIGHTS), None, "splrep"),
+        (interpolate.interp1d(KNOTS, HEIGHTS), {"x": (1, 2)}, "np.interp"),
         (interpolate.CubicSpline(KNOTS, HEIGHTS * 1j), None, "real"),
         (interpolate.PPoly(STEPS.c, KNOTS[::-1]), {"x": (1, 2)}, "decrease"),
         (interpolate.PPoly(np.ones((1, 5001)), np.arange(5002.0)), None, "limit of 5,000"),
