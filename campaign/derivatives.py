@@ -87,8 +87,9 @@ def random_operand(rng, names, may_kink):
     return forms[pick(rng, [0, 0, 1, 1, 2, 3, 4, 5])]()
 
 
-def random_text(rng, names, order):
-    u, x, y = random_operand(rng, names, may_kink=order == 1), pick(rng, names), pick(rng, names)
+def random_form(rng, names, order):
+    """A text with derivatives of {0}."""
+    u, x, y = "{0}", pick(rng, names), pick(rng, names)
     if order == 1:
         along_a_field = " + ".join(f"diff({u}, {name})*cos({pick(rng, names)})" for name in names)
         return pick(rng, [f"diff({u}, {x})", f"diff({u}, {x})", f"diff({u}, {x})^2 - {y}", along_a_field])
@@ -155,7 +156,12 @@ def put_claims(rng, counts, show):
     drawn = {name: random_network(rng, len(names), outputs, activations) for name, outputs in (("V", 1), ("K", 2))}
     networks = {name: network for name, (_, network) in drawn.items()}
     where = [pick(rng, WHERE).format(names[0], names[-1])] if rng.random() < 0.3 else []
-    text, ranges = random_text(rng, names, order), {name: pick(rng, RANGES) for name in names}
+    if differential.is_closed(rng):
+        operands = [f"{u}*{names[-1]} + {'*'.join(names)}" for u in examples.twins(rng, names, 0, may_jump=False)]
+    else:
+        operands = [random_operand(rng, names, may_kink=order == 1)] * 2
+    text, twin = map(random_form(rng, names, order).format, operands)
+    ranges = {name: pick(rng, RANGES) for name in names}
     show(text, ranges, where, networks)
     problem = Proposition.of([f"{text} <= 0"], Domain(ranges, where, networks), networks).problem
     # Of a comparison between two numbers, either may become the threshold.
@@ -164,7 +170,8 @@ def put_claims(rng, counts, show):
     counts.update(f"problems with a {kind} network" for kind in {drawn[name][0] for name in problem.networks})
     counts["problems with a jump"] += has_jumps(problem.formulas)
     counts["problems with a continued quotient"] += any(node.op == "limit" for node in walk(problem.formulas))
-    truth = Truth(problem, text, networks)
+    differential.count_closed(problem, counts)
+    truth = Truth(problem, twin, networks)
     for point in points_to_try(rng, problem):
         truth.at(point)
     if not truth.highest(0, (1, -1)).is_finite():
@@ -176,7 +183,7 @@ def put_claims(rng, counts, show):
 
 def verdicts(rng, truth, text, counts, show):
     """Put claims to the prover, and some of them to the checker, as text that a user might write."""
-    domain, work = truth.problem.domain, differential.PROVER_WORK
+    domain, work = truth.problem.domain, differential.work_for(truth.problem)
     for turn in range(CLAIMS):
         sign, equals = pick(rng, [1, -1]), pick(rng, ["", "="])
         reached = float(truth.highest(0, (sign,)))

@@ -40,6 +40,7 @@ from constructive.claims.problem import Problem
 from constructive.claims.structure import decomposed
 from constructive.errors import InputError, NotReached
 from constructive.formula import parse
+from constructive.formula.closed import every_node
 from constructive.prover import certify, enclose, prove
 
 CLAIMS = 12  # on one problem
@@ -47,6 +48,7 @@ CHECKED = 3  # of those go to the checker too
 PROVER_WORK = 0.012
 CHECKER_LOOKS = 400
 STRUCTURED = 0.25  # the share of sums and ridges, or of Gaussians, with networks that match them
+CLOSED = 0.1  # the share of formulas with roots, integrals, pieces or special functions
 DEEP = 0.3  # the share of deep networks, where the domain is of ordinary size
 WHERE = ("{0}^2 + {1}^2 <= 1", "{0} + {1} <= 1", "{0} <= {1}", "{0} < 0.5", "{0}*{1} >= 0.1", "abs({0} - 0.3) >= {1}/4")
 
@@ -78,6 +80,23 @@ def random_problem(rng):
     if rng.random() < 0.1:
         texts = [f"{pick(rng, ['1e-315', '1e-305', '1e-160', '1e150', '1e305'])}*{text}" for text in texts]
     return Problem.of(texts, ranges, where)
+
+
+def is_closed(rng):
+    """Whether to draw a root or the like. The generator itself stays as it was."""
+    return rng.spawn(1)[0].random() < CLOSED
+
+
+def closed_problem(rng):
+    """A problem with a root or the like, and a text for flint that equals its formula."""
+    names = "xy"[: pick(rng, [1, 1, 2])]
+    ordinary = [(0, 1), (-1, 1), ("0.1", "0.7"), ("-1/3", "pi/2")]
+    ranges = {name: pick(rng, ordinary) if rng.random() < 0.85 else examples.range_of(rng) for name in names}
+    where = [pick(rng, WHERE).format(names[0], names[-1])] if rng.random() < 0.2 else []
+    around = pick(rng, ["{}", "{}", "{} - {}", "sin({})*{}", "max({}, {})"])
+    other = examples.formula_text(rng, names, 1, extreme=0)
+    text, twin = (around.format(part, other) for part in examples.twins(rng, names))
+    return Problem.of([text], ranges, where), [twin]
 
 
 def random_network(rng, problem, points):
@@ -114,9 +133,9 @@ def peaks(rng, domain, sample, outputs, points):
 class Truth:
     """What flint knows of G − f at some points, for the exact G and for real evaluations in `arithmetic`."""
 
-    def __init__(self, problem, network, arithmetic):
-        # The formulas as typed, so that the continuous extension is under test too.
-        self.problem = replace(problem, formulas=tuple(parse(text, problem.domain.names) for text in problem.texts))
+    def __init__(self, problem, texts, network, arithmetic):
+        # The formulas as typed, or their twins, so that the continuous extension is under test too.
+        self.problem = replace(problem, formulas=tuple(parse(text, problem.domain.names) for text in texts))
         self.extended, self.network, self.arithmetic = problem, network, arithmetic
         self.ends = [[oracle.value(end, {}) for end in pair] for pair in problem.domain.ends]
         self.seen = {}
@@ -142,7 +161,7 @@ class Truth:
                         outputs = examples.in_float32(self.network, point, summation)
                         evaluations.append([g - y for g, y in zip(outputs, f, strict=True)])
             except oracle.Undefined:
-                continued = self.problem.formulas != self.extended.formulas
+                continued = any(node.op in ("limit", "xlogx") for node in every_node(self.extended.formulas))
                 require(continued or not inside, f"f is said to be defined at {point}")
                 evaluations = [[oracle.ball(math.nan)] * self.network.outputs]
             self.reached += evaluations if inside else []
@@ -234,11 +253,19 @@ def count_structure(problem, network, counts):
         counts[f"problems taken apart, with {kind}"] += 1
 
 
+def count_closed(problem, counts):
+    names = {"root": "a root", "integral": "an integral", "where": "pieces", "special": "a special function"}
+    counts.update({f"problems with {names[node.op]}" for node in every_node(problem.formulas) if node.op in names})
+
+
 def put_claims(rng, counts, show):
-    if rng.random() < STRUCTURED:
+    network = twins = None
+    if is_closed(rng):
+        problem, twins = closed_problem(rng)
+    elif rng.random() < STRUCTURED:
         problem, network = pick(rng, [examples.sum_of_ridges] * 3 + [examples.near_gaussians])(rng)
     else:
-        problem, network = random_problem(rng), None
+        problem = random_problem(rng)
     show(problem.function, problem.domain)
     if not is_defined(problem, counts):
         return
@@ -254,10 +281,12 @@ def put_claims(rng, counts, show):
     arithmetic = pick(rng, ["exact", "float32"]) if is_deep else "exact"
     counts[f"problems with a deep network in {arithmetic}"] += is_deep
     count_structure(problem, network, counts)
+    count_closed(problem, counts)
     show(network, arithmetic, "" if is_deep else {name: np.asarray(a).tolist() for name, a in vars(network).items()})
-    truth = Truth(problem, network, arithmetic)
+    truth = Truth(problem, twins or problem.texts, network, arithmetic)
     extremes = peaks(rng, domain, lambda x: network.sample(x) - problem.sample(x), network.outputs, points)
-    for point in [*points[:10], *extremes]:
+    seams = np.clip([[0.3] * len(domain), [0.5] * len(domain)], domain.low, domain.high) if twins else []
+    for point in [*points[:10], *extremes, *seams]:
         truth.at(point)
     counts["problems where flint sees no value"] += not truth.highest(0, (1, -1)).is_finite()
     confirm_all(truth, list(verdicts(rng, truth, counts, show)), network.outputs)
@@ -282,9 +311,15 @@ class Verdict(NamedTuple):
     engine: str
 
 
+def work_for(problem):
+    """One model of a root or the like costs as much as many of an elementary formula."""
+    is_costly = any(node.op in ("root", "integral", "special") for node in every_node(problem.formulas))
+    return PROVER_WORK * (4 if is_costly else 1)
+
+
 def verdicts(rng, truth, counts, show):
     """Put claims to the prover, and some of them to the checker. The truth learns of the points that they name."""
-    problem, network, work = truth.extended, truth.network, PROVER_WORK
+    problem, network, work = truth.extended, truth.network, work_for(truth.extended)
     errors = errors_of(problem, network, truth.arithmetic)
     for turn in range(CLAIMS):
         if turn:

@@ -81,6 +81,53 @@ def formula_text(rng, names, depth, extreme=0.1):
     return pick(rng, _FORMS).format(first, formula_text(rng, names, rng.integers(depth), extreme))
 
 
+# Roots and integrals beside their closed forms. A factor of 0 makes one undefined where the other is.
+_ROOTS = (
+    ("root(exp(w) - 2 - sin({0}), w, -1, 2)", "log(2 + sin({0}))"),
+    ("root(1 + {0}^2 - w^2, w, 0, 2 + {0}^2)", "sqrt(1 + {0}^2)"),
+    ("root(w^3 - sin({0}), w, -2, 2)", "cbrt(sin({0}))"),
+    ("root(w + abs(w)/2 - tanh({0}), w, -3, 2)", "max(tanh({0}), 0)/1.5 + 2*min(tanh({0}), 0)"),
+    ("root(tan(w) - atan({0}), w, -1.5, 1.5)", "atan(atan({0}))"),
+    ("root(w + w^9 - cos({0}) - cos({0})^9, w, -3, 2)", "cos({0})"),
+    ("root((w - sin({0}))*(1.5 + cos(3*w + {1})), w, -2, 2)", "sin({0}) + 0*{1}"),
+    ("root((w - sin({0}))*(w^2 + 0.5 - sin({1})), w, -2, 2)", "sin({0}) + 0*sqrt(0.5 - sin({1}))"),
+    ("root(sinh({0}) - sinh(w), w, -1, 2)", "{0} + 0*sqrt(({0} + 1)*(2 - {0}))"),
+)
+_INTEGRALS = (
+    ("integral(cos(t + {1}), t, 0, {0})", "sin({0} + {1}) - sin({1})"),
+    ("integral(exp(-t^2), t, {1}, {0})", "sqrt(pi)/2*(erf({0}) - erf({1}))"),
+    ("integral({0}*cos({0}*t), t, 0, 1)", "sin({0})"),
+    ("integral(2*abs(t), t, {0}, {1})", "{1}*abs({1}) - {0}*abs({0})"),
+    ("integral(where(t < 0.3, 1, 3), t, 0.3, {0})", "min({0} - 0.3, 0) + 3*max({0} - 0.3, 0)"),
+    ("integral(1/t, t, 1, 1 + {0})", "log(1 + {0})"),
+    ("integral(sqrt(t), t, 0, {0}^2)", "2/3*abs({0})^3"),
+    ("integral(2*x, x, 0, {0})", "{0}^2"),
+)
+_SPECIAL = ("j0(5*{0})", "j1({0})", "i0({0})", "i1(3*{0})", "gamma(0.1 + {0}^2)", "lgamma(1 + {0})", "ndtr({0})")
+_SPECIAL += (
+    "ellipk(0.9 - {0}^2)",
+    "ellipe(sin({0})/1.25)",
+    "lambertw({0}^2 - 0.36)",
+    "lambertw({0})",
+    "atan2({0}, {1})",
+)
+_SPECIAL += ("erfinv(0.99*sin({0}))", "ndtri(0.5 + 0.499*cos({0}))", "atan2({0}, -1 - {1}^2)")
+_SEAMS = ("where(sinh({0} - {1}) < 0, {0}, {1})", "where(sinh({0}) <= 0, {0}^2, {0}^3)")
+_JUMPS = ("where({0} < {1}, {1}, {0} - 1)", "where({0} <= 0.5, sqrt(0.5 - {0}), {1})", "where(0 < {0} <= 1, 2, {1})")
+_JUMPS += ("where({0} >= 1, 3, where({0} <= 0, -3, {1}))", "where({0} > 0.25, log({0}), {1})")
+_JUMPS += ("where(0.5 <= {0} <= 0.5, 4, {1})", "where(abs({0} - 0.3) < 1e-6, -4, {1})")
+
+
+def twins(rng, names, depth=1, may_jump=True):
+    """A text with a root, an integral, pieces or a special function, and an equal one that flint can evaluate."""
+    kinds = [_ROOTS, _INTEGRALS, _SPECIAL, _JUMPS * may_jump + _SEAMS]
+    form = pick(rng, pick(rng, kinds))
+    first, second = (f"({formula_text(rng, names, rng.integers(2), extreme=0)})" for _ in range(2))
+    firsts = twins(rng, names, depth - 1, may_jump) if depth and rng.random() < 0.15 else (first, first)
+    forms = (form, form) if isinstance(form, str) else form
+    return tuple(f"({text.format(inner, second)})" for text, inner in zip(forms, firsts, strict=True))
+
+
 def range_of(rng):
     """The exact ends of a variable: ordinary, short and dyadic, a few floats wide, tiny or huge."""
     kind = rng.integers(10)

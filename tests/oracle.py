@@ -5,11 +5,12 @@ import math
 import operator
 from fractions import Fraction
 
-from flint import arb, ctx, fmpq
+from flint import acb, arb, ctx, fmpq
 
 from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network
 from constructive.formula.activation import activation_formula
+from constructive.formula.closed import arguments, is_call
 from constructive.formula.tree import fold
 from constructive.formula.vectors import VECTOR_OPS
 
@@ -69,10 +70,26 @@ FUNCTIONS |= {
     "gaussian": lambda x: (-x * x / 2).exp(),
 }
 
+# By the names that SciPy has for them.
+SPECIAL = {
+    "j0": lambda x: x.bessel_j(0),
+    "j1": lambda x: x.bessel_j(1),
+    "i0": lambda x: x.bessel_i(0),
+    "i1": lambda x: x.bessel_i(1),
+    "lgamma": _partial(arb.lgamma, lambda x: x <= 0),
+    "ellipk": _partial(lambda m: acb(m).elliptic_k().real, lambda m: m >= 1),
+    "ellipe": _partial(lambda m: acb(m).elliptic_e().real, lambda m: m > 1),
+    "lambertw": _partial(arb.lambertw, lambda x: x < -arb(-1).exp()),
+    "erfinv": _partial(arb.erfinv, lambda x: abs(x) >= 1),
+    "ndtri": _partial(lambda p: -(2 * p).erfcinv() * arb(2).sqrt(), lambda p: p <= 0 or p >= 1),
+    "atan2": _partial(arb.atan2, lambda y, x: x == y == 0),
+}
+
 
 def value(formula, point, move=None):
     """The formula at {name: number}. Raise Undefined where that is certain; NaN means that flint cannot tell.
 
+    It may hold pieces and special functions. For a root or an integral, `examples.twins` gives a closed form.
     A vector is a list. A `computed` node is exact, unless `move(node, most)` gives the move of each of its entries,
     from the list of the most that each may move.
     """
@@ -89,12 +106,26 @@ def values(formulas, point, move=None):
             return _vector(node, *args)
         if node.op in ("number", "variable"):
             return ball(node.value if node.op == "number" else point[node.value])
+        if node.op == "special":
+            return SPECIAL[node.value.name](*args)
+        if is_call(node):
+            return SPECIAL[node.value.name](*args[-len(arguments(node)) :])
+        if node.op == "step":
+            return args[0]
+        if node.op == "where":
+            return _piece(node.value, *args)
         if node.op == "limit":
             return value(node.value.numerator / node.value.denominator, {node.value.variable: args[0]})
         return power(args[0], node.value) if node.op == "power" else FUNCTIONS[node.op](*args)
 
     ctx.prec = PRECISION  # it is global, and other tests use flint too
     return fold(formulas, rule)
+
+
+def _piece(closure, switch, *args):
+    if not (switch >= 0 or switch < 0):
+        return arb(math.nan)
+    return value(closure.formulas[bool(switch < 0)], dict(zip(closure.parameters, args, strict=True)))
 
 
 def _vector(node, *args):

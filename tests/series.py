@@ -11,6 +11,7 @@ from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network
 from constructive.formula import variable
 from constructive.formula.activation import activation_formula
+from constructive.formula.closed import arguments, is_call
 from constructive.formula.tree import fold, rebuild, walk
 
 LONGEST = 12  # terms; flint cuts a series at `ctx.cap` without a word
@@ -66,6 +67,24 @@ FUNCTIONS |= {
 }
 
 
+def _composed(function, u):
+    """Its derivatives are central differences over 2^−200, and their radii allow for that."""
+    step, result, power = arb(2) ** -200, 0 * u, 0 * u + 1
+    for k in range(u.prec):
+        terms = ((-1) ** j * math.comb(k, j) * function(u[0] + (k / 2 - j) * step) for j in range(k + 1))
+        coefficient = sum(terms) / step**k / math.factorial(k)
+        result += power * (coefficient + arb(0, step) * (1 + abs(coefficient)))
+        power *= u - u[0]
+    return result
+
+
+def _angle(y, x):
+    """atan2, as the angle by which a point has turned from the first one."""
+    if not x[0] > 0:
+        _side(y)  # It jumps on the negative half of the x axis.
+    return _divided(y * x[0] - x * y[0], x * x[0] + y * y[0]).atan() + arb.atan2(y[0], x[0])
+
+
 def _affine(weights, biases, x):
     zero = 0 * x[0]
     return [sum(map(operator.mul, x, row), zero) + b for row, b in zip(weights.tolist(), biases.tolist(), strict=True)]
@@ -96,6 +115,14 @@ def expanded(formula, variables, networks=None):
             return variables[node.value]
         if node.op in ("number", "pi"):
             return zero + oracle.value(node, {})
+        if node.op == "special" or is_call(node):
+            u = args if node.op == "special" else args[-len(arguments(node)) :]
+            return _angle(*u) if node.value.name == "atan2" else _composed(oracle.SPECIAL[node.value.name], *u)
+        if node.op == "step":
+            return args[0]
+        if node.op == "where":
+            inside = dict(zip(node.value.parameters, args[1:], strict=True))
+            return expanded(node.value.formulas[_side(args[0]) < 0], inside or variables)
         if node.op == "named":
             return _outputs(networks[node.value.name], args or list(variables.values()))[node.value.output or 0]
         if node.op == "stack":

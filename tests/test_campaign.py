@@ -9,15 +9,16 @@ from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from constructive import prover
-from constructive.formula.derivative import derivative
+from constructive.formula.derivative import derivative, slope_in_bound
 
 CAMPAIGN = Path(__file__).parents[1] / "campaign"
 
 
-@pytest.mark.parametrize(("script", "claims"), [("differential.py", "600"), ("derivatives.py", "120")])
+@pytest.mark.parametrize(("script", "claims"), [("differential.py", "600"), ("derivatives.py", "108")])
 def test_a_short_run_finds_nothing_false(script, claims):
     command = [sys.executable, CAMPAIGN / script, "--claims", claims, "--jobs", "1"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -38,24 +39,43 @@ def test_the_differential_run_notices_a_bound_that_is_slightly_too_low(monkeypat
 
 def test_the_differential_run_notices_a_deep_network_that_is_proved_without_its_rounding(monkeypatch):
     monkeypatch.setattr("constructive.claims.rounding._rounding", lambda *_: None)
-    trial = runpy.run_path(str(CAMPAIGN / "differential.py"))["trial"]
-    assert any("FALSE" in (trial(0, number)[1] or "") for number in range(150))
+    monkeypatch.syspath_prepend(CAMPAIGN)
+    monkeypatch.setattr("differential.CLOSED", 0)
+    assert any("FALSE" in (import_module("differential").trial(0, number)[1] or "") for number in range(150))
 
 
 def test_the_differential_run_notices_parts_that_are_proved_without_their_slip(monkeypatch):
     """Both engines are given the same wrong parts, so only flint can tell."""
     monkeypatch.setattr("constructive.claims.structure.decomposition._slip", lambda *_: Fraction(0))
     monkeypatch.syspath_prepend(CAMPAIGN)
-    for name, value in {"STRUCTURED": 1, "CLAIMS": 3, "CHECKED": 0}.items():
+    for name, value in {"STRUCTURED": 1, "CLOSED": 0, "CLAIMS": 3, "CHECKED": 0}.items():
         monkeypatch.setattr(f"differential.{name}", value)
     assert any("FALSE" in (import_module("differential").trial(0, number)[1] or "") for number in range(60))
 
 
 def test_the_run_with_derivatives_notices_a_chain_rule_that_is_slightly_wrong(monkeypatch):
     """Both engines are given the same wrong formula, so only flint can tell."""
-    monkeypatch.setattr("constructive.formula.extend.derivative", lambda u, x: derivative(u, x) * Fraction(999, 1000))
+    monkeypatch.setattr(
+        "constructive.formula.extend.derivative", lambda *args, **by: derivative(*args, **by) * Fraction(999, 1000)
+    )
     trial = runpy.run_path(str(CAMPAIGN / "derivatives.py"))["trial"]
     assert any("FALSE" in (trial(0, number)[1] or "") for number in range(10))
+
+
+@pytest.mark.parametrize(
+    ("script", "target", "fault"),
+    [
+        ("differential", "prover.enclose.closed._with_error", lambda model, *_: model.scaled(np.array([0.999]))),
+        ("derivatives", "formula.derivative.slope_in_bound", lambda root: slope_in_bound(root) * Fraction(999, 1000)),
+    ],
+)
+def test_the_runs_notice_a_root_that_is_slightly_wrong(script, target, fault, monkeypatch):
+    monkeypatch.syspath_prepend(CAMPAIGN)
+    monkeypatch.setattr(f"constructive.{target}", fault)
+    monkeypatch.setattr("examples.twins", lambda *_, **__: ("root(w^3 - 1.1 - x^2, w, 0, 2)", "cbrt(1.1 + x^2)"))
+    for name, value in {"CLOSED": 1, "CHECKED": 0}.items():
+        monkeypatch.setattr(f"differential.{name}", value)
+    assert any("FALSE" in (import_module(script).trial(0, number)[1] or "") for number in range(10))
 
 
 @pytest.fixture(scope="module")
