@@ -59,7 +59,7 @@ def terraces(
     sums = list(itertools.islice(near, 3))
     for steepness in _STEEPNESSES:
         found = [_stepped(x, y, ridges, shape, steepness, target, deadline) for ridges in sums]
-        if affordable := [pair for pair in found if pair and _proof_work(x, pair[0]) <= _MOST_WORK]:
+        if affordable := [pair for pair in found if pair and _proof_work(x, pair[0], shape) <= _MOST_WORK]:
             return min(affordable, key=lambda pair: len(pair[0]))
     return None
 
@@ -118,12 +118,13 @@ def _stepped(
     return None
 
 
-def _proof_work(x: Array, steps: Array) -> float:
-    """Estimate the cells of a proof, times the steps that rise in each, times the size of a step's polynomial.
+def _proof_work(x: Array, steps: Array, shape: Profile) -> float:
+    """Estimate the cells of a proof, times the steps that move in each, times the size of a step's polynomial.
 
     Along each axis, a cell is about as narrow as the steepest step that rises in it.
     """
     x, weights = x[:500], np.abs(steps[:, :-1])
-    rising = np.abs(x @ steps[:, :-1].T + steps[:, -1]) < 8
+    away = np.abs(x @ steps[:, :-1].T + steps[:, -1])
+    rising, moving = away < STEEP, away < max(STEEP, shape.reach(1e-3))  # a long tail moves far from its step
     across = np.maximum(1, (rising[:, :, None] * weights).max(axis=1) / 10)
-    return float((across.prod(axis=1) * (1 + rising.sum(axis=1))).mean()) * 3.0 ** x.shape[1]
+    return float((across.prod(axis=1) * (1 + moving.sum(axis=1))).mean()) * 3.0 ** x.shape[1]
