@@ -60,7 +60,7 @@ def builders_for(goal: BuildGoal, options: Options, deadline: Deadline) -> list[
     # Only the search of the whole moves its units to meet requirements.
     parts = [] if requirements and goal.is_small else parts_of(goal, options.has_tails, deadline)
     # Parts may share units and trade their errors, which a search of the whole can find in few variables.
-    tries_whole = not parts or (len(parts) > 1 and goal.is_small)
+    tries_whole = not parts or (len(parts) > 1 and goal.is_small) or requirements is not None
 
     def by_parts(make: Callable[[BuildGoal, Deadline], Builder], until: Deadline) -> Builder:
         return options.adjusted(Summed(replace(goal), parts, make, until, shrinks=not tries_whole))

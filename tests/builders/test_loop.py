@@ -231,7 +231,7 @@ def test_what_is_out_of_reach_is_named(f, domain, precision, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "magic"}, "method must be compact, staircase, rbf or polynomial, not 'magic'"),
+        ({"method": "magic"}, "method must be compact, staircase, rbf, polynomial or fastest, not 'magic'"),
         ({"precision": "exact"}, "precision must be float64 or float32"),
         ({"activation": "t^2"}, "not a sigmoid"),
         ({"activation": np.tanh}, "as text"),
