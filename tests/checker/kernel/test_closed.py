@@ -7,6 +7,7 @@ from checking import between, ends, extremes, modeller, place, remainder
 from closed_forms import CASES, DERIVED, name_of
 from flint import arb
 
+from constructive.checker.kernel import closed
 from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.checker.kernel.models import Space
@@ -54,3 +55,14 @@ def test_a_value_at_a_point_has_nearly_all_its_bits(case):
 def test_where_there_may_be_no_value_nothing_is_said(text, low, high):
     with pytest.raises(Unbounded):
         evaluate(parse(text), {"x": between(low, high, 60)}, 60)
+
+
+@pytest.mark.parametrize("spare", [Fraction(1, 1000), 1, 8])
+def test_a_poor_guess_at_a_root_gives_a_true_model_or_none(spare, monkeypatch):
+    monkeypatch.setattr(closed, "newton_step", lambda _: parse("0.05"))
+    monkeypatch.setattr(closed, "_SPARE", spare)
+    cell = modeller(Space(1, 4, 60), {"x": (Fraction(1), Fraction(1, 2**30))})
+    x, low, high = map(cell, map(parse, ["x", "-3", "3"]))
+    model, _ = closed._root(parse("root(exp(w) - x, w, -3, 3)").value, cell, {"x": x}, low, high)
+    assert (model is not None) == (spare == 8)
+    assert model is None or not model.range().sign  # The root is 0 in the middle of the cell.

@@ -5,7 +5,7 @@ from closed_forms import CASES, DERIVED, name_of
 from flint import arb
 
 from constructive.formula import parse
-from constructive.prover.enclose import Interval, evaluate
+from constructive.prover.enclose import Interval, closed, evaluate
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.formulas import Modeller, Value
 from constructive.prover.enclose.model import TaylorModel
@@ -80,3 +80,16 @@ def test_where_there_may_be_no_value_nothing_is_said(text, low, high):
     model, plain = enclosures(parse(text), centre, radius, 4)
     assert not model.remainder < np.inf
     assert np.isnan(plain.lo) and np.isnan(plain.hi)
+
+
+@pytest.mark.parametrize("spare", [1e-3, 0.9, 1.02])
+def test_the_model_of_a_root_holds_though_its_guess_and_its_reach_are_poor(spare, monkeypatch):
+    monkeypatch.setattr(closed, "newton_step", lambda _: parse("0.5"))
+    monkeypatch.setattr(closed, "_SPARE", spare)
+    terms, root = basis(1, 4), parse("root(exp(w) - x, w, -3, 3)")
+    with ieee():
+        x, low, high = (
+            Value(TaylorModel.constant(terms, Interval(np.array([c]), np.array([c])))) for c in (1.0, -3, 3)
+        )
+        model = closed._root(root.value, terms, {"x": x}, low, high).model
+    assert abs(model.coefficients[0, 0]) <= model.remainder[0] < 1  # The root is 0.
