@@ -3,6 +3,7 @@
 FORMULA_LENGTH = 1_000_000  # characters
 NESTING = 200  # levels of parentheses, calls and powers
 BODIES = 64  # levels of root, integral and where inside each other
+INTEGRALS = 3  # inside each other
 BESSEL_ARGUMENT = 1_000
 SPLINE_PIECES = 5_000
 EXPONENT = 1_000_000  # of a constant power

@@ -61,7 +61,15 @@ def closed(op: str, leading: Sequence[Formula], bodies: Iterable[Formula | Body]
     closure = Closure(whole, tuple(sorted(names - {bound})), bound)
     if closure.depth > limits.BODIES:
         raise InputError(f"root, integral and where are nested deeper than the limit of {limits.BODIES}")
+    if op == "integral" and _nested_integrals(closure) >= limits.INTEGRALS:
+        raise InputError(f"integrals are nested deeper than the limit of {limits.INTEGRALS}")
     return Formula(op, (*leading, *map(variable, closure.parameters)), closure)
+
+
+@functools.lru_cache(maxsize=256)
+def _nested_integrals(closure: Closure) -> int:
+    inner = (node for node in walk(closure.formulas) if node.op in CLOSED_OPS)
+    return max(((node.op == "integral") + _nested_integrals(node.value) for node in inner), default=0)
 
 
 def where(switch: Formula, first: Formula, second: Formula) -> Formula:

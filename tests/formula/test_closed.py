@@ -66,6 +66,7 @@ def test_a_bound_variable_is_known_only_inside_and_captures_nothing():
         ("j0(0,5)", "decimal"),
         ("integral(V(t), t, 0, x)", "V cannot be called inside integral"),
         ("where(x < 0, V, 1)", "V cannot be called inside where"),
+        ("integral(" * 4 + "x" + ", x, 0, x)" * 4, f"integrals are nested deeper than the limit of {limits.INTEGRALS}"),
         ("where(x < 0, 0, " * 65 + "1" + ")" * 65, f"limit of {limits.BODIES}"),
     ],
     ids=lambda text: text[:30],
