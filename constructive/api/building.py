@@ -36,7 +36,7 @@ def approximate(
 
     f is a formula as text, a SymPy expression, a Python function of NumPy operations, or a list of them.
     `domain` maps each name to (low, high), and is [0, 1] for each by default; `where` adds inequalities.
-    `method` is "compact", "staircase", "rbf" or "polynomial", which gives the least degree.
+    `method` is "compact", "staircase", "rbf", "polynomial" for the least degree, or "fastest" for the cheapest code.
     The bound covers evaluation in `precision` too.
     `require` has further inequalities in G and f, such as "diff(G, x) >= 0", which are proved of the exact network.
 

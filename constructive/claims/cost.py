@@ -18,12 +18,13 @@ from constructive.formula.tree import walk
 from constructive.formula.vectors import length
 
 # Operations for each, where a sum, a product or a comparison is one. Those of functions are for float32.
-_DIVISION, _LOOK_UP = 8, 12
+_DIVISION, _LOOK_UP = 8, 24
 _EXP, _LOG, _OTHER_FUNCTION = 22, 24, 30
 _FUNCTIONS = {"exp": _EXP, "log": _LOG, "log2": _LOG, "log10": _LOG, "pow": _EXP + _LOG + 1, "special": 100}
 _PLAIN = {"div": _DIVISION, "sqrt": 2 * _DIVISION}
 _PLAIN |= dict.fromkeys(("add", "sub", "mul", "min", "max", "abs", "sign", "step"), 1)
 _PLAIN |= dict.fromkeys(("variable", "neg", "stack", "component"), 0)
+_SIGMOIDS = {"logistic": 20, "tanh": 22}  # as neurons, which have a kernel of their own
 _NEWTON_STEPS, _QUADRATURE_NODES = 4, 15
 
 
@@ -57,6 +58,8 @@ def _of_node(node: Formula, precision: str) -> tuple[int, int]:
     if node.op == "gaussians":
         centres = node.value.centres
         return centres.size * (3 + _DIVISION) + len(centres) * _EXP * longer, 2 * centres.size
+    if node.op == "activation" and node.value in _SIGMOIDS:
+        return longer * _SIGMOIDS[node.value] * length(node), 0
     if node.op == "activation":
         table = table_in(node.value, precision)
         operations, constants = _of_table(table) if table else _of_parts([activation_formula(node.value)], precision)

@@ -143,6 +143,9 @@ def _require_well_formed(node: Formula, inputs: list[Formula]) -> None:
         raise InputError("the network has a layer with no values")
     if node.op == "activation":
         activation_formula(node.value)
+        # A table may jump, and the engines' short ways with a layer of neurons take its activation to be continuous.
+        if isinstance(node.value, Formula) and (length(node) > 1 or node.args[0].op == "affine"):
+            raise InputError("a table takes a single number, which may not come straight from an affine map")
     if node.op == "entrywise" and (node.value not in ("add", "sub", "mul") or len(set(map(length, node.args))) > 1):
         raise InputError(f"cannot {node.value} vectors of {' and '.join(str(length(v)) for v in node.args)} values")
     if node.op == "affine":

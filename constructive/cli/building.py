@@ -50,7 +50,7 @@ def build(
     ] = None,
     ranges: Ranges = None,
     where: Where = None,
-    method: Annotated[str, Option(metavar="M", help="compact, staircase, rbf or polynomial.")] = "compact",
+    method: Annotated[str, Option(metavar="M", help="compact, staircase, rbf, polynomial or fastest.")] = "compact",
     activation: Annotated[
         str, Option(metavar="A", help="logistic, tanh, atan, erf, ramp or a formula in t.")
     ] = "logistic",

@@ -341,7 +341,10 @@ class _Code(Writer[Vector]):
             self.run = 0
         kernel = self.kernels[activation]
         is_bare = kernel is None or kernel.ends_in_a_product
-        return self.by_entry(f"{self.sigma(activation)}({v.entry})", v, may_be_a_product=is_bare)
+        result = self.by_entry(f"{self.sigma(activation)}({v.entry})", v, may_be_a_product=is_bare)
+        if v.length == 1 and kernel and kernel.core in (c_kernels.LOG, c_kernels.ROOT):  # the rest mostly waits for it
+            self.frame.pause()
+        return result
 
     def entrywise(self, op: str, left: Vector, right: Vector) -> Vector:
         # A compiler may drop a term that it knows to be 0.

@@ -17,7 +17,7 @@ from constructive import prover
 from constructive.claims.defined import require_activation
 from constructive.claims.domain import Domain
 from constructive.claims.network import Array
-from constructive.claims.table import MOST_DEGREE, MOST_PIECES, Piece, Table, Tolerance, largest_error
+from constructive.claims.table import MOST_DEGREE, MOST_PIECES, Piece, Table, Tolerance, activation_name, largest_error
 from constructive.errors import NotReached
 from constructive.exchange.proved import Precision
 from constructive.formula import variable
@@ -72,7 +72,8 @@ class _Fitter:
     deadline: Deadline
 
     def refusal(self, reason: str) -> NotReached:
-        return NotReached(f"no {self.precision} code was proved for the activation {self.activation}: {reason}")
+        name = activation_name(self.activation)
+        return NotReached(f"no {self.precision} code was proved for the activation {name}: {reason}")
 
     def nearest(self, value: float) -> float:
         return float(np.dtype(self.precision).type(value))

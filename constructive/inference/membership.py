@@ -17,7 +17,7 @@ from constructive.claims.domain import Domain
 from constructive.claims.network import Array
 from constructive.errors import InputError
 from constructive.formula import Formula, number
-from constructive.formula.derivative import derivative
+from constructive.formula.derivative import derivative, has_jumps
 from constructive.formula.exact import Singular, expand
 from constructive.prover import enclose
 
@@ -108,6 +108,8 @@ def _opposites(constraints: tuple[Formula, ...]) -> list[tuple[int, int]]:
     places: dict[object, int] = {}
     pairs = []
     for j, constraint in enumerate(constraints):
+        if has_jumps([constraint]):  # It may pass from one sign to the other without being 0.
+            continue
         with contextlib.suppress(Singular):
             if (negated := frozenset(expand(-constraint).items())) in places:
                 pairs.append((places[negated], j))
@@ -117,7 +119,7 @@ def _opposites(constraints: tuple[Formula, ...]) -> list[tuple[int, int]]:
 
 def _rise(constraint: Formula, points: Array, domain: Domain) -> Array:
     """A guess at the direction in which the constraint grows, counted in last places and of length 1."""
-    slopes = np.stack([domain.sample(derivative(constraint, name), points) for name in domain], axis=1)
+    slopes = np.stack([domain.sample(derivative(constraint, name, by_piece=True), points) for name in domain], axis=1)
     slopes = np.nan_to_num(slopes) * np.spacing(np.abs(points))
     return np.nan_to_num(slopes / np.hypot.reduce(slopes, axis=1, keepdims=True, initial=0))
 

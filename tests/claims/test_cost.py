@@ -22,7 +22,7 @@ def test_a_formula_counts_each_operation_once(text, operations, constants):
 
 def test_a_network_counts_its_weights_and_its_units():
     network = cn.Network([[1, 2]] * 3, [1] * 3, [1] * 3)
-    assert cost_of(network.graph(["x", "y"]), "float32") == (2 * 9 + 3 * (22 + 1 + 8), 4 * 13)
+    assert cost_of(network.graph(["x", "y"]), "float32") == (2 * 9 + 3 * 20, 4 * 13)
 
 
 def test_a_certificate_says_if_the_formula_is_cheaper():

@@ -10,11 +10,16 @@ import numpy as np
 import pytest
 
 import constructive as cn
+from constructive.builders.fastest import tables
+from constructive.builders.goal import BuildGoal
 from constructive.claims import elementary
 from constructive.claims.deep_network import DeepNetwork, placeholders
+from constructive.claims.problem import Problem
 from constructive.exchange import slack, to_c
 from constructive.exchange.proved import prepared
 from constructive.formula import vectors
+from constructive.prover import certify
+from constructive.runtime.budget import Deadline
 
 CORTEX = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 WARNINGS = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-Werror"]
@@ -72,7 +77,9 @@ def test_a_table_on_an_even_grid_or_not_runs_in_each_format(f, eps, exported):
 
 @functools.cache
 def table(f, eps):
-    return cn.approximate(f, eps, {"x": (-1, 1)}, method="fastest", precision="float32")
+    goal = BuildGoal(Problem.of(f, {"x": (-1, 1)}), (Fraction(str(eps)),), "float32", 0.9)
+    network = next(tables.candidates(goal, Deadline()))
+    return cn.Certificate(certify(goal.problem, network, goal.eps, "float32", Deadline()).claim)
 
 
 def test_a_batch_may_write_over_its_input(certificate, compiled, points):

@@ -51,3 +51,8 @@ def test_the_float32_nearest_to_an_end_stands_for_it_in_a_float32_certificate():
     for outside, arithmetic in [(points, "float64"), (points + 2.0**-22, "float32"), (points - 1e-9, "float32")]:
         with pytest.raises(InputError, match="outside"):
             admitted(outside, domain, arithmetic)
+
+
+def test_a_point_on_a_boundary_that_is_given_in_pieces_is_admitted():
+    domain = Domain({"x": (0.1, 1), "y": (-1, 1)}, "abs(atan2(y, x)) <= pi/4")
+    assert admitted(np.array([[0.5, 0.5]]), domain, "float64").tolist() == [[0.5, 0.5]]

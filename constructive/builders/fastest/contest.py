@@ -28,12 +28,14 @@ Others = Callable[[BuildGoal, int, Deadline], list[Builder]]
 # All tuned. They affect speed and size, never the truth of a bound.
 _MARGINS = 0.96, 0.93, 0.9  # by the number of variables. What is left shortens the proofs, and lets kernels be coarse.
 _FOR_LINKS = 0.98  # multiplies the margin, for their rounding
+_UNSEEN = 0.8  # multiplies it again for a network, whose builder does not see the error of its inputs' links
 _FLOOR = 2  # units of roundoff of f
 _MOST_PROBES = 24
 _WORTH = 70  # operations that are worth an error that is e times smaller
 _FINALISTS = 3  # choices of links, beside none at all
-_UNITS = 5, 20  # a network with one or two layers seldom has fewer, where no polynomial is cheap
-_UNIT = 36  # operations
+# Operations in float32, below which another builder seldom comes where no rational function is cheap. They are for a
+# polynomial of a high degree, one layer and two; in one variable, and in more.
+_HOPED = (100, 120, math.inf), (math.inf, 200, 720)
 _SETBACKS = 2  # proofs that stay open or show no new point, before a form gives way to the next
 _SHARES = 0.5, 0.4  # of the time that is left: for the rational functions, and for each network that has a rival
 
@@ -73,9 +75,9 @@ class Fastest:
     def candidates(self) -> Candidates:
         if not self.goal.require:  # only the other builders can fit to requirements
             self._enter_ratios_and_tables()
-        stages = [0, 1, 2] if self.goal.variables > 1 else [0, 1]
+        stages = [layers for layers in range(3) if self._hoped(layers) < math.inf or (self.goal.require and not layers)]
         while True:
-            while stages and self._least() > self._hoped(stages[0]):
+            while stages and (not self._entries or self._least() > self._hoped(stages[0])):
                 self._enter_others(stages.pop(0), is_last=not stages)
             if not self._entries:
                 self.deadline.enforce()
@@ -108,8 +110,7 @@ class Fastest:
 
     def _hoped(self, layers: int) -> float:
         """The fewest operations that another builder can be hoped to reach."""
-        longer = 1 if self.goal.precision == "float32" else 2
-        return longer * _UNIT * _UNITS[layers - 1] if layers else 4 * _UNIT
+        return _HOPED[self.goal.variables > 1][layers] * (2 if layers and self.goal.precision == "float64" else 1)
 
     def _linked(self, links: Links) -> BuildGoal:
         goal = links.goal(self.goal)
@@ -126,11 +127,11 @@ class Fastest:
         """A polynomial of any degree, or a network."""
         has_rival = self._entries or not is_last
         deadline = self.deadline.within(_SHARES[1] * self.deadline.left) if has_rival else self.deadline
-        if not layers and self.goal.variables > 1 and not self.goal.require:
-            return  # `Ratios` has been as far as a polynomial can pay
         for links in dict.fromkeys([self._best_links if layers else self._plain, self._plain]):
             with contextlib.suppress(NotReached):
-                for builder in self._others(self._linked(links), layers, deadline):
+                goal = self._linked(links)
+                goal.margin *= _UNSEEN if any(links.inputs) else 1
+                for builder in self._others(goal, layers, deadline):
                     self._builders += [builder] * (not links)
                     if self._enter(links, builder.goal, builder.candidates()):
                         builder.deadline = self.deadline
@@ -154,7 +155,7 @@ class Fastest:
                     entered.append(own)
         for ratios in entered:
             ratios.deadline = self.deadline
-        if len(self._plain.inputs) == 1 and self._best_links and self._least() > self._hoped(0) / 2:
+        if len(self._plain.inputs) == 1 and self._best_links and self._least() > _HOPED[0][0]:
             goal = self._linked(self._best_links)
             self._enter(self._best_links, goal, tables.candidates(goal, self.deadline))
 

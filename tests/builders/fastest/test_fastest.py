@@ -10,7 +10,9 @@ import pytest
 
 import constructive as cn
 from constructive.builders.fastest import contest
+from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.exchange import to_latex
+from constructive.formula import vectors
 
 # For each: f, the domain, the tolerance, the form that is to be found, and the most operations that it may take.
 CASES = {
@@ -19,7 +21,7 @@ CASES = {
     "root": ("1.5 - sqrt(2 - x)", {"x": (0, 2)}, {"eps": 1e-3}, "polynomials and 1 root", 24),
     "logarithm": ("log(x)^1.5", {"x": (4e3, 1e12)}, {"rtol": 1e-3}, "polynomials and 1 logarithm", 40),
     "exponential": ("-exp(x^2 - 9*x)", {"x": (-3, 4)}, {"rtol": 1e-4}, "polynomials and 1 exponential", 32),
-    "table": ("5*sin(40*x)", {"x": (0, 2)}, {"eps": 0.5}, "1 table", 70),
+    "table": ("5*sin(60*x)", {"x": (0, 2)}, {"eps": 0.8}, "1 table", 100),
     "outputs": (["x*y", "1/(2 + x + y)"], {"x": (0, 1), "y": (0, 1)}, {"eps": 1e-4}, "polynomials and 1 quotient", 22),
 }
 
@@ -73,6 +75,15 @@ def test_a_file_cannot_hold_a_table_that_is_none(tmp_path):
         (tmp_path / "bad.json").write_text(json.dumps(stored))
         with pytest.raises(cn.InputError, match="table"):
             cn.load(tmp_path / "bad.json")
+
+
+def test_a_table_is_no_layer_of_neurons_and_has_no_derivative():
+    network = fastest("table").network
+    (table,) = (node.value for node in network.layers if node.op == "activation")
+    with pytest.raises(cn.InputError, match="a table takes"):
+        DeepNetwork(vectors.activated(vectors.affine(vectors.stack(placeholders(1)), [[1]], [0]), table), 1)
+    with pytest.raises(cn.InputError, match="derivative"):
+        cn.prove("diff(G, x) < 1000", {"x": (0, 2)}, networks={"G": network})
 
 
 def test_the_same_arguments_give_the_same_form():
