@@ -81,7 +81,7 @@ class Special(NamedTuple):
         if self.family == "K":
             lopsided = max(math.ceil(1 - low), math.ceil(1 / (1 - high)))  # at least 1 − t and its reciprocal
             return _mean_iteration(lopsided.bit_length(), bits)
-        return _midpoint_rule(self, math.ceil(max(-low, high, 1)), bits)
+        return _midpoint_rule(self, max(math.ceil(-low), math.ceil(high), 1), bits)
 
 
 @functools.lru_cache(maxsize=256)
