@@ -168,5 +168,5 @@ def _table(edges: Array, rows: Array) -> Formula:
         raise InputError(f"a table needs 1 to {MOST_PIECES:,} pieces of at least four numbers, and one more edge")
     table = Table.of(edges, rows, Tolerance.of_a_formula("float64"))
     if not (all(piece.is_well_formed for piece in table.pieces) and table_in(table.formula, "float64")):
-        raise InputError("a table has a piece that is not well formed, or whose coefficients are too large")
+        raise InputError("a table has a piece that is empty or not well formed, or whose numbers are too large")
     return table.formula

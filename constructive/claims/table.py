@@ -181,8 +181,16 @@ def table_in(activation: Activation, precision: str) -> Table | None:
     if not pieces or not all(piece.is_well_formed and tolerance.room(piece, precision) >= 0 for piece in pieces):
         return None
     table = Table(pieces, tolerance)
-    # So far it is a guess. Equal formulas are one object, so this test settles it.
-    return table if table.formula is sigma and all(map(FORMATS[precision].holds, (table.edges, table.rows))) else None
+    # So far it is a guess. Equal formulas are one object, so the second test settles it.
+    return table if _can_be_looked_up(table, precision) and table.formula is sigma else None
+
+
+def _can_be_looked_up(table: Table, precision: str) -> bool:
+    """Whether a look-up takes the piece that `formula` does, with its own centre, and t − centre cannot overflow."""
+    floats = FORMATS[precision]
+    has_wide_pieces = all(piece.low < piece.high for piece in table.pieces[:-1])
+    is_small = all(max(-piece.low, piece.high, abs(piece.centre)) < floats.safe for piece in table.pieces)
+    return has_wide_pieces and is_small and floats.holds(table.edges) and floats.holds(table.rows)
 
 
 def activation_name(activation: Activation) -> str:
