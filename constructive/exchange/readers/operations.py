@@ -112,7 +112,8 @@ def power(base: Any, exponent: Any) -> Data:
     base, _ = _paired(base, exponent)
     exponent = _single(exponent, "exponent")
     if exponent == 2:
-        return multiply(base, base)
+        # A runtime may call `pow`, which errs by up to a last place. The product with 1 counts as a second rounding.
+        return _entrywise("mul", *_paired(multiply(base, base), 1.0))
     return activate(base, "t" if exponent == 1 else f"t^{activations.exactly(exponent)}")
 
 

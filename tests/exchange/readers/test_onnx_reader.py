@@ -8,8 +8,10 @@ from onnx_models import CONSTANTS, INTEGERS, PLAIN, helper, model_of, node, onnx
 
 import constructive as cn
 from constructive import theory
+from constructive.claims.rounding import as_computed
 from constructive.errors import InputError
 from constructive.exchange import from_onnx
+from constructive.formula.tree import walk
 
 operands = st.sampled_from(sorted(CONSTANTS)).flatmap(lambda name: st.permutations([".", name]))
 flags, factors = st.sampled_from([0, 1]), st.sampled_from([1.0, -0.25, 3.0])
@@ -190,3 +192,13 @@ def test_batch_normalisation_is_covered_in_both_orders():
     f, domain = str(network.formulas(["x"])[0]), {"x": (1000, 1001)}
     assert cn.verify(f, model, seen, domain, timeout=0.5).status != "proved"
     assert cn.verify(f, model, 100 * seen, domain).status == "proved"
+
+
+def test_a_square_may_err_by_a_last_place():
+    """onnxruntime calls `pow` for a vector of exponents, and that is not always rounded to nearest."""
+    model = model_of([node("Pow", ".", "twos")])
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.full(2, 2.0), "twos"))
+    network = from_onnx(model)
+    assert network([[3.0, -0.5]]).tolist() == [[9.0, 0.25]]
+    nodes = walk(as_computed(network.graph(["x", "y"]), "float64"))
+    assert sum(part.value.relative for part in nodes if part.op == "computed") >= 2.0**-52
