@@ -190,7 +190,7 @@ def _proved(claim: Approximation, scope: Scope, name: str, precision: Precision 
     if own and outcome.status == "refuted":
         raise InputError(f"the certificate is false: {reason}, so it cannot be exported")
     if not own and not deadline.passed:
-        can_rebuild = chosen == "float32" and isinstance(network, ShallowNetwork | Polynomial)
+        can_rebuild = chosen == "float32" and (isinstance(network, ShallowNetwork) or not network.neurons)
         reason += '. Build it with precision="float32"' if can_rebuild else ". Verify it with a larger eps"
     raise NotReached(f"the bound could not be proved for this network in {chosen}: {reason}")
 

@@ -121,10 +121,12 @@ class _Program:
 
     def __call__(self, x: Array) -> Any:
         values = self._start.copy()
-        values[0] = x
+        values[0] = x.item() if self._is_one_point and len(x) == 1 else x
         for function, target, first, others in self._steps:
             if not others:
                 values[target] = function(values[first])
+            elif len(others) == 1:
+                values[target] = function(values[first], values[others[0]])
             else:
                 values[target] = function(values[first], *[values[other] for other in others])
         return values[self._result]
@@ -148,6 +150,8 @@ class _Program:
         return values if self._is_one_point else values[:, None]
 
     def _function(self, node: Formula) -> Callable[..., Any]:
+        if node.op == "variable" and len(self._names) == 1:
+            return lambda x: x
         if node.op == "variable":
             place = self._names.index(node.value)
             return (lambda x: x.item(place)) if self._is_one_point else lambda x: x[place : place + 1].copy()
@@ -156,11 +160,11 @@ class _Program:
         if node.op == "stack":
             return self._stacked if len(node.args) > 1 else lambda v: v
         function = self._of_an_array(node)
-        if self._is_one_point and length(node.args[0]) == 1 and node.args[0] is not self._inputs:
+        if self._is_one_point and length(node.args[0]) == 1:
             return (
-                (lambda v: function(np.atleast_1d(v)).item())
+                (lambda v: function(np.array(v, ndmin=1)).item())
                 if length(node) == 1
-                else lambda v: function(np.atleast_1d(v))
+                else lambda v: function(np.array(v, ndmin=1))
             )
         return function
 

@@ -26,6 +26,15 @@ def test_the_exponential_and_the_logistic_keep_to_their_errors():
         assert 0 <= low < 2.0**-400 and high == 1 and np.isnan(nan)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_one_input_may_be_a_number_or_a_list_of_one(seed):
+    network = deep_network(np.random.default_rng(seed), 1, 1 + seed % 2)
+    evaluator = Evaluator(network, Domain({"x": (-1, 1)}), "float64")
+    for x in (0.25, np.array([0.25]), [[0.25]], [0.25, -0.5]):
+        assert np.shape(evaluator(x)) == np.shape(network(x))
+        np.testing.assert_allclose(evaluator(x), network(x), atol=1e-12)
+
+
 def networks():
     inner = np.array([[1.5, -0.75], [-2.25, 0.5]])
     yield from (deep_network(np.random.default_rng(seed), 2, 1 + seed % 2) for seed in range(20))
@@ -33,7 +42,7 @@ def networks():
     yield from (RBFNetwork(inner[:count], abs(inner[:count]), [2] * count) for count in range(3))
 
 
-@pytest.mark.parametrize("network", networks())
+@pytest.mark.parametrize("network", list(networks()))
 def test_one_point_and_many_get_the_values_of_the_graph(network):
     evaluator, x = Evaluator(network, SQUARE, "float64"), np.random.default_rng(1).uniform(-1, 1, (9000, 2))
     np.testing.assert_allclose(evaluator(x), network(x), atol=1e-12)

@@ -211,9 +211,12 @@ def _explore(
         for choice, output in itertools.product(itertools.product(*inputs), outputs):
             merit(Links(choice, output))
         return
-    best = Links((None,) * len(inputs))
-    for _ in range(2):
-        best = min((replace(best, output=output) for output in outputs), key=merit)
-        for j, options in enumerate(inputs):
-            changed = (replace(best, inputs=(*best.inputs[:j], link, *best.inputs[j + 1 :])) for link in options)
-            best = min(changed, key=merit)
+    # A product of powers gains from its logarithms only when it has them all, and those come first among the options.
+    logarithms = tuple(next(filter(None, options), None) for options in inputs)
+    for start in ((None,) * len(inputs), logarithms):
+        best = Links(start)
+        for _ in range(2):
+            best = min((replace(best, output=output) for output in outputs), key=merit)
+            for j, options in enumerate(inputs):
+                changed = (replace(best, inputs=(*best.inputs[:j], link, *best.inputs[j + 1 :])) for link in options)
+                best = min(changed, key=merit)
