@@ -93,6 +93,8 @@ def _write(job: Export) -> str:
         _require_in_coq(node)
     if has_jumps([*problem.formulas, *domain.constraints]):
         raise InputError("the Coq export cannot state the slope of a kink, which has a value for each side")
+    if any(node.op == "activation" and isinstance(node.value, Formula) for node in walk(network.graph(domain.names))):
+        raise InputError("the Coq export cannot state a table of pieces: build with another method")
     if job.claim.rtol:
         raise InputError("the Coq export states an absolute bound, so it cannot take a certificate with rtol")
     if network.neurons > _MOST_UNITS:

@@ -11,7 +11,7 @@ import pytest
 import constructive as cn
 from constructive.builders.fastest import contest
 from constructive.claims.deep_network import DeepNetwork, placeholders
-from constructive.exchange import to_latex
+from constructive.exchange import to_coq, to_latex
 from constructive.formula import vectors
 
 # For each: f, the domain, the tolerance, the form that is to be found, and the most operations that it may take.
@@ -84,6 +84,11 @@ def test_a_table_is_no_layer_of_neurons_and_has_no_derivative():
         DeepNetwork(vectors.activated(vectors.affine(vectors.stack(placeholders(1)), [[1]], [0]), table), 1)
     with pytest.raises(cn.InputError, match="derivative"):
         cn.prove("diff(G, x) < 1000", {"x": (0, 2)}, networks={"G": network})
+
+
+def test_coq_refuses_a_table():
+    with pytest.raises(cn.InputError, match="table of pieces"):
+        to_coq(fastest("table"))
 
 
 def test_the_same_arguments_give_the_same_form():
