@@ -10,11 +10,10 @@ import numpy as np
 from constructive.builders.goal import BuildGoal
 from constructive.builders.mesh import Mesh, roughness
 from constructive.builders.units import Array
-from constructive.checker.kernel.formulas import switch
 from constructive.claims.domain import Domain
 from constructive.errors import NotReached
 from constructive.formula import Formula, seams
-from constructive.formula.tree import KINKS, walk
+from constructive.formula.tree import KINKS, switch, walk
 
 # All tuned. They affect speed and size, never the truth of a bound.
 _GRID = 1025  # points at which the switches are watched for a change of sign
@@ -45,6 +44,7 @@ def crossed(switches: Sequence[Formula], domain: Domain, points: Array) -> list[
     return [formula for formula, row in rows if -np.inf < row.min() < 0 < row.max() < np.inf]
 
 
+@np.errstate(all="ignore")
 def nearest_on(switches: Sequence[Formula], domain: Domain, points: Array, radii: Array) -> tuple[Array, Array]:
     """Newton's method takes each point to the nearest zero of a switch. Distances and normals are in these radii."""
     rows, nudges = np.arange(len(points)), _NUDGE * np.vstack([0 * radii, np.diag(radii)])

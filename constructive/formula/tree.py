@@ -253,3 +253,9 @@ def substitute(formula: Formula, replacements: dict[str, Formula]) -> Formula:
         return replacements.get(node.value, node) if node.op == "variable" else rebuild(node, *args)
 
     return fold([formula], rule)[0]
+
+
+def switch(kink: Formula) -> Formula:
+    """abs(u), min(u, v) and max(u, v) equal u where this is >= 0, and −u or v where it is <= 0. A jump is ±1."""
+    u, v = kink.args[0], kink.args[-1]
+    return {"abs": u, "sign": u, "step": u, "max": u - v, "min": v - u}[kink.op]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from constructive.checker.kernel.formulas import Modeller, Value, switch
+from constructive.checker.kernel.formulas import Modeller, Value
 from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel
@@ -18,7 +18,7 @@ from constructive.claims.defined import Box
 from constructive.claims.domain import Domain
 from constructive.errors import NotReached
 from constructive.formula import Formula, number
-from constructive.formula.tree import ZERO
+from constructive.formula.tree import ZERO, switch
 from constructive.formula.vectors import hidden_layers, split_layer
 from constructive.runtime.budget import Deadline
 

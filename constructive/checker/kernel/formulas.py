@@ -66,12 +66,6 @@ class Value(NamedTuple):
         return Value(-self.model, -self.range)
 
 
-def switch(kink: Formula) -> Formula:
-    """abs(u), min(u, v) and max(u, v) equal u where this is >= 0, and −u or v where it is <= 0. A jump is ±1."""
-    u, v = kink.args[0], kink.args[-1]
-    return {"abs": u, "sign": u, "step": u, "max": u - v, "min": v - u}[kink.op]
-
-
 @dataclass
 class Modeller:
     """Encloses formulas, given a value for each variable.

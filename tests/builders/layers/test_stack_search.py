@@ -2,10 +2,12 @@ import math
 from fractions import Fraction
 
 import numpy as np
+import pytest
 
 from constructive.builders.goal import BuildGoal
 from constructive.builders.layers.refine import DeepRefiner
 from constructive.builders.layers.search import StackSearch
+from constructive.builders.layers.starts import _straight_kinks
 from constructive.builders.layers.target import DeepTarget
 from constructive.builders.sigmoid import profile
 from constructive.claims.problem import Problem
@@ -35,3 +37,12 @@ def test_pruning_and_easing_leave_a_good_fit_with_fewer_units_and_gentler_weight
     assert eased.shape.squares < first.shape.squares / 2
     for fit in (pruned, eased):
         assert np.abs(search.target.network(fit)(points) - np.abs((points**2).sum(axis=1) - 0.5)).max() < 0.003
+
+
+@pytest.mark.parametrize(
+    ("f", "planes"),
+    [("clip(x, -0.5, 0.25)*sin(3*y)", [[1, 0, -0.25], [1, 0, 0.5]]), ("abs(3*x - 4*y)*y", [[-0.6, 0.8, 0]])],
+)
+def test_straight_kinks_are_found_for_the_first_layer_and_curved_ones_are_not(f, planes):
+    np.testing.assert_allclose(_straight_kinks(search_for(f, "0.01").target), planes, atol=1e-6)
+    assert not len(_straight_kinks(search_for("abs(x^2 + y^2 - 0.5)", "0.01").target))

@@ -12,13 +12,13 @@ from examples import Patience, cube_points, pick
 from flint import arb
 from hypothesis import strategies as st
 
-from constructive.checker.kernel.formulas import Modeller, Value, switch
+from constructive.checker.kernel.formulas import Modeller, Value
 from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.checker.kernel.models import Space, TaylorModel
 from constructive.claims.problem import Problem
 from constructive.formula import parse
 from constructive.formula.table import FUNCTIONS
-from constructive.formula.tree import walk
+from constructive.formula.tree import switch, walk
 from constructive.formula.vectors import (
     Rounding,
     activated,
