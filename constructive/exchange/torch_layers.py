@@ -139,9 +139,10 @@ class Certified(nn.Sequential):
         if input.is_floating_point() and input.dtype != torch.float64:
             input = input.double() if self.widens else input.float()
         # TorchScript skips this block, if its condition stands alone.
-        if not torch.jit.is_scripting():  # type: ignore[attr-defined]  # noqa: SIM102
-            if _is_autocast(input.device.type):  # that would run the layers in a narrower type
-                with torch.autocast(input.device.type, enabled=False):
+        if not torch.jit.is_scripting():  # type: ignore[attr-defined]
+            device = input.device.type
+            if _is_autocast(device):  # that would run the layers in a narrower type
+                with torch.autocast(device, enabled=False):
                     return self._through_layers(input)
         return self._through_layers(input)
 

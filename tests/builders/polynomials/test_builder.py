@@ -82,7 +82,7 @@ def test_smallest_gives_up_terms():
         ("exp(x)", 1e-16, {}, cn.NotReached, "below the rounding"),
         ("sin(x)", None, {"rtol": 1e-6}, cn.InputError, "add eps"),
         ("sin(x)", 1e-300, {"rtol": 1e-6}, cn.NotReached, "raise eps"),
-        ("log(x + 0.5)", 1e-30, {"rtol": 1e-3}, cn.NotReached, "near x = 0.5 .* shift the variable"),
+        ("log(x + 0.5)", 1e-30, {"rtol": 1e-3}, cn.NotReached, "Near x = 0.5 .* shift the variable"),
         ("x", 0.1, {"layers": 2}, cn.InputError, "hidden layer"),
         ("x", 0.1, {"activation": "tanh"}, cn.InputError, "no activation"),
     ],
