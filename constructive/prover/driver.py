@@ -22,6 +22,7 @@ from constructive.prover.grid import Grid
 from constructive.prover.modeller import CellModeller
 from constructive.prover.search import Search, Task
 from constructive.prover.steering.splits import first_cells
+from constructive.prover.steering.suspects import around
 from constructive.runtime.budget import Deadline, report
 from constructive.runtime.pool import run
 from constructive.runtime.workers import Frontier
@@ -122,6 +123,8 @@ def _conclude(
                 report("proving", found.volume)
         if len(found.suspects.points) and not found.broken(goal).any():
             search.try_points(found.suspects.points[: _LAST_TRIES * len(expressions)], goal, found)
+        if found.is_tied and goal.stops_at_a_tie and not found.broken(goal).any():
+            search.try_points(around(domain, found.worst[goal.rank(found.lower).argmax()]), goal, found)
 
         # Each point of the domain is in a finished cell or in an unfinished one.
         unfinished = [cells.upper.max(axis=0) for task in frontier.unfinished() for cells in task.stack]

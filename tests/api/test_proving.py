@@ -1,4 +1,5 @@
 import json
+import math
 import pickle
 from fractions import Fraction
 
@@ -128,3 +129,11 @@ def test_what_sympy_took_for_granted_is_not_proved():
 
 def test_a_proved_claim_shows_no_positive_excess():
     assert cn.prove("x*y*(1 - x - y) <= 0.04").certificate.check().upper == 0
+
+
+def test_a_failure_beside_a_tie_is_found_however_short_the_search(monkeypatch):
+    monkeypatch.setattr("constructive.prover.driver._AFTER_A_TIE", 0.0)
+    monkeypatch.setattr("constructive.prover.driver._QUOTA", 1e-9)
+    verdict = cn.prove("1e-4*tanh(1e4*x)^3 - tanh(x^2 + y^2)^0.75 <= 0", {"x": (-1, 1), "y": (-1, 1)})
+    x, y = verdict.witness
+    assert 1e-4 * math.tanh(1e4 * x) ** 3 > math.tanh(x * x + y * y) ** 0.75

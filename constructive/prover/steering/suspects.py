@@ -19,6 +19,7 @@ _FROM_A_BATCH = 8
 _FEW_UNITS = 200
 _MOST_UNIT_VALUES = 100_000  # in one evaluation at points
 _NEWTON_STEPS = 3
+_SCALES, _DIRECTIONS = 28, 6
 _NEAR = 2.0**-40  # of the scale: a peak so near to its threshold may be a tie
 
 
@@ -65,6 +66,13 @@ def suspects_in(
     to_beat = to_beat - _NEAR * goal.scale * goal.stops_at_a_tie
     is_promising = (peaks - doubt >= to_beat).ravel()[entries]
     return Suspects(ranks.ravel()[entries], columns, points), points[is_promising]
+
+
+def around(domain: Domain, point: Array) -> Array:
+    """Points on all sides of this one, at every scale: a tie is often the edge of a small set where a claim fails."""
+    steps = np.random.default_rng(0).standard_normal((_SCALES, _DIRECTIONS, len(domain))) * (domain.high - domain.low)
+    steps *= 0.5 ** np.arange(3, 3 + _SCALES)[:, None, None]
+    return point + np.concatenate([steps, -steps], axis=1).reshape(-1, len(domain))
 
 
 def to_enclose(domain: Domain, points: Array, outputs: int, neurons: int) -> Array:
