@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import functools
 import itertools
@@ -24,6 +25,7 @@ from constructive.prover import enclose
 Mask = NDArray[np.bool_]
 
 _BLOCK = 1 << 14  # points tested at a time, so that they stay in cache
+_GRID_CELLS = 4096
 _ULPS = 8  # a change in a coordinate that counts as rounding, in units of its last place
 _PRECISIONS = (128, 512, 2048)  # bits
 
@@ -41,6 +43,8 @@ def admitted(points: Array, domain: Domain, arithmetic: Arithmetic) -> Array:
 
     The float nearest to an end stands for that end, and so does the nearest float32 if the bound covers float32.
     """
+    if len(points) == 1 and domain.constraints and _inner_cells(domain).hold(points[0].tolist()):
+        return points
     columns = zip(points.T, domain.low, domain.high, strict=True)
     if not all(low <= x.min(initial=high) and x.max(initial=low) <= high for x, low, high in columns):
         points = _float32_ends_replaced(points, domain) if arithmetic == "float32" else points
@@ -49,6 +53,33 @@ def admitted(points: Array, domain: Domain, arithmetic: Arithmetic) -> Array:
     for start in range(0, len(points), _BLOCK) if domain.constraints else ():
         _require_inequalities(points[start : start + _BLOCK], domain)
     return points
+
+
+class _InnerCells:
+    """A grid over the box, and which of its cells lie in the set. A look-up there spares one point its enclosure."""
+
+    def __init__(self, domain: Domain) -> None:
+        names = frozenset().union(*(g.variables for g in domain.constraints))
+        counts = [int(_GRID_CELLS ** (1 / len(names))) if name in names else 1 for name in domain]
+        edges = [np.linspace(*ends, count + 1) for *ends, count in zip(domain.low, domain.high, counts, strict=True)]
+        places = np.indices(counts).reshape(len(counts), -1)
+        cells = {name: enclose.Interval(e[k], e[k + 1]) for name, e, k in zip(domain, edges, places, strict=True)}
+        is_inner = np.ones(places.shape[1], bool)
+        for constraint in domain.constraints:
+            is_inner &= enclose.evaluate(constraint, cells).lo >= 0
+        self._edges, self._is_inner = [e.tolist() for e in edges], is_inner.tolist()
+
+    def hold(self, point: list[float]) -> bool:
+        cell = 0
+        for x, edges in zip(point, self._edges, strict=True):
+            count = len(edges) - 1
+            if not edges[0] <= x <= edges[count]:
+                return False
+            cell = cell * count + bisect.bisect(edges, x, 1, count) - 1
+        return self._is_inner[cell]
+
+
+_inner_cells = functools.lru_cache(maxsize=16)(_InnerCells)
 
 
 def _refusal(point: Array, domain: Domain, finding: str = "is outside") -> InputError:

@@ -56,3 +56,14 @@ def test_the_float32_nearest_to_an_end_stands_for_it_in_a_float32_certificate():
 def test_a_point_on_a_boundary_that_is_given_in_pieces_is_admitted():
     domain = Domain({"x": (0.1, 1), "y": (-1, 1)}, "abs(atan2(y, x)) <= pi/4")
     assert admitted(np.array([[0.5, 0.5]]), domain, "float64").tolist() == [[0.5, 0.5]]
+
+
+@pytest.mark.parametrize("where", ["x^2 + 2*z <= 1", ["z > x + y/3", "y >= 0.1"], "sin(40*y) >= 0.5"])
+def test_one_point_alone_is_admitted_exactly_if_it_is_in_the_set(where):
+    domain = Domain({"x": (-1, 1), "y": (0, 2), "z": (-0.5, 0.75)}, where)
+    for point in np.random.default_rng(0).uniform(domain.low - 0.05, domain.high + 0.05, (300, 1, 3)):
+        if domain.seems_to_hold(point)[0]:
+            assert (admitted(point, domain, "float64") == point).all()
+        else:
+            with pytest.raises(InputError, match="outside"):
+                admitted(point, domain, "float64")
