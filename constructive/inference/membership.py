@@ -61,7 +61,7 @@ class _InnerCells:
     def __init__(self, domain: Domain) -> None:
         names = frozenset().union(*(g.variables for g in domain.constraints))
         counts = [int(_GRID_CELLS ** (1 / len(names))) if name in names else 1 for name in domain]
-        edges = [np.linspace(*ends, count + 1) for *ends, count in zip(domain.low, domain.high, counts, strict=True)]
+        edges = [np.linspace(a, b, count + 1) for a, b, count in zip(domain.low, domain.high, counts, strict=True)]
         places = np.indices(counts).reshape(len(counts), -1)
         cells = {name: enclose.Interval(e[k], e[k + 1]) for name, e, k in zip(domain, edges, places, strict=True)}
         is_inner = np.ones(places.shape[1], bool)
