@@ -1,13 +1,11 @@
 """The grammar. Text is read and never run; what could mean two things is refused.
 
 formula     = [name ["(" name {"," name} ")"] "="] sum
-comparisons = chain {"and" chain}
-chain       = sum ("<" | "<=" | ">" | ">=") sum {…} | "(" comparisons ")"
 sum         = product {("+" | "-") product}
 product     = factor {["*" | "/"] factor}             `products` says where the * may be left out
 factor      = {"+" | "-" | "√"} atom ["^" factor | superscript]
 atom        = number | name | [function ["^" integer] | "√"] ("(" sum {"," sum} ")" | "|" sum "|")
-            | "where" "(" comparisons "," sum "," sum ")"
+            | "where" "(" comparisons "," sum "," sum ")"         `comparisons` has their rules
             | network ["(" sum {"," sum} ")"] ["[" integer "]"]
 
 The result is the graph as written: no arithmetic is carried out, and shorthand stays a `call`.
@@ -15,53 +13,27 @@ The result is the graph as written: no arithmetic is carried out, and shorthand 
 
 from __future__ import annotations
 
-import functools
 import re
 from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple
 
 from constructive import limits
-from constructive.errors import InputError
 from constructive.formula.calls import bound_name, closed_as_written, derivative_as_written, use_as_written
+from constructive.formula.comparisons import Chain, all_comparisons, conditions
+from constructive.formula.cursor import ONLY_BETWEEN_ARGUMENTS, Cursor
 from constructive.formula.names import BINDERS, CALLABLE, CONSTANTS, OF_NUMBERS, OPERATORS, arity, call_as_written
 from constructive.formula.printer import number_text
 from constructive.formula.products import Factor, require_one_reading
 from constructive.formula.scope import Scope, Vocabulary
 from constructive.formula.table import FUNCTIONS
-from constructive.formula.tokens import CLOSING, STARTS_AN_ATOM, Token, error_at, tokens
+from constructive.formula.tokens import CLOSING, STARTS_AN_ATOM, Token
 from constructive.formula.tree import E, Formula, number, variable, walk
 
 _ROOTS = {"√": "sqrt", "∛": "cbrt"}
-_COMPARISONS = ("<", "<=", ">", ">=")
 _EQUATION = "this is an equation: give only the formula to approximate"
-_COMMA = "a comma only separates arguments, as in min(x, y); write a decimal with a point, as in 0.5"
-_NO_EQUALITY = "expected an inequality, not an equation: write a = b as a <= b and a >= b"
-_NOT_IN_COMPARISONS = {
-    "or": "'or' cannot join inequalities, since all must hold: write 'a >= 0 or b >= 0' as max(a, b) >= 0",
-    "not": "'not' cannot be used: turn the inequality round",
-    "=": _NO_EQUALITY,
-    "==": _NO_EQUALITY,
-    "!=": "expected an inequality with <, <=, > or >=: write a != b as abs(a - b) > 0",
-    ",": "a comma cannot join inequalities: write 'and', and write a decimal with a point, as in 0.5",
-}
 
 
-class Chain(NamedTuple):
-    """Comparisons that run one way, such as 1 <= x < y. There is one more side than there are signs."""
-
-    sides: list[Formula]
-    signs: list[str]
-
-
-class Parentheses(NamedTuple):
-    """What lies ahead of some opening parentheses. Each token is given by its position."""
-
-    around_comparisons: set[int]  # the ( of (x < 1) & (y < 1), as opposed to that of (x + y) < 1 or of a call
-    first_commas: dict[int, int]
-
-
-class Reader:
+class Reader(Cursor):
     """Reads one text, once.
 
     A level of nesting takes four of Python's frames (sum, product, factor, atom). With a fifth, the deepest
@@ -69,40 +41,23 @@ class Reader:
     """
 
     def __init__(self, text: str, vocabulary: Vocabulary) -> None:
-        self.text = text
-        self.tokens = list(tokens(text))
+        super().__init__(text)
         self.scope = Scope(text, self.tokens, vocabulary)
-        self.position = self.depth = 0
         self.in_bars = self.after_bars = False
-        if self.next.kind == "end":
-            raise InputError("the formula is empty")
-
-    @property
-    def next(self) -> Token:
-        return self.tokens[self.position]
-
-    @property
-    def previous(self) -> Token:
-        return self.tokens[self.position - 1]
-
-    def take(self) -> Token:
-        self.position += 1
-        return self.tokens[self.position - 1]
-
-    def error(self, token: Token, reason: str) -> InputError:
-        return error_at(self.text, token.column, reason)
-
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth > limits.NESTING:
-            raise self.error(self.previous, f"the formula is nested deeper than the limit of {limits.NESTING}")
 
     def formula(self) -> Formula:
         """The whole text as one formula."""
         self.scope.declare(self.header())
         result = self.sum()
-        self.finish({",": _COMMA, "=": _EQUATION, "==": _EQUATION})
+        self.finish({",": ONLY_BETWEEN_ARGUMENTS, "=": _EQUATION, "==": _EQUATION})
+        self.scope.refuse_unclear_names()
         return result
+
+    def comparisons(self) -> list[Chain]:
+        """The whole text as chains that must all hold."""
+        chains = all_comparisons(self, self.sum)
+        self.scope.refuse_unclear_names()
+        return chains
 
     def header(self) -> tuple[str, ...]:
         """Pass over `y =` or `f(x, y) =`, and return the names between the parentheses."""
@@ -126,69 +81,6 @@ class Reader:
             entries = [name for name in body if name.startswith(f"{token.text}[")]
             names += sorted(entries, key=lambda name: (len(name), name)) or [token.text]
         return tuple(names)
-
-    def comparisons(self) -> list[Chain]:
-        """The whole text as chains that must all hold."""
-        for token in self.tokens:
-            if token.kind in _NOT_IN_COMPARISONS and token.kind != ",":
-                raise self.error(token, _NOT_IN_COMPARISONS[token.kind])
-        chains = self.conjunction()
-        self.finish(_NOT_IN_COMPARISONS)
-        return chains
-
-    @functools.cached_property
-    def parentheses(self) -> Parentheses:
-        found = Parentheses(set(), {})
-        unclosed: list[int] = []
-        for position, token in enumerate(self.tokens):
-            if token.kind == "(":
-                unclosed.append(position)
-            elif token.kind == ")" and unclosed:
-                unclosed.pop()
-            elif token.kind == "," and unclosed:
-                found.first_commas.setdefault(unclosed[-1], position)
-            elif token.kind in _COMPARISONS:
-                for opening in reversed(unclosed):
-                    if opening in found.around_comparisons or self.tokens[opening - 1].kind == "name":
-                        break
-                    found.around_comparisons.add(opening)
-        return found
-
-    def conjunction(self) -> list[Chain]:
-        chains = []
-        while True:
-            if self.position in self.parentheses.around_comparisons:
-                opening = self.take()
-                self.descend()
-                chains += self.conjunction()
-                self.depth -= 1
-                self.close(opening)
-            else:
-                chains.append(self.chain())
-            if self.next.kind == "|":
-                raise self.error(self.next, _NOT_IN_COMPARISONS["or"])
-            if self.next.kind != "and":
-                return chains
-            self.take()
-
-    def chain(self) -> Chain:
-        sides = [self.sum()]
-        signs: list[str] = []
-        while self.next.kind in _COMPARISONS:
-            if signs and signs[0][0] != self.next.kind[0]:
-                raise self.error(self.next, "this chain changes direction: write two inequalities, joined by 'and'")
-            signs.append(self.take().kind)
-            sides.append(self.sum())
-        if not signs:
-            raise self.error(self.next, "expected an inequality with <, <=, > or >=, such as x^2 + y^2 <= 1")
-        return Chain(sides, signs)
-
-    def finish(self, reasons: dict[str, str]) -> None:
-        if self.next.kind == ")":
-            raise self.error(self.next, "this ) closes no parenthesis")
-        if self.next.kind != "end":
-            raise self.error(self.next, reasons.get(self.next.kind, f"unexpected {self.next.text!r}"))
-        self.scope.refuse_unclear_names()
 
     def sum(self) -> Formula:
         total = self.product()
@@ -284,7 +176,7 @@ class Reader:
             self.descend()
         self.in_bars = opening.kind == "|"
         operator = self.operator(token)
-        args = self.conditions() if operator == "where" else [self.sum()]
+        args = conditions(self, self.sum) if operator == "where" else [self.sum()]
         while token.kind == "name" and self.next.kind == ",":
             self.refuse_decimal_comma(token)
             if operator in BINDERS and len(args) == 2:
@@ -309,13 +201,6 @@ class Reader:
             self.scope.bind(bound_name(token, self.tokens[comma + 1 : comma + 3], self.scope))
         return name
 
-    def conditions(self) -> list[Formula]:
-        """The first argument of `where`."""
-        chains = [Formula("chain", tuple(chain.sides), tuple(chain.signs)) for chain in self.conjunction()]
-        if self.next.kind == "or":
-            raise self.error(self.next, _NOT_IN_COMPARISONS["or"])
-        return chains
-
     def opening(self, token: Token) -> Token:
         """The bracket or bar that the token is, or that follows it if it is a function."""
         opening = self.take() if token.kind == "name" or token.kind in _ROOTS else token
@@ -325,17 +210,6 @@ class Reader:
             raise self.error(token, f"{token.text} needs parentheses, as in {token.text}(x)")
         found = "the formula ends" if token.kind == "end" else f"found {token.text!r}"
         raise self.error(token, f"expected a number, a name or a parenthesis, but {found}")
-
-    def close(self, opening: Token) -> None:
-        closing = CLOSING[opening.kind]
-        token = self.take()
-        if token.kind == closing:
-            return
-        if token.kind == ",":
-            raise self.error(token, _COMMA)
-        if token.kind in _COMPARISONS and opening.kind == "|":
-            raise self.error(opening, f"this | opens an absolute value. {_NOT_IN_COMPARISONS['or']}")
-        raise self.error(token, f"expected {closing} to close the {opening.text} of column {opening.column + 1}")
 
     def refuse_unclear_brackets(self, opening: Token, inside: Formula) -> None:
         """Square brackets group a sum or a call, as in 2[1 + sin(x)]. [x] and [x/2] are also integer parts."""
@@ -351,7 +225,7 @@ class Reader:
             wanted = arity(function.text.lower())
             further = self.tokens[self.position + 1].kind == "," or self.tokens[self.position - 3].kind == ","
             if wanted == 1 or (further and wanted is None):
-                raise self.error(comma, f"{_COMMA}, or put a space after the comma")
+                raise self.error(comma, f"{ONLY_BETWEEN_ARGUMENTS}, or put a space after the comma")
 
     def is_function(self, token: Token) -> bool:
         if self.scope.is_network(token) or self.scope.unreserved(token):

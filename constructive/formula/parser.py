@@ -10,7 +10,8 @@ from itertools import pairwise
 
 from constructive.errors import InputError
 from constructive.formula.closed import CLOSED_OPS
-from constructive.formula.grammar import Chain, Reader
+from constructive.formula.comparisons import Chain
+from constructive.formula.grammar import Reader
 from constructive.formula.names import expanded
 from constructive.formula.printer import brief, to_text
 from constructive.formula.scope import Vocabulary

@@ -13,6 +13,7 @@ from constructive.formula.names import CALLABLE, CONSTANTS
 from constructive.runtime.budget import tick
 
 CLOSING = {"(": ")", "[": "]", "|": "|"}
+COMPARISONS = ("<", "<=", ">", ">=")
 STARTS_AN_ATOM = {"number", "fraction", "name", "√", "∛", *CLOSING}
 DASHES = "−–—‐‑‒―﹣˗"
 
