@@ -28,7 +28,7 @@ from constructive.formula.tree import (
     apply,
     fold,
     number,
-    rebuild,
+    replaced,
     substitute,
     variable,
     walk,
@@ -172,7 +172,7 @@ def _in_a_root(factors: Factors, ranges: Ranges) -> Formula | None:
         forms = {node: _product([(x, int(a * degree))]) for node, a in roots.items()}
         forms[x] = x**degree if u is x else (x**degree - line[1]) / line[0]
         ends = sorted(map(Fraction, sample(w, {name: [float(end) for end in ranges[name]]}).tolist()))
-        if found := _through_zero(_factors(_replaced(own, forms)), {name: (ends[0], ends[1])}):
+        if found := _through_zero(_factors(replaced(own, forms)), {name: (ends[0], ends[1])}):
             others = [factor for factor in factors if factor[0].variables != {name}]
             return _product([*others, (substitute(found, {name: w}), 1)])
     return None
@@ -195,10 +195,6 @@ def _as_line(u: Formula, name: str) -> tuple[Fraction, Fraction] | None:
         return None
     is_line = slope.op == at_zero.op == "number" and 0 < abs(slope.value) < 1e6 and abs(at_zero.value) < 1e300
     return (slope.value, at_zero.value) if is_line else None
-
-
-def _replaced(formula: Formula, forms: dict[Formula, Formula]) -> Formula:
-    return fold([formula], lambda node, *args: forms.get(node) or rebuild(node, *args))[0]
 
 
 def _limit(top: Formula, bottom: Formula, name: str, zeros: Iterable[Zero]) -> Formula:

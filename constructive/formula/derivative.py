@@ -20,7 +20,7 @@ from constructive.formula.tree import (
     apply,
     fold,
     number,
-    rebuild,
+    replaced,
     substitute,
     variable,
     walk,
@@ -206,12 +206,7 @@ def _side_by_side(formula: Formula) -> Formula:
     signs = [node for node in walk([formula]) if node.op == "sign"]
     if not 0 < len(signs) <= _MOST_SIDES:
         return formula
-
-    def on_side(side: Formula) -> Formula:
-        (fixed,) = fold([formula], lambda node, *args: side if node is signs[0] else rebuild(node, *args))
-        return _side_by_side(fixed)
-
-    above, below = on_side(ONE), on_side(-ONE)
+    above, below = (_side_by_side(replaced(formula, {signs[0]: side})) for side in (ONE, -ONE))
     return (above + below) / 2 + signs[0] * ((above - below) / 2)
 
 

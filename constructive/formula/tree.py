@@ -31,7 +31,7 @@ import struct
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, TypeVar
 
@@ -253,6 +253,11 @@ def substitute(formula: Formula, replacements: dict[str, Formula]) -> Formula:
         return replacements.get(node.value, node) if node.op == "variable" else rebuild(node, *args)
 
     return fold([formula], rule)[0]
+
+
+def replaced(formula: Formula, replacements: Mapping[Formula, Formula]) -> Formula:
+    """Put formulas in the place of subexpressions. Where one of those holds another, the outer one counts."""
+    return fold([formula], lambda node, *args: replacements.get(node) or rebuild(node, *args))[0]
 
 
 def switch(kink: Formula) -> Formula:

@@ -13,7 +13,7 @@ from constructive.claims.domain import Domain, approximate
 from constructive.errors import InputError, NotReached
 from constructive.formula import Formula, parse
 from constructive.formula.closed import CLOSED_OPS
-from constructive.formula.derivative import derivative
+from constructive.formula.derivative import derivative, is_analytic
 from constructive.formula.exact import Singular, expand, simplify
 from constructive.formula.tree import KINKS, walk
 from constructive.prover.enclose import enclose_boxes
@@ -129,7 +129,7 @@ def _is_monotone(member: Formula, name: str, domain: Domain, deadline: Deadline)
     # Where it and its derivative are finite the member is analytic, so a slope of one sign is 0 seldom or always.
     ends = {name: line.ends[0]}
     (least, most), (low, high) = (enclose_boxes(f, [ends])[0] for f in (slope, member))
-    if np.isfinite([least, most, low, high]).all() and (least >= 0 or most <= 0) and not _has_roots(member):
+    if np.isfinite([least, most, low, high]).all() and (least >= 0 or most <= 0) and is_analytic(member, name):
         return Family(str(member), domain=line).separating(*line[name]) is not None
     # A slope that is 0 at an end has no other zero nearby if its own slope has none there.
     first, last = line.ends[0]
@@ -146,12 +146,6 @@ def _vanishes(formula: Formula, name: str, at: Formula) -> bool:
         return not expand(formula, {name: at})
     except Singular:
         return False
-
-
-def _has_roots(member: Formula) -> bool:
-    """Whether it has an operation that is not analytic at some point where it is defined."""
-    rough = ("sqrt", "cbrt", "pow", "asin", "acos")
-    return any(n.op in rough or (n.op == "power" and n.value.denominator > 1) for n in walk([member]) if n.variables)
 
 
 def _without_idle_variables(member: Formula) -> Formula:
