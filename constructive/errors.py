@@ -24,7 +24,7 @@ class Explained(Exception):
 
 
 class InputError(Explained, ValueError):
-    """What the user gave cannot be used. The message names the cause."""
+    """An argument or a file cannot be used. The message names the cause."""
 
 
 class NotReached(Explained, RuntimeError):

@@ -22,7 +22,8 @@ def for_each_output(given: Any, what: str, problem: Problem) -> list[Any]:
     if not isinstance(given, list | tuple) and not getattr(given, "ndim", 0):
         return [given] * outputs
     if len(given) != outputs:
-        raise InputError(f"{what} must be one number, or one for each of the {outputs} formulas, not {len(given)}")
+        choice = "since there is one formula" if outputs == 1 else f"or one for each of the {outputs} formulas"
+        raise InputError(f"{what} must be one number, {choice}, but {len(given)} were given")
     return list(given)
 
 

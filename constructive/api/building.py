@@ -32,15 +32,26 @@ def approximate(
     seed: int = 0,
     executor: Executor | None = None,
 ) -> Certificate:
-    """Build a network G, and prove |G − f| < eps + rtol·|f| at every point of the domain. Give either or both.
+    """Build a network G, and prove |G − f| < eps + rtol·|f| at every point of the domain. Return its Certificate.
 
-    f is a formula as text, a SymPy expression, a Python function of NumPy operations, or a list of them.
-    `domain` maps each name to (low, high), and is [0, 1] for each by default; `where` adds inequalities.
-    `method` is "compact", "staircase", "rbf", "polynomial" for the least degree, or "fastest" for the cheapest code.
-    The bound covers evaluation in `precision` too.
-    `require` has further inequalities in G and f, such as "diff(G, x) >= 0", which are proved of the exact network.
+    >>> cert = approximate("exp(-x)*sin(3*x)", 1e-3, {"x": (0, 2)})
 
-    Raise InputError for what cannot be used, and NotReached if time, size or precision runs out.
+    f: a formula as text, a SymPy expression, a Python function of NumPy operations, a SciPy spline, or a list of these.
+    eps, rtol: the absolute and the relative tolerance. Give either or both; for a list of formulas each may be a list.
+    domain: a mapping from each variable to (low, high). By default every variable runs over [0, 1].
+    where: inequalities that cut the domain, such as "x^2 + y^2 <= 1".
+    require: inequalities in G and f, such as "diff(G, x) >= 0". They are proved for G in exact arithmetic.
+    method: "compact" for few sigmoid neurons, "rbf" for Gaussians, "staircase" for the textbook construction,
+        "polynomial" for the least degree, or "fastest" for the form with the fewest operations.
+    layers: the number of hidden layers, from 1 to 4, for the method "compact".
+    activation: "logistic", "tanh", "atan", "erf", "ramp", or a sigmoid as a formula in t.
+    precision: "float64" or "float32". The bound includes the rounding of an evaluation in this type.
+    smallest: whether to go on searching for fewer neurons or terms, at most until the timeout.
+    timeout: the most seconds that the call may take, or None for no limit.
+    seed: the seed of the search's random choices.
+    executor: a concurrent.futures.Executor whose workers share the proofs.
+
+    Raise InputError for an argument that cannot be used, and NotReached if time, size or precision runs out.
     """
     from constructive.builders import build
 

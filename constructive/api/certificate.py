@@ -1,4 +1,4 @@
-"""A claim that can run, check and save itself."""
+"""The certificate: a claim that can be evaluated, checked, saved and exported."""
 
 from __future__ import annotations
 
@@ -30,11 +30,14 @@ if TYPE_CHECKING:
 
 
 class Certificate:
-    """The claim that |network − function| <= bound < eps, or that some inequalities hold, on the whole domain.
+    """A claim about a whole domain, which can be checked, saved, plotted and, if it has a network, called or exported.
 
-    With `rtol` the first is |network − function| < eps + rtol·|function| <= bound. `requirements` hold besides.
-    One from `approximate`, `verify` or `prove` is proved. One from `load` is only a claim until `check` proves it.
-    `eps`, `rtol` and `bound` are floats if the function is one formula, and arrays if it is a list.
+    A certificate from `approximate` or `verify` claims |network − function| <= bound < eps. With `rtol` it claims
+    |network − function| < eps + rtol·|function| <= bound. Any `requirements` hold as well. `eps`, `rtol` and `bound`
+    are floats if the function is one formula, and arrays if it is a list. A certificate from `prove` claims its
+    `inequalities`.
+
+    Those calls return only what they have proved. A certificate from `load` is unproved until `check` proves it.
     """
 
     def __init__(self, claim: Claim, grid: Grid | Sequence[int] | None = None) -> None:
@@ -74,24 +77,28 @@ class Certificate:
 
     @property
     def function(self) -> str | list[str]:
+        """The formula as it was parsed, or a list of them."""
         function = self._approximation.problem.function
         return function if isinstance(function, str) else list(function)
 
     @property
     def domain(self) -> Domain:
+        """The set on which the claim holds."""
         return self.problem.domain
 
     @functools.cached_property
     def network(self) -> Approximant:
-        """Its inputs keep the names of the domain's variables, wherever it is passed."""
+        """The network. It keeps the names of the domain's variables as those of its inputs."""
         return self._approximation.network.bound_to(self.domain.names).named(self.domain.names)
 
     @property
     def eps(self) -> Any:
+        """The absolute tolerance, or 0 if only `rtol` was given."""
         return per_output(self.problem, self._approximation.eps)
 
     @property
     def rtol(self) -> Any:
+        """The relative tolerance, or 0 if none was given."""
         return per_output(self.problem, self._approximation.rtols)
 
     @property
@@ -101,7 +108,7 @@ class Certificate:
 
     @property
     def bound(self) -> Any:
-        """The error is nowhere larger, whatever the tolerance."""
+        """An upper bound on the absolute error over the whole domain, also if the tolerance is relative."""
         return per_output(self.problem, self._approximation.bound)
 
     @property
@@ -111,23 +118,24 @@ class Certificate:
 
     @property
     def cost(self) -> Cost:
-        """The network's `operations` for one point and the `bytes` of its constants: see docs/exports.md."""
+        """The network's arithmetic `operations` per point and the `bytes` of its constants. This is not a time."""
         return costs_of(self._approximation)[0]
 
     @property
     def formula_cost(self) -> Cost:
-        """The same count for the function."""
+        """What `cost` counts, for the formula that the network replaces."""
         return costs_of(self._approximation)[1]
 
     @property
     def limits(self) -> list[dict[str, str]]:
-        """Where the function stands for its limit, and the value there."""
+        """The points at which the formula reads 0/0 or 0·∞, each with the limit that is taken as its value."""
         return limits_of(self.problem)
 
     def __call__(self, x: Any) -> Array:
-        """The network at each point: within `bound` and the tolerance, unless `arithmetic` is "exact".
+        """Evaluate the network at points of shape (points, n), or at labelled points such as a data frame.
 
-        Labelled points are read by name. Raise InputError for a point outside the domain: see `membership.admitted`.
+        The values are within `bound` and the tolerance, unless `arithmetic` is "exact".
+        Raise InputError for a point outside the domain.
         """
         return self._evaluator(x)
 
@@ -141,7 +149,7 @@ class Certificate:
         return {name: value for name, value in vars(self).items() if name != "_evaluator"}
 
     def check(self, timeout: float | None = None, executor: Executor | None = None) -> Verdict:
-        """Prove the whole claim again, in mpmath alone."""
+        """Prove the claim again with the checker, which uses mpmath and shares no numerics with the first proof."""
         from constructive.checker import check
 
         require_executor(executor)
@@ -164,7 +172,11 @@ class Certificate:
         write_atomically(path, encode(self.claim, self.splits))
 
     def export(self, path: FilePath, *, timeout: float | None = 60, **options: Any) -> Any:
-        """Write the network in the format that the suffix names: see `constructive.exchange.export`."""
+        """Write the network to a .c, .onnx, .py (NumPy), .tex or .v (Coq) file, after proving the claim for it.
+
+        The options are `name`, for the exported function, and `precision`, "float32" or "float64".
+        Return the claim that the file states.
+        """
         from constructive.exchange import export
 
         return export(self, path, timeout=timeout, **options)
@@ -209,7 +221,7 @@ class Certificate:
 
 
 def load(path: FilePath) -> Certificate:
-    """Read a certificate. Nothing is proved by that: call `check` on one that you did not make."""
+    """Read a certificate from a file. Reading proves nothing, so call `check` on one that you did not make."""
     from constructive.claims.certificate_file import decode
 
     data = read_limited(path)

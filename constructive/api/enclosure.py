@@ -22,8 +22,9 @@ _MOST_EXPONENT = 1 << 22  # in bits; beyond it an end is too long to write as a 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Enclosure:
-    """lower <= the value <= upper. Both are mpmath numbers that keep all their bits, whatever `mp.prec` is.
+    """Two ends, `lower` and `upper`, between which a value is proved to lie.
 
+    The ends are mpmath numbers that keep all their bits, whatever `mp.prec` is.
     Enclosures and numbers add, subtract, multiply and divide exactly; a float means its binary value. An end that
     is no binary fraction, such as 1/3, is exact in `ends` and rounded outward in `lower` and `upper`.
     A comparison is about the enclosed values, and raises NotReached if the ends cannot decide it.
@@ -163,7 +164,7 @@ class Enclosure:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Extremum(Enclosure):
-    """A largest or least value, and `point`, by variable, at which the function comes within the enclosure."""
+    """The enclosure of a largest or least value. At `point`, a dictionary by variable, the function lies within it."""
 
     point: dict[str, float] = field(default_factory=dict)
 

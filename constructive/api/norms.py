@@ -58,10 +58,11 @@ def sup_norm(
     atol: float = 0,
     timeout: float | None = 60,
 ) -> Enclosure:
-    """Enclose the largest value of |f| on the domain, to a width of max(rtol·upper, atol); or raise NotReached.
+    """Enclose the largest value of |f| on the domain, or raise NotReached.
 
-    f may also be a network, or a certificate, which stands for its network and brings its domain.
-    `networks` names those that f and `where` call, as for `prove`.
+    The ends are at most max(rtol·upper, atol) apart, so a norm that may be 0 needs `atol`.
+    f, `domain` and `where` are as for `approximate`, and `networks` as for `prove`. f may also be a network with one
+    output, or a certificate, which gives its network, and its domain if you give none.
     """
     with time_limit(timeout) as deadline:
         return enclose_norm("sup", *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
@@ -77,7 +78,10 @@ def inf_norm(
     atol: float = 0,
     timeout: float | None = 60,
 ) -> Enclosure:
-    """As `sup_norm`, for the least value of |f|. It is exactly 0 if f is proved to change sign on a box."""
+    """Enclose the least value of |f| on the domain. The arguments are as for `sup_norm`.
+
+    The result is exactly 0 if f is proved to change sign on a box.
+    """
     with time_limit(timeout) as deadline:
         return enclose_norm("inf", *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
 
@@ -91,7 +95,7 @@ def rms_norm(
     atol: float = 0,
     timeout: float | None = 60,
 ) -> Enclosure:
-    """As `sup_norm`, for the root of the mean of f² over a box."""
+    """Enclose the square root of the mean of f² over a box. The arguments are as for `sup_norm`."""
     with time_limit(timeout) as deadline:
         return enclose_norm("rms", *_subject(f, domain, (), networks, deadline), rtol, atol, deadline)
 
@@ -106,10 +110,10 @@ def maximum(
     atol: float | None = None,
     timeout: float | None = 60,
 ) -> Extremum:
-    """As `sup_norm`, for the largest value of f itself, and with the `point` where it lies.
+    """Enclose the largest value of f, with its sign, and give a `point` at which f comes within the enclosure.
 
-    By default atol is the size of f times 1e-12, or times rtol² if that is less, so that a value of 0 is enclosed too.
-    If f holds the slope of a kink, it is that size times rtol.
+    The arguments are as for `sup_norm`, but `atol` has a default, so that a value of 0 can be enclosed. That is the
+    median of |f| times min(1e-12, rtol²), or times rtol if f contains the derivative of a kink.
     """
     with time_limit(timeout) as deadline:
         return _extremum(1, *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
@@ -125,7 +129,7 @@ def minimum(
     atol: float | None = None,
     timeout: float | None = 60,
 ) -> Extremum:
-    """As `maximum`, for the least value of f."""
+    """Enclose the least value of f, with its sign, and give its `point`. The arguments are as for `maximum`."""
     with time_limit(timeout) as deadline:
         return _extremum(-1, *_subject(f, domain, where, networks, deadline), rtol, atol, deadline)
 

@@ -35,11 +35,16 @@ def prove(
     timeout: float | None = 60,
     executor: Executor | None = None,
 ) -> Verdict:
-    """Prove or refute an inequality, or a list of them, at every point of the domain, in exact arithmetic.
+    """Prove or refute inequalities at every point of the domain, in exact arithmetic. Return a Verdict.
 
-    An inequality is text such as "0 < x*y*(1 - x - y) + 1 <= 1.04", or a SymPy relation. `domain` and `where` are as
-    for `approximate`. `networks` maps names to networks, models or files, which the claim and `where` can call as V,
-    V(x, 0) or V[1]. Raise NotReached if the time runs out before the claim has been read.
+    >>> prove("diff(V, x) > 0", {"x": (-1, 1)}, networks={"V": "model.onnx"}).status
+
+    claim: text such as "0 < x*y*(1 - x - y) + 1 <= 1.04", a SymPy relation, or a list of these.
+    networks: a mapping from names to anything that `verify` takes as a network. The claim and `where` can then use
+        V for the network at the domain's variables, V(x, 0) for it at other arguments, and V[1] for one output.
+
+    The other arguments are as for `approximate`. If the time runs out, the verdict is "undecided"; NotReached is
+    raised only if that happens before the claim has been read.
     """
     deadline = Deadline.after(timeout)
     require_executor(executor)

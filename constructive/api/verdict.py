@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """Whether a claim holds on the whole domain. It has no truth value: compare `status`.
+    """Whether a claim holds on the whole domain. Compare its `status`: `bool(verdict)` raises TypeError.
 
-    `lower` and `upper` enclose the largest error of a network, or the worst value of an inequality's left side less its
-    right: the largest for < and <=, the least for > and >=. They and `eps` are floats for one formula or comparison,
-    and arrays for several.
+    For a network, `lower` and `upper` enclose the largest error. For an inequality they enclose the worst value of
+    left − right, which is the largest for < and <=, and the least for > and >=. They are floats for one formula or
+    comparison, and arrays for several.
     """
 
     subject: Question | Proposition
@@ -44,6 +44,7 @@ class Verdict:
 
     @property
     def status(self) -> Status:
+        """One of "proved", "refuted" and "undecided"."""
         return self.outcome.status
 
     @property
@@ -74,21 +75,22 @@ class Verdict:
 
     @property
     def eps(self) -> Any:
-        """None for an inequality, or if none was given and no bound was proved."""
+        """The tolerance that was given, or else the one that was certified. It is None if there is neither."""
         return self._shaped(self.subject.eps) if isinstance(self.subject, Question) and self.subject.eps else None
 
     @property
     def witness(self) -> tuple[float, ...] | None:
-        """If refuted, a point of the domain at which the claim provably fails."""
+        """A point of the domain at which a refuted claim provably fails; None for any other verdict."""
         return self.outcome.witness if self.status == "refuted" else None
 
     @property
     def reason(self) -> str:
+        """Why the claim is not proved, or "" if it is."""
         return self.outcome.reason
 
     @functools.cached_property
     def certificate(self) -> Certificate | None:
-        """The certificate, if proved."""
+        """The certificate of a proved claim; None for any other verdict."""
         return self._certify() if self._certify and self.status == "proved" else None
 
     def __bool__(self) -> NoReturn:

@@ -40,15 +40,19 @@ def verify(
     timeout: float | None = 60,
     executor: Executor | None = None,
 ) -> Verdict:
-    """Prove or refute |network − f| < eps at every point of the domain.
+    """Prove or refute |network − f| < eps at every point of the domain. Return a Verdict.
 
-    The network may be a trained model or a file. A certificate stands for its network, and its domain is the default.
-    Inputs that have names go by name. Without eps, enclose the largest error to about 0.1% and certify a number just
-    above it.
+    >>> verify("sin(x)", "model.onnx", 0.01, {"x": (0, 2)}).status
 
-    "proved" covers evaluation in `precision` too: "exact" (none), "float64" or "float32", and by default the type that
-    the model computes in. "refuted" always speaks of the exact function.
-    Raise NotReached if the time runs out before f has been read.
+    network: a Network, a Certificate, a PyTorch, scikit-learn or ONNX model, or the path of an .onnx, .npz or .json
+        file. A certificate gives its network, and its domain if you give none. If the network knows the names of its
+        inputs, they are matched with the domain's variables by name.
+    eps: the tolerance. Without it, the largest error is enclosed to about 0.1%, and a number just above is certified.
+    precision: "float32" or "float64", for a proof that includes the rounding of an evaluation in that type; or "exact"
+        for the mathematical function alone. The default is the type that a trained model computes in.
+
+    The other arguments are as for `approximate`. "refuted" is always about the exact function. If the time runs out,
+    the verdict is "undecided"; NotReached is raised only if that happens before f has been read.
     """
     deadline = Deadline.after(timeout)
     require_executor(executor)

@@ -117,10 +117,11 @@ def best_polynomial(
     atol: float = 0,
     timeout: float | None = 60,
 ) -> BestPolynomial:
-    """The polynomial p that makes the largest |weight·(p − f)| least, for a function f of one variable.
+    """Find the polynomial p that makes the largest |weight·(p − f)| least, for a function f of one variable.
 
-    It has at most this degree or, if `degree` is a list, only those powers. A weight of "1/f" gives the relative error.
-    The least possible error is enclosed to within max(rtol·upper, atol); else NotReached.
+    `degree` is the highest power, or a list of the only powers to use. `weight` is a formula in which f names the
+    function, so "1/f" gives the relative error. The result has exact `coefficients`, and its `error` encloses the least
+    possible error to a width of max(rtol·upper, atol). Raise NotReached if that width is not reached in time.
     """
     powers = _powers(degree)
     rtol, atol = tolerances(rtol, atol)
