@@ -35,7 +35,8 @@ class Cost(NamedTuple):
     bytes: int
 
     def __str__(self) -> str:
-        return f"{self.operations:,} operation{'s' * (self.operations != 1)} and {self.bytes:,} bytes"
+        operations = "operation" if self.operations == 1 else "operations"
+        return f"{self.operations:,} {operations} per point and {self.bytes:,} bytes of constants"
 
 
 def cost_of(formulas: Iterable[Formula], precision: str) -> Cost:

@@ -147,8 +147,9 @@ def costs_of(claim: Approximation) -> tuple[Cost, Cost]:
 
 
 def cost_text(claim: Approximation) -> str:
+    """Both counts. They do not say which is faster, since that depends on vectorising and on the maths library."""
     own, formula = costs_of(claim)
-    return f"{own}; the formula takes {formula}" + ", so it is cheaper" * (formula.operations < own.operations)
+    return f"{own}, against {formula.operations:,} and {formula.bytes:,} for the formula (a count, not a running time)"
 
 
 def _polynomial_facts(claim: Approximation) -> list[tuple[str, str]]:

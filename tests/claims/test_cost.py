@@ -25,7 +25,11 @@ def test_a_network_counts_its_weights_and_its_units():
     assert cost_of(network.graph(["x", "y"]), "float32") == (2 * 9 + 3 * 20, 4 * 13)
 
 
-def test_a_certificate_says_if_the_formula_is_cheaper():
-    dear, cheap = cn.approximate("x^2", 0.01), cn.approximate("exp(x)", 0.01, method="polynomial")
-    assert dear.formula_cost == (1, 0) and "the formula takes 1 operation and 0 bytes, so it is cheaper" in str(dear)
-    assert f"{cheap.cost}; the formula" in str(cheap) and "cheaper" not in str(cheap)
+def test_a_certificate_gives_both_counts_and_does_not_call_them_times():
+    cert = cn.approximate("x^2", 0.01)
+    operations, size = cert.cost
+    assert str(cert.formula_cost) == "1 operation per point and 0 bytes of constants"
+    assert str(cert).endswith(
+        f"{operations} operations per point and {size} bytes of constants,"
+        " against 1 and 0 for the formula (a count, not a running time)"
+    )
