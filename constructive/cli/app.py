@@ -16,7 +16,8 @@ _TAKE_PATHS = ("-o", "--output", "--network", "--plot")
 
 app = typer.Typer(
     help="Approximate a formula by a neural network, with a proof of the error.",
-    epilog="Exit codes: 0 proved, 1 refuted, 2 bad input, 3 undecided or not reached.",
+    epilog='Start with: constructive build "sin(2*pi*x)" --eps 1e-3 -o sine.json\n\n'
+    "Exit codes: 0 proved, 1 refuted, 2 bad input, 3 undecided or not reached.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

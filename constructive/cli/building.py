@@ -20,6 +20,7 @@ from constructive.cli.options import (
     Where,
     cluster,
     domain_of,
+    formulas_of,
     one_or_all,
     time_left,
 )
@@ -32,46 +33,63 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 
-_SEARCHING = 0.75  # of the time goes to --smallest, which would otherwise leave none for the check or the export
-_CHECKING = 0.5  # of the time after that goes to the check, if an export follows
+_SEARCHING = 0.75  # The share of the time for --smallest, which would otherwise leave none for the check or the export.
+_CHECKING = 0.5  # The share of the remaining time for the check, if an export follows.
 
 
 def build(
     formulas: Formulas,
     eps: Annotated[
-        list[str] | None, Option(metavar="E", help="The error to stay under; or once for each formula.")
+        list[str] | None,
+        Option(metavar="E", help="The absolute error to stay under. Give it once, or once for each formula."),
     ] = None,
     rtol: Annotated[
-        list[str] | None, Option(metavar="R", help="Allows R*|f| more, or that alone; or once for each formula.")
+        list[str] | None,
+        Option(metavar="R", help="The relative error to stay under. With --eps, the tolerance is E + R*|f|."),
     ] = None,
     require: Annotated[
         list[str] | None,
-        Option(metavar="INEQUALITY", help='A further claim on G and f, as in "diff(G, x) >= 0". May be repeated.'),
+        Option(
+            metavar="INEQUALITY",
+            help='An inequality that the network G must meet, as in "diff(G, x) >= 0" or "G >= f". May be repeated.',
+        ),
     ] = None,
     ranges: Ranges = None,
     where: Where = None,
-    method: Annotated[str, Option(metavar="M", help="compact, staircase, rbf, polynomial or fastest.")] = "compact",
+    method: Annotated[
+        str,
+        Option(
+            metavar="M",
+            help="compact (few sigmoids), rbf (Gaussians), staircase (the textbook construction),"
+            " polynomial (the least degree) or fastest (the fewest operations).",
+        ),
+    ] = "compact",
     activation: Annotated[
-        str, Option(metavar="A", help="logistic, tanh, atan, erf, ramp or a formula in t.")
+        str, Option(metavar="A", help="The sigmoid: logistic, tanh, atan, erf, ramp or a formula in t.")
     ] = "logistic",
-    layers: Annotated[int, Option(metavar="N", help="The number of hidden layers.")] = 1,
+    layers: Annotated[int, Option(metavar="N", help="The number of hidden layers, from 1 to 4.")] = 1,
     precision: Annotated[
-        str, Option(metavar="P", help="The bound covers evaluation in this: float64 or float32.")
+        str, Option(metavar="P", help="The type whose rounding the bound includes: float64 or float32.")
     ] = "float64",
-    smallest: Annotated[bool, Option("--smallest", help="Spend the time on fewer neurons or terms.")] = False,
-    seed: Annotated[int, Option(metavar="N", help="Of the search's random choices.")] = 0,
+    smallest: Annotated[
+        bool, Option("--smallest", help="Go on searching for fewer neurons or terms, at most until the timeout.")
+    ] = False,
+    seed: Annotated[int, Option(metavar="N", help="The seed of the search's random choices.")] = 0,
     timeout: Timeout = 60,
     output: Output = None,
-    picture: Annotated[str | None, Option("--plot", metavar="FILE", help="Draw the result here.")] = None,
-    no_check: Annotated[bool, Option("--no-check", help="Skip the second proof, in mpmath.")] = False,
+    picture: Annotated[
+        str | None, Option("--plot", metavar="FILE", help="Also draw the result, in a .png, .svg or .pdf file.")
+    ] = None,
+    no_check: Annotated[bool, Option("--no-check", help="Skip the second, independent proof in mpmath.")] = False,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Build a network within eps + rtol*|f| of a formula f, and prove it."""
+    """Build a network for a formula, and prove its error bound."""
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
+        formulas = formulas_of(formulas)
         if not (eps or rtol):
-            raise InputError("give --eps, --rtol or both")
+            raise InputError("the tolerance is missing: give --eps, --rtol or both, as in --eps 1e-3")
         require_outputs(report, output, picture)
         require_result_name(output)
         if picture is not None:
@@ -106,9 +124,7 @@ def build(
         add_claim(report, certificate)
         check = f"not finished: {unfinished}" if unfinished else "proved again in mpmath"
         report.add([("check", "skipped" if no_check else check)], checked=not (no_check or unfinished))
-        if output is None:
-            note("Nothing was saved: add -o FILE to keep the certificate.")
-        else:
+        if output is not None:
             report.add([("saved", output)], saved=output)
             if unfinished:
                 _advise_check(report, certificate, output)
@@ -116,6 +132,8 @@ def build(
             draw(certificate, picture)
             report.add([("picture", picture)], picture=picture)
         report.add([("status", "proved")], status="proved")
+        if output is None:
+            note("Nothing was saved: add -o FILE.json to keep the certificate.")
 
 
 def _advise_check(report: Report, certificate: cn.Certificate, output: str) -> None:

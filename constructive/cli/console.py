@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,8 @@ from constructive.runtime.extras import MissingExtra
 from constructive.runtime.progress import on_terminal
 
 EXIT_CODES = {"proved": 0, "done": 0, "refuted": 1, "error": BAD_INPUT, "undecided": 3}
+
+_KEYWORD_ARGUMENT = re.compile(r'\b(method|precision|where|layers)=(?:"(\w+)"|("[^"]*"|\d+))')
 
 
 class Report:
@@ -39,6 +42,11 @@ class Report:
         note(f"{'error' if status == 'error' else 'not reached'}: {reason}")
 
 
+def with_options(advice: str) -> str:
+    """The library's advice as it is typed here: method="rbf" becomes --method rbf."""
+    return _KEYWORD_ARGUMENT.sub(r"--\1 \2\3", advice)
+
+
 def note(text: str) -> None:
     print("\n".join(map(harmless, text.split("\n"))), file=sys.stderr)
 
@@ -52,7 +60,7 @@ def reporting(as_json: bool) -> Iterator[Report]:
     except (InputError, MissingExtra) as error:
         report.fail("error", str(error))
     except NotReached as error:
-        report.fail("undecided", str(error))
+        report.fail("undecided", with_options(str(error)))
         if error.bound is not None:
             best = [float(bound) for bound in error.bound]
             report.add(best_bound=best[0] if len(best) == 1 else best)

@@ -16,16 +16,21 @@ from constructive.cli.outputs import draw, require_outputs
 def export(
     file: CertificateFile,
     output: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="Its suffix is the format: .c .onnx .py .tex .v")
+        str,
+        Option("--output", "-o", metavar="FILE", help="The file to write: .c, .onnx, .py (NumPy), .tex or .v (Coq)."),
     ],
-    name: Annotated[str, Option("--name", metavar="NAME", help="Of the exported function.")] = "network",
+    name: Annotated[str, Option("--name", metavar="NAME", help="The name of the exported function.")] = "network",
     precision: Annotated[
-        str | None, Option(metavar="P", help="float64 or float32. By default the certificate's.")
+        str | None,
+        Option(
+            metavar="P",
+            help="The type that the export computes in: float64 or float32. The default is the certificate's.",
+        ),
     ] = None,
     timeout: Timeout = 60,
     as_json: AsJson = False,
 ) -> None:
-    """Write a certificate's network as C, ONNX, PyTorch, LaTeX or Coq."""
+    """Write a certified network as C, ONNX, NumPy, LaTeX or Coq."""
     with reporting(as_json) as report:
         require_outputs(report, output, sources=[file])
         certificate = cn.load(file)
@@ -37,7 +42,7 @@ def export(
 
 def plot(
     file: CertificateFile,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf file.")],
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The file to write: .png, .svg or .pdf.")],
     as_json: AsJson = False,
 ) -> None:
     """Draw a certificate's function, network and error."""

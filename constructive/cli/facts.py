@@ -6,7 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import constructive as cn
-from constructive.cli.console import Report
+from constructive.cli.console import Report, with_options
 
 if TYPE_CHECKING:
     from constructive.claims.claim import Claim, Question
@@ -54,4 +54,5 @@ def add_claim(report: Report, certificate: cn.Certificate) -> None:
 
 
 def findings(verdict: cn.Verdict) -> dict[str, Any]:
-    return {name: getattr(verdict, name) for name in ("status", "lower", "upper", "witness", "reason")}
+    fields = {name: getattr(verdict, name) for name in ("status", "lower", "upper", "witness")}
+    return fields | {"reason": with_options(verdict.reason)}

@@ -14,13 +14,23 @@ from constructive.errors import InputError
 
 def laws(
     name: Annotated[
-        str, Argument(metavar="[NAME]", help="One law, or whole words of several names, such as triangle.")
+        str,
+        Argument(
+            metavar="NAME",
+            help="The name of a law, or a word that several names have, such as triangle."
+            " Without it, all laws are tested.",
+        ),
     ] = "",
-    examples: Annotated[int, Option("--examples", metavar="N", help="The draws for each law.")] = 200,
-    seed: Annotated[int, Option("--seed", metavar="N", help="Another seed gives other draws.")] = 0,
+    examples: Annotated[
+        int, Option("--examples", metavar="N", help="The number of random examples for each law.")
+    ] = 200,
+    seed: Annotated[int, Option("--seed", metavar="N", help="The seed from which the examples are drawn.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Test the laws of approximation theory. Exit 1 if one fails unexpectedly."""
+    """Test the laws of approximation theory on random examples.
+
+    Some laws are false on purpose, and are expected to fail. The exit code is 1 if any other law fails.
+    """
     with reporting(as_json) as report:
         from hypothesis.configuration import set_hypothesis_home_dir
 

@@ -5,12 +5,23 @@ from __future__ import annotations
 import math
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import constructive as cn
 from constructive.cli.console import progress, reporting
 from constructive.cli.facts import problem_fields
-from constructive.cli.options import AsJson, Networks, Ranges, Timeout, Where, domain_of, networks_of, time_left
+from constructive.cli.options import (
+    AsJson,
+    Networks,
+    OneFormula,
+    Ranges,
+    Timeout,
+    Where,
+    domain_of,
+    formulas_of,
+    networks_of,
+    time_left,
+)
 from constructive.errors import InputError
 from constructive.runtime.budget import Deadline, watching
 from constructive.runtime.multiprecision import MPMATH_LOCK
@@ -19,19 +30,31 @@ _KINDS = {"sup": "sup_norm", "inf": "inf_norm", "rms": "rms_norm", "max": "maxim
 
 
 def norm(
-    formula: Annotated[str, Argument(metavar="FORMULA")],
-    kind: Annotated[str, Option(metavar="K", help="sup or inf of |f|, rms, or max or min of f.")] = "sup",
+    formula: OneFormula,
+    kind: Annotated[
+        str,
+        Option(
+            metavar="K",
+            help="sup or inf for the largest or least |f|, rms for the root mean square,"
+            " max or min for the largest or least f.",
+        ),
+    ] = "sup",
     ranges: Ranges = None,
     where: Where = None,
     networks: Networks = None,
-    rtol: Annotated[float, Option(metavar="R", help="The enclosure's relative width.")] = 1e-6,
-    atol: Annotated[float | None, Option(metavar="A", help="Or its width, for a norm that may be 0.")] = None,
+    rtol: Annotated[
+        float, Option(metavar="R", help="How far apart the two bounds may be, relative to the value.")
+    ] = 1e-6,
+    atol: Annotated[
+        float | None, Option(metavar="A", help="How far apart they may be in any case. Give it if the value may be 0.")
+    ] = None,
     timeout: Timeout = 60,
     as_json: AsJson = False,
 ) -> None:
-    """Enclose a norm of a formula, or its largest or least value, at any precision."""
+    """Bound a formula's norm, maximum or minimum from both sides."""
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
+        (formula,) = formulas_of([formula])
         if kind not in _KINDS:
             raise InputError(f"--kind must be sup, inf, rms, max or min, not {kind}")
         from msgspec import Raw  # a JSON number with all its digits
@@ -42,8 +65,8 @@ def norm(
         from constructive.formula.decimals import text_above, text_below
 
         with watching(deadline):
-            domain, named = setting_of(formula.strip(), domain_of(ranges), where, networks_of(networks))
-            problem = problem_of(formula.strip(), domain, networks=named)
+            domain, named = setting_of(formula, domain_of(ranges), where, networks_of(networks))
+            problem = problem_of(formula, domain, networks=named)
         tolerances = {"rtol": rtol} if atol is None else {"rtol": rtol, "atol": atol}
         with progress("enclosing"):
             enclose = getattr(cn, _KINDS[kind])

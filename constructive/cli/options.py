@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,39 +13,78 @@ from constructive.cli.console import note
 from constructive.errors import InputError
 from constructive.runtime.budget import Deadline
 from constructive.runtime.extras import require
+from constructive.runtime.files import MODELS
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 _CONNECTING = 10  # seconds
+_RANGE = re.compile(r"[^=<>(]+=.*:.*")
+_NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
+_OPERATORS = ("+", "-", "*", "/", "^", "**", "<", "<=", ">", ">=")
 
 Formulas = Annotated[
-    list[str], Argument(metavar="FORMULA...", help='Such as "sin(2*pi*x)". Several share one hidden layer.')
+    list[str], Argument(metavar="FORMULA", help='A formula in quotes, such as "sin(2*pi*x)". Give one for each output.')
 ]
-CertificateFile = Annotated[str, Argument(metavar="FILE", help="A certificate.")]
+OneFormula = Annotated[str, Argument(metavar="FORMULA", help='A formula in quotes, such as "x*exp(-x)".')]
+CertificateFile = Annotated[str, Argument(metavar="FILE", help="A certificate, as saved by -o FILE.json.")]
 Ranges = Annotated[
     list[str] | None,
-    Option("--domain", metavar="x=LO:HI", help="Once for each variable, in order. By default all are 0:1."),
+    Option(
+        "--domain",
+        metavar="x=LO:HI",
+        help="The range of one variable. Repeat it for each, in the order of the inputs."
+        " Without it, every variable runs over 0:1.",
+    ),
 ]
 Where = Annotated[
     list[str] | None,
-    Option("--where", metavar="INEQUALITY", help='Cuts the domain, as in "x^2 + y^2 <= 1". May be repeated.'),
+    Option(
+        "--where",
+        metavar="INEQUALITY",
+        help='Keep only the points that meet this, as in "x + y <= 1". May be repeated.',
+    ),
 ]
 Networks = Annotated[
     list[str] | None,
-    Option("--network", metavar="V=FILE", help="Call a certificate, .onnx or .npz file V. May be repeated."),
+    Option(
+        "--network",
+        metavar="V=FILE",
+        help="Give the name V to the network in a .json, .onnx or .npz file, so that formulas can call it."
+        " May be repeated.",
+    ),
 ]
-Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", help="The time for the whole command.")]
+Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", help="The time limit for the whole command.")]
 Output = Annotated[
     str | None,
     Option(
-        "--output", "-o", metavar="FILE", help="Save the certificate here; or an export or a picture, by the suffix."
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Save the result. The suffix chooses a certificate (.json), an export (.c, .onnx, .py, .tex, .v)"
+        " or a picture (.png, .svg, .pdf).",
     ),
 ]
 Scheduler = Annotated[
-    str | None, Option("--scheduler", metavar="ADDRESS", help="Share the work among this Dask cluster.")
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Share the proofs among the workers of this Dask scheduler."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+
+
+def formulas_of(words: list[str]) -> list[str]:
+    """The words that no option took. Any stray word lands among these, so the usual ones get their own message."""
+    texts = [word.strip() for word in words]
+    for text in texts:
+        if _RANGE.fullmatch(text):
+            raise InputError(f"{text} is a range, where a formula is expected: write --domain before each range")
+        if text.lower().endswith((".json", *MODELS)):
+            raise InputError(f"{text} is a file, where a formula is expected: write --network or -o before a file")
+        if text in _OPERATORS:
+            raise InputError(f"{text} stands alone, since the shell splits at spaces: put the whole formula in quotes")
+    for number in filter(_NUMBER.fullmatch, texts[1:]):
+        note(f"{number} is read as one more formula. If it was meant for an option, write that option before it.")
+    return texts
 
 
 def one_or_all(texts: list[str]) -> str | list[str]:

@@ -53,6 +53,8 @@ def deliver(report: Report, certificate: cn.Certificate, path: str, deadline: De
             draw(certificate, path)
         else:
             certificate.save(path)
+            if suffix not in ("", ".json"):
+                note(f"{path} holds the certificate as JSON. An export ends in one of {', '.join(files.EXPORTS)}")
     except BaseException:
         if spare := keep_spare(report, certificate, path):
             note(f"{path} was not written. The certificate is kept in {spare}")

@@ -7,12 +7,12 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import constructive as cn
 from constructive.cli.console import progress, reporting
 from constructive.cli.facts import problem_fields
-from constructive.cli.options import AsJson, Ranges, Timeout, Where, domain_of, time_left
+from constructive.cli.options import AsJson, OneFormula, Ranges, Timeout, Where, domain_of, formulas_of, time_left
 from constructive.errors import InputError
 from constructive.runtime.budget import Deadline
 from constructive.runtime.display import Facts
@@ -24,28 +24,36 @@ _LEAST_DIGITS = 17  # tell any two float64 numbers apart
 
 
 def polynomial(
-    formula: Annotated[str, Argument(metavar="FORMULA")],
-    degree: Annotated[str, Option(metavar="N", help="The degree; or the only powers to use, as in 1,3,5.")],
+    formula: OneFormula,
+    degree: Annotated[str, Option(metavar="N", help="The degree, or a list of the only powers to use, as in 1,3,5.")],
     ranges: Ranges = None,
     where: Where = None,
     weight: Annotated[
-        str | None, Option(metavar="W", help='Multiplies the error. "1/f" gives the relative error.')
+        str | None, Option(metavar="W", help='A formula that multiplies the error. "1/f" gives the relative error.')
     ] = None,
-    rtol: Annotated[float, Option(metavar="R", help="The relative width of the least error's enclosure.")] = 1e-6,
-    atol: Annotated[float, Option(metavar="A", help="Or its width, for an error that may be 0.")] = 0,
+    rtol: Annotated[
+        float, Option(metavar="R", help="How far apart the bounds on the least error may be, relative to it.")
+    ] = 1e-6,
+    atol: Annotated[
+        float, Option(metavar="A", help="How far apart they may be in any case. Give it if the error may be 0.")
+    ] = 0,
     timeout: Timeout = 60,
     as_json: AsJson = False,
 ) -> None:
-    """Find the best polynomial of a degree, and enclose its error. For code, use build --method polynomial."""
+    """Find the best polynomial of a degree, and bound its error.
+
+    The bounds are for exact arithmetic. For code whose bound includes its rounding, use build --method polynomial.
+    """
     with reporting(as_json) as report:
         deadline = Deadline.after(timeout)
+        (formula,) = formulas_of([formula])
         from msgspec import Raw  # a JSON number with all its digits
 
         from constructive.formula.decimals import text_above, text_below
 
-        with progress("exchanging points"):
+        with progress("searching"):
             best = cn.best_polynomial(
-                formula.strip(),
+                formula,
                 _degree_of(degree),
                 domain_of(ranges),
                 weight=weight and weight.strip(),

@@ -2,7 +2,6 @@ import contextlib
 import json
 import math
 import os
-import shutil
 import subprocess
 import sys
 from decimal import Decimal
@@ -14,26 +13,10 @@ import pytest
 
 import constructive as cn
 from constructive.claims.inequality import Outcome
-from constructive.cli import main
 from constructive.cli.console import Report
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BUILD = ("build", "x^2", "--eps", "0.05", "-o", "out.json")
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command in a folder that has sine.json and out.json; give its exit code and both outputs."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(FIXTURES / "compact.json", "sine.json")
-    Path("out.json").write_text("kept")
-
-    def command(*words):
-        with pytest.raises(SystemExit) as stop:
-            main(words)
-        return stop.value.code, *capsys.readouterr()
-
-    return command
 
 
 def test_build_proves_checks_and_saves(run):
@@ -97,6 +80,12 @@ def test_running_out_of_time_gives_the_best_bound(run):
         ((*BUILD, "--plot", "out.doc"), ".png"),
         (("build", "x", "--eps", "-1"), "eps"),
         (("build", "x"), "--eps"),
+        ((*BUILD, "--eps", "0.1"), "since there is one formula"),
+        ((*BUILD, "--domain", "x=0:2", "y=0:1"), "--domain before each range"),
+        (("prove", "x < 3", "-d", "x=0:2"), "--domain before each range"),
+        ((*BUILD, "+", "1"), "in quotes"),
+        (("norm", "sine.json"), "is a file"),
+        (("verify", "x", "--network", "G=sine.json"), "the file alone"),
         (("check", "absent.json"), "absent.json"),
         (("check", "caf\udce9.json"), "caf\\udce9.json"),
         (("check", "out.json"), "out.json is not a valid certificate"),
@@ -112,6 +101,28 @@ def test_bad_input_gets_one_message_and_loses_nothing(run, words, said):
     assert (code, json.loads(out)["status"], Path("out.json").read_text()) == (2, "error", "kept")
     assert said in err and "\x1b" not in err
     assert sorted(os.listdir()) == ["out.json", "sine.json"]
+
+
+def test_a_stray_number_and_an_unknown_suffix_are_pointed_out(run):
+    code, _, err = run("build", "x^2", "--eps", "0.1", "0.2", "--no-check", "-o", "square.h")
+    assert (code, cn.load("square.h").function) == (0, ["x^2", "0.2"])
+    assert "0.2 is read as one more formula" in err and "square.h holds the certificate as JSON" in err
+
+
+def test_advice_names_options_and_not_keyword_arguments(run, monkeypatch):
+    advice = 'Try method="compact" with layers=2, or where="x^2 >= 0.1"'
+    said = 'Try --method compact with --layers 2, or --where "x^2 >= 0.1"'
+    monkeypatch.setattr(cn, "approximate", Mock(side_effect=cn.NotReached(advice)))
+    assert said in run(*BUILD)[2]
+    np.savez("model.npz", weights=[[1.0]], biases=[0.0], coefficients=[1.0], activation="ramp")
+    code, out, _ = run("verify", "x^2", "--network", "model.npz", "--precision", "float32", "--eps", "0.25000001")
+    assert code == 3 and "--precision exact" in out
+
+
+def test_the_list_of_commands_cuts_no_summary_short(run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    commands = run("--help")[1].partition("Commands:")[2]
+    assert "polynomial" in commands and "..." not in commands
 
 
 def test_an_output_that_cannot_be_written_is_reported_before_the_work(run, monkeypatch):

@@ -4,17 +4,6 @@ from fractions import Fraction
 import pytest
 
 import constructive as cn
-from constructive.cli import main
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*words):
-        with pytest.raises(SystemExit) as stop:
-            main(words)
-        return stop.value.code, *capsys.readouterr()
-
-    return command
 
 
 def test_json_has_the_exact_coefficients(run):

@@ -2,20 +2,6 @@ import json
 
 import pytest
 
-from constructive.cli import main
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def command(*words):
-        with pytest.raises(SystemExit) as stop:
-            main(words)
-        return stop.value.code, *capsys.readouterr()
-
-    return command
-
 
 def test_rtol_and_requirements_are_built_shown_and_checked(run):
     code, out, _ = run("build", "exp(9*x)", "--rtol", "0.01", "--require", "diff(G,x)>0", "-o", "g.json", "--json")
