@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive.checker import check
-from constructive.checker.kernel.formulas import Modeller, Value
-from constructive.checker.kernel.intervals import Interval
-from constructive.checker.kernel.models import FIELD, MASK, TaylorModel, monomials
+from constructive.checker.kernel.formulas import Modeller
+from constructive.checker.kernel.intervals import Interval, Unbounded
+from constructive.checker.kernel.models import FIELD, MASK, TaylorModel, Value, monomials
 from constructive.checker.strategy.peaks import find_peak
 from constructive.claims.claim import Approximation
 from constructive.claims.network import Network
@@ -107,6 +107,24 @@ def modeller(space, box, sides=()):
 
 def place(box, s):
     return {name: centre + reach * t for (name, (centre, reach)), t in zip(box.items(), s, strict=True)}
+
+
+def check_model(formula, space, box, steps, sides=(), where=lambda point: True):
+    """Hold the model and the range to the formula on a grid. Return the number of points compared."""
+    try:
+        model, span = modeller(space, box, sides)(formula)
+    except Unbounded:
+        return 0
+    compared = 0
+    for s in grid(space.axes, steps):
+        try:
+            true = oracle.value(formula, place(box, s))
+        except oracle.Undefined:
+            continue
+        if true.is_finite() and where(place(box, s)):
+            assert allows(model, s, true) and holds(span, true), s
+            compared += 1
+    return compared
 
 
 def contains(x, true):

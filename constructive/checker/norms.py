@@ -200,11 +200,11 @@ def mean(domain: Domain, expression: Formula, rtol: float, atol: Fraction, deadl
             parts.append((replace(found.cell, parts=None), found.model.split_axis, value))
         total = functools.reduce(Interval.__add__, (value for _, _, value in parts))
         room = (total.highest() * Fraction(min(rtol, 1))).maximum(Interval.of(atol, 64))
-        if (room - _width(total)).nonnegative:
+        if (room - total.width()).nonnegative:
             return _number(total.lo), _number(total.hi)
         if cells.work > _PATIENCE and not atol and not total.sign:
             raise NotReached(_MAY_BE_ZERO)
-        widths = [_width(value) for _, _, value in parts]
+        widths = [value.width().highest() for _, _, value in parts]
         widest = functools.reduce(Interval.maximum, widths)
         wide = [(width * 64 - widest).nonnegative for width in widths]
         todo = [new for cell, axis, _ in itertools.compress(parts, wide) for new in _refined(cell, axis)]
@@ -221,8 +221,3 @@ def mean_of(model: TaylorModel) -> Interval:
             total += c // math.prod(e + 1 for e in exponents)
     floors = len(model.terms.keys() - {0})
     return Interval.scaled(total - model.remainder, total + floors + model.remainder, model.scale, model.space.prec)
-
-
-def _width(x: Interval) -> Interval:
-    """A single number that is at least hi − lo."""
-    return (x.highest() - x.lowest()).highest()

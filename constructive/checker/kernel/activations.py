@@ -27,6 +27,9 @@ class Argument(NamedTuple):
     radius: int
     slip: int
 
+    def doubled(self) -> Argument:
+        return Argument(2 * self.centre, 2 * self.radius, 2 * self.slip)
+
 
 class Series(NamedTuple):
     """A function is within `error` of Σ coefficients[k]·τ^k."""
@@ -39,12 +42,17 @@ def named_series(activation: Activation, z: Argument, line: Space, negligible: i
     """The series of an activation that has a short way to one. The two thresholds only choose among true series."""
     if activation == "logistic":
         return logistic(z, line, negligible, useless)
-    if activation == "tanh":  # tanh z = 2σ(2z) − 1
-        (first, *others), error = logistic(Argument(*(2 * part for part in z)), line, negligible // 2, useless)
-        return Series([2 * first - (1 << line.prec), *(2 * a for a in others)], 2 * error)
+    if activation == "tanh":
+        return tanh_from_logistic(logistic(z.doubled(), line, negligible // 2, useless), line.prec)
     if activation == "relu":
         return relu(z)
     return arctangent(z, line) if activation == "atan" else None
+
+
+def tanh_from_logistic(at_double: Series, prec: int) -> Series:
+    """The series of tanh z = 2σ(2z) − 1, from that of σ(2z)."""
+    constant, *others = (2 * a for a in at_double.coefficients)
+    return Series([constant - (1 << prec), *others], 2 * at_double.error)
 
 
 def relu(z: Argument) -> Series:

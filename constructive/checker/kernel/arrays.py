@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from constructive.checker.kernel.intervals import floor_shift
+
 MACHINE_PREC = 44  # bits. Up to this precision an array holds int64, and beyond it Python's integers.
 _MOST_SUMMANDS = 1 << 14  # in one entry of a product in int64
 _LONGEST_SHIFT = 63
 
 
-def kind(prec: int) -> Any:
+def dtype_for(prec: int) -> Any:
     return np.int64 if prec <= MACHINE_PREC else object
 
 
@@ -23,7 +25,7 @@ def shifted(values: Any, places: int) -> Any:
     """The floor of values · 2^places. In int64 the caller sees to it that the result fits."""
     if values.dtype != object:
         places = max(-_LONGEST_SHIFT, min(places, _LONGEST_SHIFT))
-    return values << places if places >= 0 else values >> -places
+    return floor_shift(values, places)
 
 
 def product(bilinear: Callable[[Any, Any], Any], a: Any, b: Any, prec: int, summands: int) -> Any:
@@ -32,12 +34,14 @@ def product(bilinear: Callable[[Any, Any], Any], a: Any, b: Any, prec: int, summ
     No entry of a or b may exceed 2^(prec + 1) in size. `bilinear` must treat a further, first axis as a batch.
     """
     if a.dtype == object or summands > _MOST_SUMMANDS:
-        return (bilinear(a[None].astype(object), b[None].astype(object))[0] >> prec).astype(a.dtype)
+        (exact,) = bilinear(a[None].astype(object), b[None].astype(object))
+        return (exact >> prec).astype(a.dtype)
     # Karatsuba's method: with a = a₁·2^h + a₀ and b likewise, three short products give all the bits.
     half = prec // 2
     high, low, both = bilinear(_limbs(a, half), _limbs(b, half))
     middle = both - high - low
-    return (high + ((middle + (low >> half)) >> half)) >> (prec - 2 * half)
+    carry = (middle + (low >> half)) >> half
+    return (high + carry) >> (prec - 2 * half)
 
 
 def _limbs(values: Any, half: int) -> Any:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from constructive.checker.kernel.formulas import Modeller, Value
+from constructive.checker.kernel.formulas import Modeller
 from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
-from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel
+from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel, Value
 from constructive.checker.kernel.ridges import Ridges
 from constructive.claims.defined import Box
 from constructive.claims.domain import Domain

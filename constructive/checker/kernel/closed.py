@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from constructive.checker.kernel.formulas import Modeller, Value
+from constructive.checker.kernel.formulas import Modeller
 from constructive.checker.kernel.functions import evaluate, hull
 from constructive.checker.kernel.integrals import integral
 from constructive.checker.kernel.intervals import Interval, Unbounded
-from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel
+from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel, Value
 from constructive.formula import Formula, variable
 from constructive.formula.closed import Closure
 from constructive.formula.derivative import newton_step, slope_in_bound
@@ -26,8 +26,8 @@ from constructive.runtime.multiprecision import fraction
 Enclosures = tuple[TaylorModel | None, Interval]
 
 _CLIPPED = apply("min", apply("max", variable("y"), variable("low")), variable("high"))
-_STEP = variable("h") / variable("slope")
-_SPARE = 8  # tuned: how much the slope may fall short of that in the middle of a cell
+_CORRECTION = variable("h") / variable("slope")
+_SLOPE_MARGIN = 8  # tuned: the factor by which the slope may fall short of that in the middle of a cell
 _TRIALS = (Fraction(1, 2), Fraction(1, 4), Fraction(3, 4))  # tuned: where in its interval a root is looked for
 
 
@@ -40,11 +40,12 @@ def range_of(node: Formula, args: Sequence[Interval], prec: int) -> Interval:
         bits = max(min(prec, 96), prec - 120)  # Tuned: the cost grows as their cube, and callers have 128 to spare.
         point = Modeller(Space(0, min(bits // 5, HIGHEST_DEGREE), bits), {}, NEVER)
         values = [Value(TaylorModel.constant(point.space, x), x.with_prec(bits)) for x in args]
-        return enclosures_of(node, values, point)[1].with_prec(prec)
+        _, span = enclosures_of(node, values, point)
+        return span.with_prec(prec)
     leading, parameters = _split(node.value, args)
     if node.op == "root":
         return _root_range(node.value, parameters, *leading)
-    return hull([evaluate(piece, parameters, prec) for piece in _needed(node.value, *leading)])
+    return hull([evaluate(piece, parameters, prec) for piece in _pieces_that_apply(node.value, *leading)])
 
 
 def enclosures_of(node: Formula, args: Sequence[Value], modeller: Modeller) -> Enclosures:
@@ -54,7 +55,7 @@ def enclosures_of(node: Formula, args: Sequence[Value], modeller: Modeller) -> E
         model, span = modeller.inner(formula, {"t": args[0]})
         return model + TaylorModel.constant(modeller.space, error), span + error
     leading, parameters = _split(node.value, args)
-    rule: Any = {"where": _piece, "root": _root, "integral": integral}[node.op]
+    rule: Any = {"where": _where, "root": _root, "integral": integral}[node.op]
     return rule(node.value, modeller, parameters, *leading)
 
 
@@ -73,15 +74,15 @@ def _expansion(special: Special, x: Interval) -> tuple[Formula, Interval]:
     return formula, Interval.of(-error, x.prec) | Interval.of(error, x.prec)
 
 
-def _needed(closure: Closure, step: Interval) -> list[Formula]:
+def _pieces_that_apply(closure: Closure, step: Interval) -> list[Formula]:
     """Both pieces, or only the one that applies throughout."""
     first, second = closure.formulas
     return [first] if step.sign > 0 else [second] if step.sign < 0 else [first, second]
 
 
-def _piece(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value], step: Value) -> Enclosures:
+def _where(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value], step: Value) -> Enclosures:
     """On a cell that has both pieces, the value is the second plus between none and all of their difference."""
-    first, *others = (modeller.inner(piece, parameters) for piece in _needed(closure, step.range))
+    first, *others = (modeller.inner(piece, parameters) for piece in _pieces_that_apply(closure, step.range))
     if not others:
         return first
     (second,) = others
@@ -92,17 +93,18 @@ def _piece(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value]
 
 
 def _root_range(closure: Closure, parameters: Mapping[str, Interval], low: Interval, high: Interval) -> Interval:
-    """Narrow the range while some trial takes an eighth off it."""
+    """Enclose the root. Its range is narrowed while some trial takes an eighth off it."""
     found = low | high
     if not found.finite:
         raise Unbounded
     for _ in range(4 * found.prec):
-        width = found.highest() - found.lowest()
+        width = found.width()
         for share in _TRIALS:
+            trial = (found.lowest() + width * share).lowest()
+            in_range = trial.maximum(low).minimum(high)
             with contextlib.suppress(Unbounded):
-                trial = (found.lowest() + width * share).lowest()
-                found = _narrowed(closure, parameters, found, trial.maximum(low).minimum(high))
-            if (width * Fraction(7, 8) - (found.highest() - found.lowest())).sign > 0:
+                found = _narrowed(closure, parameters, found, in_range)
+            if (width * Fraction(7, 8) - found.width()).sign > 0:
                 break
         else:
             break
@@ -128,37 +130,46 @@ def _root(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value],
     span = _root_range(closure, boxes, low.range, high.range)
     modeller.work += 2000
     with contextlib.suppress(Unbounded):
-        y = modeller.inner(_CLIPPED, {"y": _guess(closure, modeller, parameters, span), "low": low, "high": high})
+        guess = _guess(closure, modeller, parameters, span)
+        y = modeller.inner(_CLIPPED, {"y": guess, "low": low, "high": high})
         h = modeller.inner(closure.formulas[0], {**parameters, closure.bound: y})
         reach = _guess_distance(closure, {**boxes, closure.bound: y.range}, h.range)
         near = y.model + TaylorModel.constant(space, reach | -reach, h.model.steepest_axis())
         xi = Value(near, near.range().within(y.range | span))
         slope = modeller.inner(slope_in_bound(closure), {**parameters, closure.bound: xi})
-        step = modeller.inner(_STEP, {"h": h, "slope": slope})
-        if slope.range.sign > 0 and (reach - abs(step.range)).nonnegative:  # Then the root is within reach (Lemma 3).
-            return y.model - step.model, span
+        correction = modeller.inner(_CORRECTION, {"h": h, "slope": slope})
+        is_within_reach = slope.range.sign > 0 and (reach - abs(correction.range)).nonnegative  # Lemma 3
+        if is_within_reach:
+            return y.model - correction.model, span
     return None, span
 
 
 def _guess_distance(closure: Closure, box: Mapping[str, Interval], h: Interval) -> Interval:
     """A single number that is likely to exceed the distance from y to the root. It need not."""
     middle = {name: ((x.lowest() + x.highest()) / 2).lowest() for name, x in box.items()}
-    return abs(h * _SPARE / evaluate(slope_in_bound(closure), middle, h.prec)).highest()
+    return abs(h * _SLOPE_MARGIN / evaluate(slope_in_bound(closure), middle, h.prec)).highest()
 
 
 def _guess(closure: Closure, modeller: Modeller, parameters: Mapping[str, Value], span: Interval) -> Value:
     """A polynomial near the root, by Newton's method with rising degrees. It need not be right."""
-    half = (modeller.space.degree + 1) // 2
     guess = TaylorModel.constant(modeller.space, span)
-    for degree in [1, 1, *(-(-half >> k) for k in reversed(range((half - 1).bit_length())))]:
+    for degree in _newton_degrees(modeller.space.degree):
         lower = modeller.space._replace(degree=degree)
         variables = {name: _polynomial_of(value.model, lower) for name, value in parameters.items()}
-        guess = modeller.inner(
-            newton_step(closure), {**variables, closure.bound: _polynomial_of(guess, lower)}, lower
-        ).model
+        variables[closure.bound] = _polynomial_of(guess, lower)
+        guess = modeller.inner(newton_step(closure), variables, lower).model
     return _polynomial_of(guess, modeller.space)
 
 
+def _newton_degrees(degree: int) -> list[int]:
+    """Two steps of degree 1, and then degrees that about double, up to half of this one."""
+    degrees = []
+    while (degree := (degree + 1) // 2) > 1:
+        degrees.append(degree)
+    return [1, 1, *reversed(degrees)]
+
+
 def _polynomial_of(model: TaylorModel, space: Space) -> Value:
-    polynomial = TaylorModel(space, {key: c for key, c in model.terms.items() if key < space.key_bound}, 0, model.scale)
-    return Value(polynomial, polynomial.range())
+    """The model's terms up to the space's degree, as a function in its own right."""
+    terms = {key: c for key, c in model.terms.items() if key < space.key_bound}
+    return Value.of(TaylorModel(space, terms, 0, model.scale))

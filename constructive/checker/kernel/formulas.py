@@ -7,37 +7,26 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from constructive.checker.kernel.activations import Argument, Series, economised, named_series
-from constructive.checker.kernel.arrays import MACHINE_PREC
+from constructive.checker.kernel.dense import dense_model, is_dense
 from constructive.checker.kernel.functions import FUNCTIONS, enclose_operation, evaluate, evaluate_entries, log
 from constructive.checker.kernel.intervals import Interval, Unbounded, binary_exponent
-from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel, exponents_of
+from constructive.checker.kernel.layers import entry, vector_model
+from constructive.checker.kernel.models import Space, TaylorModel, Value
 from constructive.checker.kernel.series import taylor
-from constructive.checker.kernel.vectors import VectorModel, round_ball, rounding_errors, stacked
+from constructive.checker.kernel.vectors import VectorModel, stacked
 from constructive.formula import Formula, variable
-from constructive.formula.activation import Activation, activation_formula, is_smooth
 from constructive.formula.closed import CLOSED_OPS
-from constructive.formula.tree import ARITHMETIC, JUMPS, KINKS, PI, apply, fold, rebuild
-from constructive.formula.vectors import VECTOR_OPS, is_vector, length
-from constructive.runtime.budget import NEVER, Deadline
+from constructive.formula.tree import ARITHMETIC, JUMPS, PI, apply, fold
+from constructive.formula.vectors import VECTOR_OPS, is_vector
+from constructive.runtime.budget import Deadline
 
-_LARGEST_LOG2 = 1 << 16  # a larger number would fill the memory as an integer
-# Tuned. These affect speed and sharpness, never the truth of a model.
-_FINER_BITS = 16  # that the series of an activation has, beyond those of its vector
-_SMOOTH_BITS, _KINKED_BITS = 4, 12  # of the ball on which it is taken
-_LONGER = 4  # degrees
-_MANY_PRODUCTS = 1500
-
-_T, _U, _V = variable("t"), variable("u"), variable("v")
+_U, _V = variable("u"), variable("v")
 # Where the right side is defined, it equals the function.
 _IDENTITIES = {
     "sqrt": _U ** Fraction(1, 2),
@@ -56,16 +45,6 @@ _IDENTITIES = {
 }
 
 
-class Value(NamedTuple):
-    """Two enclosures of one function."""
-
-    model: TaylorModel
-    range: Interval
-
-    def __neg__(self) -> Value:
-        return Value(-self.model, -self.range)
-
-
 @dataclass
 class Modeller:
     """Encloses formulas, given a value for each variable.
@@ -80,11 +59,12 @@ class Modeller:
     sides: Mapping[Formula, int] = field(default_factory=dict)
     open_kinks: list[Formula] = field(default_factory=list)
     work: int = 0
-    symbols_in_use: int = 0  # by the models of vectors
+    # The rest serves `layers`.
+    symbols_in_use: int = 0
     most_symbols: int = 0
     hidden: frozenset[Formula] = frozenset()  # the affine maps at which remainders become symbols
     vectors: dict[Formula, VectorModel] = field(default_factory=dict)  # kept for the next formula on the same cell
-    error_by_axis: dict[int, float] = field(default_factory=dict)  # a hint: the logarithm of what each would shrink
+    log2_error_by_axis: dict[int, float] = field(default_factory=dict)  # a hint: what halving each axis would shrink
 
     def __call__(self, formula: Formula) -> Value:
         """Enclose the formula, or raise Unbounded."""
@@ -118,20 +98,27 @@ class Modeller:
             return self.variables[node.value]
         self.deadline.enforce()
         if node.op == "component":
-            return self._entry(args[0], node.value)
+            return entry(args[0], node.value, self)
         if node.op in VECTOR_OPS:
             if node not in self.vectors:
-                self.vectors[node] = self._vector(node, *args)
+                self.vectors[node] = vector_model(node, args, self)
             return self.vectors[node]
         if node.op in JUMPS:
             return self._sign(node, *args)
         if node.op in CLOSED_OPS or node.op == "special":
-            from constructive.checker.kernel.closed import enclosures_of  # It models the formulas inside by this class.
+            return self._closed(node, args)
+        return self._elementary(node, args)
 
-            try:
-                return self._sharpened(*enclosures_of(node, args, self), args)
-            except Unbounded:
-                raise Unbounded(_steepest_axis(args)) from None
+    def _closed(self, node: Formula, args: Sequence[Value]) -> Value:
+        from constructive.checker.kernel.closed import enclosures_of  # It models the formulas inside by this class.
+
+        try:
+            model, span = enclosures_of(node, args, self)
+        except Unbounded:
+            raise Unbounded(steepest_axis_of(args)) from None
+        return self._sharpened(model, span, args)
+
+    def _elementary(self, node: Formula, args: Sequence[Value]) -> Value:
         model = None
         is_constant = len(args) == 1 and args[0].model.terms.keys() <= {0}
         if not is_constant:
@@ -142,7 +129,8 @@ class Modeller:
             span = enclose_operation(node, [a.range for a in args], self.space.prec)
         except Unbounded:
             if model is None or node.op != "limit":
-                raise Unbounded(_steepest_axis(args[-1:] if node.op == "div" else args)) from None
+                suspects = args[-1:] if node.op == "div" else args
+                raise Unbounded(steepest_axis_of(suspects)) from None
             span = model.range()
         return self._sharpened(model, span, args)
 
@@ -151,99 +139,26 @@ class Modeller:
         if model is not None:
             span = span.within(model.range())
         if not span.finite:
-            raise Unbounded(_steepest_axis(args))
+            raise Unbounded(steepest_axis_of(args))
         flat = self._constant(span)
         if model is None or flat.log2_remainder < model.log2_remainder:
-            model = replace(flat, split_axis=_steepest_axis(args) if model is None else model.split_axis)
+            split_axis = steepest_axis_of(args) if model is None else model.split_axis
+            model = replace(flat, split_axis=split_axis)
         return Value(model, span)
 
-    def _vector(self, node: Formula, *args: Any) -> VectorModel:
-        if not length(node):  # the hidden layer of a network without neurons
-            return VectorModel.empty(self.space)
-        if node.op == "stack":
-            return stacked([VectorModel.of_scalar(a.model) if isinstance(a, Value) else a for a in args])
-        v = args[0]
-        self.work += 100 + v.rows.size // 4
-        if node.op == "entrywise":
-            return ARITHMETIC[node.value](*args)
-        if node.op == "computed":
-            return v.widened(*rounding_errors(node, args[-1].mag, args[-1].scale))
-        if node.op == "affine":
-            image = v.mapped(node.value, self.symbols_in_use, self.most_symbols if node in self.hidden else 0)
-            self.symbols_in_use = max(self.symbols_in_use, len(image.symbols))
-            self.work += len(v.rows) * node.value.weights.size // 100
-            return image
-        if node.op == "activation":
-            return self._activated(node.value, v)
-        entries = {name: self._entry(v, j) for j, name in enumerate(node.value.names)}
-        units = [self.inner(unit, entries).model for unit in node.value.formulas]
-        for unit in units:
-            self._note_error(unit.split_axis, unit.log2_remainder)
-        return stacked([VectorModel.of_scalar(unit) for unit in units])
-
-    def _entry(self, vector: VectorModel, index: int) -> Value:
-        model = vector.scalar(index, max(self.error_by_axis, key=self.error_by_axis.__getitem__, default=None))
-        return Value(model, model.range())
-
-    def _activated(self, activation: Activation, vector: VectorModel) -> VectorModel:
-        """Each entry's series, by Horner's rule on its τ."""
-        prec = self.space.prec
-        if vector.scale + prec > _LARGEST_LOG2:
-            raise Unbounded(self._entry(vector, int(vector.mag.argmax())).model.steepest_axis())
-        line = Space(1, self.space.degree, prec + _FINER_BITS)
-        balls, tau = vector.standardised(_SMOOTH_BITS if is_smooth(activation) else _KINKED_BITS, line.prec)
-        try:
-            series = [_series_on_ball(activation, line, *ball) for ball in balls]
-        except Unbounded:
-            raise Unbounded(self._entry(vector, int(vector.radius.argmax())).model.steepest_axis()) from None
-        columns = itertools.zip_longest(*(coefficients for coefficients, _ in series), fillvalue=0)
-        errors = np.array([error for _, error in series], object)
-        image = tau.through(np.array(list(columns), object), errors, -line.prec)
-        self.work += len(balls) * (20 + image.size)
-        self._share_out(image, tau)
-        return image
-
-    def _share_out(self, image: VectorModel, tau: VectorModel) -> None:
-        """A hint: put each entry's remainder down to the axes along which its τ varies."""
-        slopes = exponents_of(self.space.axes, self.space.degree)[:, : tau.size].dot(tau.sizes[: tau.size])
-        spare = max(0, self.space.prec - 20)  # bits that a hint can do without
-        for axis, share in enumerate((slopes >> spare).dot(image.remainder.astype(object)).tolist()):
-            if share >> 34:  # a smaller one is rounding
-                self._note_error(axis, math.log2(share) + spare + tau.scale + image.scale)
-
-    def _note_error(self, axis: int | None, log2_error: float) -> None:
-        if axis is not None and log2_error > self.error_by_axis.get(axis, -math.inf):
-            self.error_by_axis[axis] = log2_error
-
-    def series(self, activation: Activation, z: Argument, line: Space, negligible: int, useless: int) -> Series:
-        """The series of any activation. If it has no short way to one, it comes from the model of its formula."""
-        if series := named_series(activation, z, line, negligible, useless):
-            return series
-        t = TaylorModel(line, {0: z.centre, line.key(0): z.radius}, z.slip, -line.prec)
-        sigma, model = activation_formula(activation), None
-        with contextlib.suppress(Unbounded):  # a plain interval serves where the neuron is saturated
-            model = TaylorModel.constant(line, evaluate(sigma, {"t": t.range()}, line.prec)) if negligible else None
-        if model is None or model.log2_remainder + line.prec >= negligible.bit_length():
-            inner = Modeller(line, {"t": Value(t, t.range())}, self.deadline)
-            model = inner(sigma).model
-            self.work += inner.work
-        self.work += 100
-        if model.log2_mag > _LARGEST_LOG2:
-            raise Unbounded
-        model = model.at_scale(-line.prec)
-        degree = line.degree_of(max(model.terms, default=0))
-        return Series([model.terms.get(k * line.key(0), 0) for k in range(degree + 1)], model.remainder)
-
     def _model(self, node: Formula, *args: Value) -> TaylorModel:
+        """The model of an elementary operation on u and v, which are the same if it has one argument."""
         op, u, v = node.op, args[0], args[-1]
         if op == "xlogx" and _comes_near_zero(u.range):
             # No series serves here. With h the largest |u|, u·log|u| = u·log h + h·xlogx(u/h).
             h = abs(u.range).highest()
             rest = self._constant(FUNCTIONS[op](u.range / h) * h, u.model.steepest_axis())
             return u.model * self._constant(log(h)) + rest
-        if self.space.prec <= MACHINE_PREC and self._is_dense(node, u.model, v.model):
+        if is_dense(node, u.model, v.model):
             with contextlib.suppress(Unbounded):
-                return self._in_arrays(node, u.model, v)
+                model, work = dense_model(node, u.model, v)
+                self.work += work
+                return model
         if op in _IDENTITIES:
             return self.inner(_IDENTITIES[op], {"u": u, "v": v}).model
         if op == "div":
@@ -263,40 +178,6 @@ class Modeller:
             return self._whole_power(base, abs(node.value.numerator))
         return self._compose(op, node.value or Fraction(0), u)
 
-    def _is_dense(self, node: Formula, u: TaylorModel, v: TaylorModel) -> bool:
-        """Whether the operation takes so many products of terms that arrays are quicker. Either way is sound."""
-        if node.op in ("mul", "div") or (node.op == "power" and node.value == 2):
-            return len(v.terms) * len(u.terms if node.op != "div" else v.terms) > _MANY_PRODUCTS
-        is_function = node.op not in (*ARITHMETIC, *KINKS, "pow", "limit") and self.space.axes > 1
-        return is_function and len(node.variables) > 1 and len(u.terms) > self.space.axes
-
-    def _in_arrays(self, node: Formula, u: TaylorModel, v: Value) -> TaylorModel:
-        """The operation on vectors with one entry. For a function of one argument, u is v's model."""
-        if node.op == "mul" or (node.op == "power" and node.value == 2):
-            result = VectorModel.of_scalar(u) * VectorModel.of_scalar(v.model)
-        elif node.op == "div":
-            result = VectorModel.of_scalar(u) * self._function_of(1 / _T, v)
-        else:
-            result = self._function_of(rebuild(node, _T), v)
-        self.work += 200 + 2 * result.size
-        rougher = max(u, v.model, key=lambda model: model.log2_remainder - model.log2_mag)
-        return result.scalar(0, rougher.steepest_axis())
-
-    def _function_of(self, function: Formula, u: Value) -> VectorModel:
-        """A formula in t as an activation, on a ball that holds u's range. Raise Unbounded if that is out of scale."""
-        line = Space(1, self.space.degree, self.space.prec + _FINER_BITS)
-        if not -_FINER_BITS < u.model.log2_mag < self.space.prec:
-            raise Unbounded
-        low, high = u.range.integers(-line.prec)
-        centre, radius, step = round_ball((low + high) >> 1, (high - low + 1) >> 1, _SMOOTH_BITS)
-        coefficients, error = _series_on_ball(function, line, centre << step, radius << step)
-        if len(coefficients) < 2 or not sum(map(abs, coefficients)) >> self.space.prec:
-            raise Unbounded
-        shifted = u.model - TaylorModel(self.space, {0: centre}, 0, step - line.prec)
-        tau = shifted * self._constant(Fraction(1 << line.prec, radius << step))
-        series = np.array(coefficients, object)[:, None]
-        return VectorModel.of_scalar(tau).through(series, np.array([error], object), -line.prec)
-
     def _quotient(self, u: TaylorModel, v: Value) -> TaylorModel:
         """u/v = q + (u − qv)/v, whatever q is."""
         q = u.guess_quotient(v.model)
@@ -314,7 +195,8 @@ class Modeller:
         """max(u, v), where u − v has the sign of the kink's switch."""
         gap = u.model - v.model
         span = gap.range().within(u.range - v.range)
-        side = self.sides.get(kink) or (1 if span.nonnegative else -1 if (-span).nonnegative else 0)
+        proved_side = 1 if span.nonnegative else -1 if (-span).nonnegative else 0
+        side = self.sides.get(kink) or proved_side
         if side:
             return u.model if side > 0 else v.model
         self.open_kinks.append(kink)
@@ -329,7 +211,8 @@ class Modeller:
         side = self.sides.get(kink) or FUNCTIONS[kink.op](u.range).sign
         if not side:
             self.open_kinks.append(kink)
-        span = Interval.scaled(side or -1, side or 1, 0, self.space.prec)
+        low, high = (side, side) if side else (-1, 1)
+        span = Interval.scaled(low, high, 0, self.space.prec)
         return Value(self._constant(span, u.model.steepest_axis()), span)
 
     def _compose(self, op: str, exponent: Fraction, u: Value) -> TaylorModel:
@@ -384,16 +267,8 @@ def _constant_value(node: Formula, space: Space) -> Value | VectorModel:
     if not is_vector(node):
         span = evaluate(node, {}, space.prec)
         return Value(TaylorModel.constant(space, span), span)
-    entries = [TaylorModel.constant(space, entry) for entry in evaluate_entries(node, {}, space.prec)]
+    entries = [TaylorModel.constant(space, span) for span in evaluate_entries(node, {}, space.prec)]
     return stacked(list(map(VectorModel.of_scalar, entries))) if entries else VectorModel.empty(space)
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def _series_on_ball(activation: Activation, line: Space, centre: int, radius: int) -> Series:
-    """A longer series than the line has, shortened: its error is that of a ball half as wide."""
-    longer = line._replace(degree=min(line.degree + _LONGER, HIGHEST_DEGREE)) if is_smooth(activation) else line
-    series = Modeller(line, {}, NEVER).series(activation, Argument(centre, radius, 0), longer, 0, 1 << line.prec)
-    return economised(series, line.degree)
 
 
 def _comes_near_zero(x: Interval) -> bool:
@@ -401,6 +276,7 @@ def _comes_near_zero(x: Interval) -> bool:
     return (x - x.highest() / 4).sign <= 0 <= (x - x.lowest() / 4).sign
 
 
-def _steepest_axis(args: Sequence[Value]) -> int | None:
+def steepest_axis_of(args: Sequence[Value]) -> int | None:
+    """A hint: the steepest axis of the first argument that has one."""
     axes = (value.model.steepest_axis() for value in args)
     return next((axis for axis in axes if axis is not None), None)

@@ -39,8 +39,8 @@ def _widened(lo: Real, hi: Real, prec: int) -> Interval:
         if end == libmpf.fzero:
             return end
         last_place = binary_exponent(end) - prec - _GUARD_BITS
-        doubt = libmpf.from_man_exp(direction, last_place + _DISTRUSTED_BITS)
-        exact_sum = libmpf.mpf_add(end, doubt)
+        error = libmpf.from_man_exp(direction, last_place + _DISTRUSTED_BITS)
+        exact_sum = libmpf.mpf_add(end, error)
         return libmpf.mpf_pos(exact_sum, prec, rounding)
 
     return Interval(moved(lo, -1, DOWN), moved(hi, 1, UP), prec)

@@ -110,6 +110,10 @@ class Interval:
         """The upper end alone."""
         return Interval(self.hi, self.hi, self.prec)
 
+    def width(self) -> Interval:
+        """Enclose hi − lo."""
+        return self.highest() - self.lowest()
+
     @property
     def finite(self) -> bool:
         return self.lo[_LENGTH] >= 0 and self.hi[_LENGTH] >= 0

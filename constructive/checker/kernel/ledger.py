@@ -212,9 +212,14 @@ class Ledger:
     def record(self, progress: Progress) -> list[Task]:
         """Strike off a task, and issue new ones for the cells that it left. They are dealt in two, for more workers."""
         task = self._open.pop(progress.ticket)
-        last_first = progress.left[::-1]
-        hands = [last_first[1::2], last_first[0::2]]
-        return [self._issue(replace(task, ticket=uuid.uuid4(), cells=hand[::-1])) for hand in hands if hand]
+        return [self._issue(replace(task, ticket=uuid.uuid4(), cells=cells)) for cells in _dealt_in_two(progress.left)]
+
+
+def _dealt_in_two(cells: tuple[Cell, ...]) -> list[tuple[Cell, ...]]:
+    """Every second cell, and the others, which have the last one. Each keeps its order, and neither is empty."""
+    last_first = cells[::-1]
+    hands = [last_first[1::2], last_first[0::2]]
+    return [hand[::-1] for hand in hands if hand]
 
 
 Pursue = Callable[[Ledger], object]  # a strategy's work on all the tasks of a ledger

@@ -18,7 +18,7 @@ from constructive.checker.kernel.intervals import Interval, binary_exponent, cei
 FIELD = 6
 MASK = (1 << FIELD) - 1
 HIGHEST_DEGREE = MASK // 2  # the exponents of a product still fit their fields
-_MANY_TERMS = 60  # from which on a hint looks at the first terms alone
+_MANY_TERMS = 60  # tuned: with more terms, a hint looks at those up to degree 2 alone
 _ROUNDING_BITS = 14  # a remainder of so few of the last bits is put down to rounding
 
 
@@ -82,6 +82,11 @@ class TaylorModel:
         return TaylorModel(space, {space.key(axis): c for c in flat.terms.values()}, flat.remainder, flat.scale)
 
     @property
+    def degree(self) -> int:
+        """That of its highest term."""
+        return self.space.degree_of(max(self.terms, default=0))
+
+    @property
     def log2_mag(self) -> float:
         """The base-2 logarithm of a bound on the functions' size."""
         return _log2_above(self.norm + self.remainder) + self.scale
@@ -105,9 +110,8 @@ class TaylorModel:
         if len(terms) > _MANY_TERMS:
             first_keys = keys_up_to(self.space.axes, 2)[1:]
             terms = [(key, self.terms[key]) for key in first_keys if self.terms.get(key)] or terms
-        return max(
-            range(self.space.axes), key=lambda j: sum(abs(c) * ((key >> (FIELD * j)) & MASK) for key, c in terms)
-        )
+        slopes = [sum(abs(c) * ((key >> (FIELD * j)) & MASK) for key, c in terms) for j in range(self.space.axes)]
+        return slopes.index(max(slopes))
 
     def at_scale(self, scale: int) -> TaylorModel:
         """The model in units of 2^scale. If they are coarser, each coefficient moves by less than one."""
@@ -210,6 +214,20 @@ class TaylorModel:
                 terms[key] = terms.get(key, 0) + c * factor
                 key -= coordinate
         return TaylorModel(self.space, terms, self.remainder << degree, self.scale - degree, self.split_axis).rounded()
+
+
+class Value(NamedTuple):
+    """Two enclosures of one function."""
+
+    model: TaylorModel
+    range: Interval
+
+    @staticmethod
+    def of(model: TaylorModel) -> Value:
+        return Value(model, model.range())
+
+    def __neg__(self) -> Value:
+        return Value(-self.model, -self.range)
 
 
 def _log2_above(value: int) -> float:

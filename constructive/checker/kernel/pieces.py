@@ -37,18 +37,18 @@ class Pieces:
     def __init__(self, f: TaylorModel, constraints: Sequence[TaylorModel], signs: Sequence[int], bits: int) -> None:
         self.f, self.constraints = f, constraints
         self.signs, bits = tuple(map(operator.index, signs)), operator.index(bits)  # other numbers could round or wrap
-        degree = max(1, *(f.space.degree_of(max(model.terms, default=0)) for model in (f, *constraints)))
+        degree = max(1, *(model.degree for model in (f, *constraints)))
         self.basis = chebyshev_basis(f.space.axes, degree)
         self.scale = f.scale + (f.norm + f.remainder).bit_length() - bits
         models = [TaylorModel(f.space, f.terms, 0, f.scale).at_scale(self.scale)]  # `upper` adds f's remainder
         models += [g.at_scale(g.scale + (g.norm + g.remainder).bit_length() - bits) for g in constraints]
-        kind = np.int64 if bits <= machine_bits(degree, constraints) else object
+        dtype = np.int64 if bits <= machine_bits(degree, constraints) else object
         self._room = 1 << (machine_bits(degree, constraints) + _GROWTH_BITS)
-        self.coefficients: Any = np.zeros((len(self.basis.rows), len(models), 1), kind)
-        self.errors: Any = np.array([model.remainder for model in models], kind)
+        self.coefficients: Any = np.zeros((len(self.basis.rows), len(models), 1), dtype)
+        self.errors: Any = np.array([model.remainder for model in models], dtype)
         for i, model in enumerate(models):
             rows = [self.basis.rows[key] for key in model.terms]
-            self.coefficients[rows, i, 0] = np.array(list(model.terms.values()), kind)
+            self.coefficients[rows, i, 0] = np.array(list(model.terms.values()), dtype)
         for axis in range(f.space.axes):  # this does not raise the sum of the sizes, but for rounding
             self.coefficients = self.basis.transformed(self.coefficients, axis, _TO_CHEBYSHEV)
             self.errors += len(self.coefficients)

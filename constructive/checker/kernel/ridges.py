@@ -15,14 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from constructive.checker.kernel.activations import Argument, Series, economised
-from constructive.checker.kernel.arrays import kind, product
+from constructive.checker.kernel.arrays import dtype_for, product
 from constructive.checker.kernel.formulas import Modeller
 from constructive.checker.kernel.intervals import Unbounded, as_integers, floor_shift
 from constructive.checker.kernel.models import Space, TaylorModel, monomials
+from constructive.checker.kernel.neurons import activation_series
 from constructive.checker.kernel.wide import wide_series
 from constructive.formula.vectors import LayerSum
 
-_LONGEST = 20  # degree of a series that is to be shortened
+_LONGEST_SERIES = 20  # degree of a series that is to be shortened
 _LEAST_SERIES_PREC = 90  # bits, since the rounding of a long series grows with its radius
 _BLOCK = 256  # neurons at a time, which bounds the memory and the time between looks at the deadline
 
@@ -63,10 +64,9 @@ class Ridges:
         x_radii = np.array([x.terms.get(space.key(j), 0) for j, x in enumerate(xs)], object)
         x_slips = np.array([x.remainder for x in xs], object)
         shift = places - self.scale - prec
-        negligible = floor_shift(1, log2_negligible - self.alpha_scale + _series_prec(space)) // max(
-            1, len(self.alphas)
-        )
-        useless = floor_shift(1, log2_useless - self.alpha_scale + _series_prec(space))
+        error_scale = self.alpha_scale - _series_prec(space)  # that of α times the error of a series
+        negligible = floor_shift(1, log2_negligible - error_scale) // max(1, len(self.alphas))
+        useless = floor_shift(1, log2_useless - error_scale)
         sharp, rough, rough_numbers = TaylorModel(space, {}), TaylorModel(space, {}), []
         for start in range(0, len(numbers), _BLOCK):
             modeller.deadline.enforce()
@@ -98,19 +98,19 @@ class Ridges:
         # The direction is slopes/radius, rounded toward 0 so that |τ| <= 1. The slip pays for that rounding.
         direction = [(abs(v) << prec) // radius * (1 if v > 0 else -1) if v else 0 for v in slopes]
         finer = _series_prec(modeller.space) - prec
-        z = Argument(centre << finer, radius << finer, (slip + axes * ((radius >> prec) + 1)) << finer)
+        from_direction = axes * ((radius >> prec) + 1)
+        z = Argument(centre << finer, radius << finer, (slip + from_direction) << finer)
         # In several variables a long series, shortened, pays: its error is that of a cell half as wide.
-        line = Space(1, min(degree * axes, max(degree, _LONGEST)), prec + finer)
+        line = Space(1, min(degree * axes, max(degree, _LONGEST_SERIES)), prec + finer)
         try:
-            series = modeller.series(self.activation, z, line, negligible, useless)
+            series, work = activation_series(self.activation, z, line, negligible, useless, modeller.deadline)
         except Unbounded:
             raise Unbounded(max(range(axes), key=lambda j: abs(slopes[j])) if radius else None) from None
         series = economised(series, degree)
         if axes > 1 and series.error > negligible:
             wide = wide_series(self.activation, z, line._replace(degree=degree), min(series.error // 2, useless))
             series = wide if wide and wide.error < series.error else series
-        terms = len(series.coefficients)
-        modeller.work += 3 if terms == 1 else 40 + math.comb(axes + terms, axes) // 4
+        modeller.work += work + _work_of_summing(series, axes)
         return Neuron(number, series, direction)
 
     def _sum(self, neurons: list[Neuron], space: Space) -> TaylorModel:
@@ -124,7 +124,7 @@ class Ridges:
         if curved := [neuron for neuron in neurons if len(neuron.series.coefficients) > 1]:
             columns = itertools.zip_longest(*(neuron.series.coefficients[1:] for neuron in curved), fillvalue=0)
             alphas = np.array([self.alphas[neuron.number] for neuron in curved], object)
-            directions = np.array([neuron.direction for neuron in curved], kind(prec)).T
+            directions = np.array([neuron.direction for neuron in curved], dtype_for(prec)).T
             powers = directions  # each monomial of degree k at each neuron's direction, to within k units
             for k, coefficients in enumerate(columns, 1):
                 keys, parents, axes, multinomials = monomials(space.axes, k)
@@ -132,15 +132,23 @@ class Ridges:
                     powers = product(np.multiply, powers[parents], directions[axes], prec, 1)
                 weighted = alphas * np.array(coefficients, object)
                 shift = max(0, int(abs(weighted).sum()).bit_length() - prec)
-                sums = product(np.matmul, powers, (weighted >> shift).astype(kind(prec))[:, None], prec, len(curved))
-                terms.update(zip(keys, (np.array(multinomials, object) * sums[:, 0] << shift).tolist(), strict=True))
-                # Each sum is off by its floor, by k units from the powers, and by one for each weight that was cut.
-                remainder += (space.axes**k * (1 + k + 2 * len(curved))) << shift
+                cut = (weighted >> shift).astype(dtype_for(prec))
+                sums = product(np.matmul, powers, cut[:, None], prec, len(curved))[:, 0]
+                of_degree = (np.array(multinomials, object) * sums) << shift
+                terms.update(zip(keys, of_degree.tolist(), strict=True))
+                # Each sum is off by its floor, by k units from the powers, and by two for each weight that was cut.
+                error_of_sum = 1 + k + 2 * len(curved)
+                remainder += (space.axes**k * error_of_sum) << shift  # The multinomials add up to axes^k.
         return TaylorModel(space, terms, remainder, scale, _split_axis(neurons, errors)).rounded()
 
 
 def _series_prec(space: Space) -> int:
     return max(space.prec, _LEAST_SERIES_PREC)
+
+
+def _work_of_summing(series: Series, axes: int) -> int:
+    terms = len(series.coefficients)
+    return 3 if terms == 1 else 40 + math.comb(axes + terms, axes) // 4
 
 
 def _split_axis(neurons: list[Neuron], errors: list[int]) -> int | None:

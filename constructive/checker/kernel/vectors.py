@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from constructive.checker.kernel.arrays import kind, product, shifted
+from constructive.checker.kernel.arrays import dtype_for, product, shifted
 from constructive.checker.kernel.intervals import FLOAT_PLACES, Unbounded, as_integers, ceil_shift, fixed_point
 from constructive.checker.kernel.models import Space, TaylorModel, keys_up_to
 from constructive.formula import Formula
@@ -29,27 +29,31 @@ _FINEST_SCALE = -(1 << 16)  # also that of a vector of zeros, so that it does no
 class VectorModel:
     """Entry i is within remainder[i] of Σⱼ terms[j, i]·monomialⱼ + Σₖ symbols[k, i]·εₖ, in units of 2^scale.
 
-    `rows` has the terms and then the symbols. The monomials are the first `size` of `keys_up_to`. Each εₖ lies in
+    `rows` has the terms and then the symbols. The monomials are the first `term_count` of `keys_up_to`. Each εₖ lies in
     [−1, 1], and at one point it is the same for all entries of all vectors. Each result is `rounded`, so no
     `mag` exceeds 2^(prec + 1).
     """
 
     space: Space
     rows: Any
-    size: int
+    term_count: int
     remainder: Any
     scale: int
 
     @staticmethod
-    def rounded(space: Space, rows: Any, size: int, remainder: Any, scale: int) -> VectorModel:
+    def rounded(space: Space, rows: Any, term_count: int, remainder: Any, scale: int) -> VectorModel:
         """The model with as many bits in its largest entry as its space has."""
         if 2 * len(rows) >> space.prec:
             raise ValueError(f"{space.prec} bits are too few for so many terms")
-        bits = int((abs(rows).sum(axis=0) + remainder).max(initial=0)).bit_length()
-        new_scale = max(scale + bits - space.prec, _FINEST_SCALE) if bits else _FINEST_SCALE
-        rows, remainder = _rescaled(rows, remainder, scale - new_scale) if bits else (rows, remainder)
-        rows, remainder = rows.astype(kind(space.prec), copy=False), remainder.astype(kind(space.prec), copy=False)
-        return VectorModel(space, rows, size, remainder, new_scale)
+        mags = abs(rows).sum(axis=0) + remainder
+        bits = int(mags.max(initial=0)).bit_length()
+        new_scale = _FINEST_SCALE
+        if bits:
+            new_scale = max(scale + bits - space.prec, _FINEST_SCALE)
+            rows, remainder = _rescaled(rows, remainder, scale - new_scale)
+        dtype = dtype_for(space.prec)
+        rows, remainder = rows.astype(dtype, copy=False), remainder.astype(dtype, copy=False)
+        return VectorModel(space, rows, term_count, remainder, new_scale)
 
     @staticmethod
     def around(space: Space, centres: Any, errors: Any, scale: int) -> VectorModel:
@@ -62,7 +66,7 @@ class VectorModel:
 
     @staticmethod
     def of_scalar(model: TaylorModel) -> VectorModel:
-        keys = keys_up_to(model.space.axes, model.space.degree_of(max(model.terms, default=0)))
+        keys = keys_up_to(model.space.axes, model.degree)
         rows = np.array([model.terms.get(key, 0) for key in keys], object)[:, None]
         return VectorModel.rounded(model.space, rows, len(keys), np.array([model.remainder], object), model.scale)
 
@@ -70,33 +74,33 @@ class VectorModel:
         """One entry, with its symbols in its remainder."""
         keys = keys_up_to(self.space.axes, self.space.degree)
         terms = {key: c for key, c in zip(keys, self.terms[:, index].tolist(), strict=False) if c}
-        return TaylorModel(self.space, terms, int(self.doubt[index]), self.scale, split_axis)
+        return TaylorModel(self.space, terms, int(self.total_remainder[index]), self.scale, split_axis)
 
     @property
     def terms(self) -> Any:
-        return self.rows[: self.size]
+        return self.rows[: self.term_count]
 
     @property
     def symbols(self) -> Any:
-        return self.rows[self.size :]
+        return self.rows[self.term_count :]
 
     @functools.cached_property
-    def sizes(self) -> Any:
+    def abs_rows(self) -> Any:
         return abs(self.rows)
 
     @functools.cached_property
-    def doubt(self) -> Any:
+    def total_remainder(self) -> Any:
         """A bound on each entry's distance from its polynomial."""
-        return self.sizes[self.size :].sum(axis=0) + self.remainder
+        return self.abs_rows[self.term_count :].sum(axis=0) + self.remainder
 
     @functools.cached_property
     def radius(self) -> Any:
         """A bound on each entry's distance from its constant term."""
-        return self.sizes[1:].sum(axis=0) + self.remainder
+        return self.abs_rows[1:].sum(axis=0) + self.remainder
 
     @functools.cached_property
     def mag(self) -> Any:
-        return self.sizes[0] + self.radius
+        return self.abs_rows[0] + self.radius
 
     def widened(self, errors: Any, scale: int) -> VectorModel:
         """The model of all vectors within errors·2^scale of one of this model's."""
@@ -106,59 +110,69 @@ class VectorModel:
         return replace(self, rows=-self.rows)
 
     def __add__(self, other: VectorModel) -> VectorModel:
-        (a, b), (a_remainder, b_remainder), size, scale = _aligned([self, other])
-        return VectorModel.rounded(self.space, a + b, size, a_remainder + b_remainder, scale)
+        (a, b), (a_remainder, b_remainder), term_count, scale = _aligned([self, other])
+        return VectorModel.rounded(self.space, a + b, term_count, a_remainder + b_remainder, scale)
 
     def __sub__(self, other: VectorModel) -> VectorModel:
         return self + -other
 
     def __mul__(self, other: VectorModel) -> VectorModel:
-        """(P + α)(Q + β) = PQ + Q₀α + P₀β + (Q − Q₀ + β)α + (P − P₀)β, where α and β are the doubts."""
-        prec, plan = self.space.prec, _product_plan(self.space.axes, self.space.degree, self.size, other.size)
-        rows = product(plan.kept, self.terms, other.terms, prec, min(self.size, other.size))
-        size = len(rows)
-        if count := max(len(self.symbols), len(other.symbols)):
-            symbols = np.array([_padded(self.symbols, count), _padded(other.symbols, count)])
+        """(P + α)(Q + β) = PQ + Q₀α + P₀β + (Q − Q₀ + β)α + (P − P₀)β. α and β are the symbols and remainders."""
+        axes, degree, prec = self.space
+        plan = _product_plan(axes, degree, self.term_count, other.term_count)
+        rows = product(plan.kept, self.terms, other.terms, prec, min(self.term_count, other.term_count))
+        term_count = len(rows)
+        if symbol_count := max(len(self.symbols), len(other.symbols)):  # the symbols of Q₀α + P₀β
+            symbols = np.array([_padded(self.symbols, symbol_count), _padded(other.symbols, symbol_count)])
             constants = np.array([other.rows[:1], self.rows[:1]])
-            rows = np.vstack([rows, product(_paired, symbols, constants, prec, 2)])
-        # The remainder is a sum of products too: first the terms of PQ that pass the degree, then those of the doubts.
-        by_degree = np.add.reduceat(self.sizes[: self.size], plan.degree_starts)
-        tails = np.cumsum(other.sizes[other.size - 1 :: -1], axis=0)[::-1]  # row j sums the sizes from term j on
-        left = [self.remainder, self.sizes[0], self.doubt, self.radius - self.doubt]
-        right = [other.sizes[0], other.remainder, other.radius, other.doubt]
-        factors = np.vstack([by_degree[plan.lossy], left]), np.vstack([tails[plan.beyond], right])
-        remainder = product(_paired, *factors, prec, len(factors[0])) + 1 + len(rows)  # a unit for each floor
-        return VectorModel.rounded(self.space, rows, size, remainder, self.scale + other.scale + prec)
+            rows = np.vstack([rows, product(_sum_of_products, symbols, constants, prec, 2)])
+        # The remainder is a sum of products too. First come the terms of PQ that pass the degree.
+        by_degree = np.add.reduceat(self.abs_rows[: self.term_count], plan.degree_starts)
+        last_term_first = other.abs_rows[: other.term_count][::-1]
+        tails = np.cumsum(last_term_first, axis=0)[::-1]  # row j sums the sizes from term j on
+        # Then come the remainders of Q₀α and P₀β, and the last two products in whole.
+        left = [self.remainder, self.abs_rows[0], self.total_remainder, self.radius - self.total_remainder]
+        right = [other.abs_rows[0], other.remainder, other.radius, other.total_remainder]
+        all_left, all_right = np.vstack([by_degree[plan.lossy], left]), np.vstack([tails[plan.beyond], right])
+        floors = 1 + len(rows)
+        remainder = product(_sum_of_products, all_left, all_right, prec, len(all_left)) + floors
+        return VectorModel.rounded(self.space, rows, term_count, remainder, self.scale + other.scale + prec)
 
-    def through(self, coefficients: Any, errors: Any, scale: int) -> VectorModel:
+    def put_into_series(self, coefficients: Any, errors: Any, scale: int) -> VectorModel:
         """Any vector within `errors` of Σₖ coefficients[k]·τᵏ, by Horner's rule, where τ is this one.
 
         Both arrays hold Python's integers, in units of 2^scale, and have a column for each entry.
         """
         series = VectorModel.rounded(self.space, coefficients, len(coefficients), errors, scale)
-        nothing = 0 * series.remainder
-        total = replace(series, rows=series.rows[-1:], size=1, remainder=nothing)
-        for coefficient in series.rows[-2::-1]:
-            total = total * self + replace(series, rows=coefficient[None], size=1, remainder=nothing)
+        zeros = np.zeros_like(series.remainder)
+        constants = [VectorModel(self.space, row[None], 1, zeros, series.scale) for row in series.rows]
+        total = constants.pop()
+        for constant in reversed(constants):
+            total = total * self + constant
         # As |τ| <= 1, the remainder of `series` covers the rounding of its coefficients too.
-        return total + replace(series, rows=nothing[None], size=1)
+        return total + VectorModel(self.space, zeros[None], 1, series.remainder, series.scale)
 
-    def mapped(self, layer: Affine, symbols_in_use: int, most_symbols: int) -> VectorModel:
+    def affine_image(self, layer: Affine, symbols_in_use: int, most_symbols: int) -> VectorModel:
         """The affine image. The larger remainders become further symbols, up to so many in the whole graph."""
         prec, rows, remainder = self.space.prec, self.rows, self.remainder
-        if (most := min(_MOST_NEW_SYMBOLS, most_symbols - symbols_in_use)) > 0:
-            chosen = np.flatnonzero(remainder > remainder.max(initial=0) >> _NEGLIGIBLE_BITS)[:most]
+        most_new = min(_MOST_NEW_SYMBOLS, most_symbols - symbols_in_use)
+        if most_new > 0:
+            negligible = remainder.max(initial=0) >> _NEGLIGIBLE_BITS
+            chosen = np.flatnonzero(remainder > negligible)[:most_new]
             new_symbols = np.zeros((len(chosen), len(remainder)), rows.dtype)
             new_symbols[np.arange(len(chosen)), chosen] = remainder[chosen]
-            rows = np.vstack([_padded(rows, self.size + symbols_in_use), new_symbols])
+            rows = np.vstack([_padded(rows, self.term_count + symbols_in_use), new_symbols])
             remainder = remainder - new_symbols.sum(axis=0)
         weights, biases = _layer_models(layer, self.space)
         inputs = len(remainder)
         rows = product(np.matmul, rows, weights.rows, prec, inputs)
-        spread = product(np.matmul, remainder[None], weights.sizes, prec, inputs)[0]
+        (from_remainder,) = product(np.matmul, remainder[None], weights.abs_rows, prec, inputs)
         # An entry is at most 2^(prec + 1), so each unit by which the weights were rounded costs two here.
-        remainder = spread + 1 + len(rows) + 2 * weights.remainder
-        return VectorModel.rounded(self.space, rows, self.size, remainder, self.scale + weights.scale + prec) + biases
+        from_weights = 2 * weights.remainder
+        floors = 1 + len(rows)
+        remainder = from_remainder + from_weights + floors
+        scale = self.scale + weights.scale + prec
+        return VectorModel.rounded(self.space, rows, self.term_count, remainder, scale) + biases
 
     def standardised(self, bits: int, finest: int) -> Standardised:
         """For each entry a centre and a radius, of about so many bits, such that it lies in centre ± radius.
@@ -168,18 +182,20 @@ class VectorModel:
         prec, balls, places, divisors, offsets = self.space.prec, [], [], [], []
         scale = max(self.scale, -finest)
         rows, remainder = _rescaled(self.rows, self.remainder, self.scale - scale)
-        for middle, reach in zip(rows[0].tolist(), (abs(rows[1:]).sum(axis=0) + remainder).tolist(), strict=True):
+        reaches = abs(rows[1:]).sum(axis=0) + remainder
+        for middle, reach in zip(rows[0].tolist(), reaches.tolist(), strict=True):
             centre, radius, step = round_ball(middle, reach, bits)
-            balls.append((centre << (step + scale + finest), radius << (step + scale + finest)))
+            to_finest = step + scale + finest
+            balls.append((centre << to_finest, radius << to_finest))
             places.append(prec - step)
             divisors.append(radius)
             offsets.append(middle - (centre << step))
         # τ = (entry − centre)/radius. No numerator exceeds divisor·2^prec, so with few bits it fits in int64.
         rows = np.vstack([np.array(offsets, rows.dtype), rows[1:]])
         shift, divisor = np.array([places, divisors], rows.dtype)
-        remainder = -((-remainder << shift) // divisor) + len(rows)
-        tau = VectorModel.rounded(self.space, (rows << shift) // divisor, self.size, remainder, -prec)
-        return Standardised(balls, tau)
+        rows = (rows << shift) // divisor
+        remainder = -((-remainder << shift) // divisor) + len(rows)  # rounded up, and a unit for each floor
+        return Standardised(balls, VectorModel.rounded(self.space, rows, self.term_count, remainder, -prec))
 
 
 class Standardised(NamedTuple):
@@ -192,18 +208,21 @@ class Standardised(NamedTuple):
 def round_ball(middle: int, reach: int, bits: int) -> tuple[int, int, int]:
     """A centre and a radius of about so many bits, and a step: in units of 2^step they hold middle ± reach."""
     step = max(0, reach.bit_length() - bits)
-    centre = (2 * middle + (1 << step)) >> (step + 1)
-    return centre, max(1, ceil_shift(reach + abs(middle - (centre << step)), -step)), step
+    centre = (2 * middle + (1 << step)) >> (step + 1)  # the nearest
+    offset = abs(middle - (centre << step))
+    radius = ceil_shift(reach + offset, -step)
+    return centre, max(1, radius), step
 
 
 def _rescaled(rows: Any, remainder: Any, places: int) -> tuple[Any, Any]:
     """A model's arrays times 2^places. If that rounds, each coefficient moves by less than one."""
     if places == 0:
         return rows, remainder
-    return shifted(rows, places), -shifted(-remainder, places) + (len(rows) if places < 0 else 0)
+    floors = len(rows) if places < 0 else 0
+    return shifted(rows, places), -shifted(-remainder, places) + floors
 
 
-def _paired(a: Any, b: Any) -> Any:
+def _sum_of_products(a: Any, b: Any) -> Any:
     return (a * b).sum(axis=1)
 
 
@@ -236,33 +255,36 @@ def rounding_errors(node: Formula, mags: Any, scale: int) -> tuple[Any, int]:
     relative, least_size, absolute, safe = fixed_point(rounding)
     if sizes.max(initial=0) >= safe:
         raise Unbounded
-    return ceil_shift(relative * np.maximum(sizes, least_size, dtype=object), -FLOAT_PLACES) + absolute, -FLOAT_PLACES
+    sizes = np.maximum(sizes, least_size, dtype=object)
+    return ceil_shift(relative * sizes, -FLOAT_PLACES) + absolute, -FLOAT_PLACES
 
 
 def stacked(vectors: Sequence[VectorModel]) -> VectorModel:
-    rows, remainders, size, scale = _aligned(vectors)
-    return VectorModel.rounded(vectors[0].space, np.hstack(rows), size, np.hstack(remainders), scale)
+    rows, remainders, term_count, scale = _aligned(vectors)
+    return VectorModel.rounded(vectors[0].space, np.hstack(rows), term_count, np.hstack(remainders), scale)
 
 
 def _aligned(vectors: Sequence[VectorModel]) -> tuple[list[Any], list[Any], int, int]:
     """The rows and remainders of the models, with the same number of terms and of symbols, at the coarsest scale."""
-    size, symbols = max(vector.size for vector in vectors), max(len(vector.symbols) for vector in vectors)
+    term_count = max(vector.term_count for vector in vectors)
+    symbol_count = max(len(vector.symbols) for vector in vectors)
     scale = max(vector.scale for vector in vectors)
     all_rows, remainders = [], []
     for vector in vectors:
         rows, remainder = _rescaled(vector.rows, vector.remainder, vector.scale - scale)
-        if (vector.size, len(rows)) != (size, size + symbols):
-            rows = np.vstack([_padded(rows[: vector.size], size), _padded(rows[vector.size :], symbols)])
+        if (vector.term_count, len(vector.symbols)) != (term_count, symbol_count):
+            terms, symbols = rows[: vector.term_count], rows[vector.term_count :]
+            rows = np.vstack([_padded(terms, term_count), _padded(symbols, symbol_count)])
         all_rows.append(rows)
         remainders.append(remainder)
-    return all_rows, remainders, size, scale
+    return all_rows, remainders, term_count, scale
 
 
 def _padded(rows: Any, count: int) -> Any:
     return rows if len(rows) == count else np.vstack([rows, np.zeros((count - len(rows), rows.shape[1]), rows.dtype)])
 
 
-class _Product(NamedTuple):
+class _ProductPlan(NamedTuple):
     """How two polynomials multiply, up to a degree.
 
     The pairs of rows `left` and `right` are kept, in the order of their product's row, whose runs begin at `starts`.
@@ -282,7 +304,7 @@ class _Product(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def _product_plan(axes: int, degree: int, first: int, second: int) -> _Product:
+def _product_plan(axes: int, degree: int, first: int, second: int) -> _ProductPlan:
     """The plan for polynomials with so many terms."""
     keys = keys_up_to(axes, degree)
     row_of = {key: row for row, key in enumerate(keys)}
@@ -296,5 +318,11 @@ def _product_plan(axes: int, degree: int, first: int, second: int) -> _Product:
     ]
     rows, left, right = np.array(sorted(pairs)).T
     lossy = [k for k in degrees if counts[degree - k + 1] < second]
-    tables = [counts[k] for k in degrees], lossy, [counts[degree - k + 1] for k in lossy]
-    return _Product(left, right, np.searchsorted(rows, range(rows[-1] + 1)), *(np.array(t, int) for t in tables))
+    return _ProductPlan(
+        left,
+        right,
+        starts=np.searchsorted(rows, range(rows[-1] + 1)),
+        degree_starts=np.array([counts[k] for k in degrees], int),
+        lossy=np.array(lossy, int),
+        beyond=np.array([counts[degree - k + 1] for k in lossy], int),
+    )

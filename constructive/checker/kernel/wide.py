@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from constructive.checker.kernel.activations import Argument, Series, economised, logistic
+from constructive.checker.kernel.activations import Argument, Series, economised, logistic, tanh_from_logistic
 from constructive.checker.kernel.models import Space
 from constructive.formula.activation import Activation
 
@@ -25,22 +25,21 @@ _GUESS_BITS = 40
 
 def wide_series(activation: Activation, z: Argument, line: Space, to_beat: int) -> Series | None:
     """A series of the line's degree for the logistic or tanh, if that promises an error below `to_beat`."""
-    if activation == "tanh":  # tanh z = 2σ(2z) − 1
-        half = wide_series("logistic", Argument(*(2 * part for part in z)), line, to_beat // 2)
-        if half is None:
-            return None
-        first, *others = half.coefficients
-        return Series([2 * first - (1 << line.prec), *(2 * a for a in others)], 2 * half.error)
+    if activation == "tanh":
+        at_double = wide_series("logistic", z.doubled(), line, to_beat // 2)
+        return None if at_double is None else tanh_from_logistic(at_double, line.prec)
     one = 1 << line.prec
     if activation != "logistic" or not _NARROW * one < z.radius <= _WIDE * one or abs(z.centre) > 4 * _WIDE * one:
         return None
     centre, radius = z.centre / one, z.radius / one
-    nodes, to_powers, to_last = _interpolation(line.degree)
+    nodes, to_powers, to_tail = _interpolation(line.degree)
     values = 1 / (1 + np.exp(-centre - radius * nodes))
-    if _fixed(np.abs(to_last @ values).sum(), line.prec) >= to_beat:
+    likely_error = _from_float(np.abs(to_tail @ values).sum(), line.prec)
+    if likely_error >= to_beat:
         return None
-    guess = [_fixed(c, line.prec) for c in to_powers @ values]
-    return Series(guess, distance(guess, z, line.prec, math.ceil(math.log2(radius / _PIECE_RADIUS))))
+    guess = [_from_float(c, line.prec) for c in to_powers @ values]
+    halvings = math.ceil(math.log2(radius / _PIECE_RADIUS))
+    return Series(guess, distance(guess, z, line.prec, halvings))
 
 
 def distance(polynomial: list[int], z: Argument, prec: int, halvings: int) -> int:
@@ -49,27 +48,40 @@ def distance(polynomial: list[int], z: Argument, prec: int, halvings: int) -> in
     line, largest = Space(1, max(degree, _PIECE_DEGREE), prec), 0
     for middle in range(1 - pieces, pieces, 2):  # on this piece, τ = (middle + s)/pieces
         centre = z.centre + (middle * z.radius >> halvings)
-        sigma = logistic(Argument(centre, z.radius >> halvings, z.slip + 2), line, 0, 1 << prec)  # 2 for the floors
-        on_piece: list[int] = []  # pieces^degree times the polynomial in s, by Horner's rule
-        for k, coefficient in enumerate(reversed(polynomial)):
-            on_piece = [middle * a + b for a, b in zip([*on_piece, 0], [0, *on_piece], strict=True)]
-            on_piece[0] += coefficient << (halvings * k)
-        pairs = itertools.zip_longest(sigma.coefficients, on_piece, fillvalue=0)
-        difference = [a - (b >> (halvings * degree)) for a, b in pairs]
-        (constant,), error = economised(Series(difference, sigma.error + len(on_piece)), 0)  # a unit for each floor
+        radius = z.radius >> halvings
+        slip = z.slip + 2  # a unit for each of these two floors
+        sigma = logistic(Argument(centre, radius, slip), line, 0, 1 << prec)
+        on_piece = _on_piece(polynomial, middle, halvings)
+        difference = [a - b for a, b in itertools.zip_longest(sigma.coefficients, on_piece, fillvalue=0)]
+        floors = len(on_piece)
+        (constant,), error = economised(Series(difference, sigma.error + floors), 0)
         largest = max(largest, abs(constant) + error)
     return largest
 
 
-def _fixed(x: float, prec: int) -> int:
+def _on_piece(polynomial: list[int], middle: int, halvings: int) -> list[int]:
+    """The coefficients in s of the polynomial at τ = (middle + s)/2^halvings, each rounded down."""
+    scaled: list[int] = []  # 2^(halvings·degree) times as large, by Horner's rule
+    for k, coefficient in enumerate(reversed(polynomial)):
+        scaled = [middle * a + b for a, b in zip([*scaled, 0], [0, *scaled], strict=True)]
+        scaled[0] += coefficient << (halvings * k)
+    degree = len(polynomial) - 1
+    return [a >> (halvings * degree) for a in scaled]
+
+
+def _from_float(x: float, prec: int) -> int:
     return int(x * 2**_GUESS_BITS) << prec >> _GUESS_BITS
 
 
 @functools.cache
 def _interpolation(degree: int) -> tuple[Any, Any, Any]:
-    """Nodes, and the maps from values there to a Chebyshev series cut at the degree, in powers, and to its tail."""
+    """Chebyshev nodes, and two matrices that act on a function's values there.
+
+    One gives its Chebyshev series, cut at the degree and written in powers. The other gives the terms that were cut.
+    """
     chebyshev, count = np.polynomial.chebyshev, degree + 3
     nodes = chebyshev.chebpts1(count)
     to_series = np.linalg.inv(chebyshev.chebvander(nodes, count - 1))
     kept = chebyshev.chebvander(nodes, degree) @ to_series[: degree + 1]
-    return nodes, np.linalg.pinv(np.vander(nodes, degree + 1, increasing=True)) @ kept, to_series[degree + 1 :]
+    to_powers = np.linalg.pinv(np.vander(nodes, degree + 1, increasing=True)) @ kept
+    return nodes, to_powers, to_series[degree + 1 :]

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from constructive.checker.kernel.arrays import MACHINE_PREC, kind, product, shifted
+from constructive.checker.kernel.arrays import MACHINE_PREC, dtype_for, product, shifted
 
 PRECISIONS = [16, 17, MACHINE_PREC - 1, MACHINE_PREC, MACHINE_PREC + 1, 90]
 
@@ -24,7 +24,7 @@ def extremes(prec):
 @pytest.mark.parametrize("prec", PRECISIONS[:4])
 def test_a_sum_of_extreme_products_is_exact(prec, summands):
     pairs = list(itertools.product(extremes(prec)[: 14 if summands < 9 else 4], repeat=2))
-    a, b = (np.tile(np.array(factors, kind(prec)), (summands, 1)) for factors in zip(*pairs, strict=True))
+    a, b = (np.tile(np.array(factors, dtype_for(prec)), (summands, 1)) for factors in zip(*pairs, strict=True))
     found = product(dot, a, b, prec, summands)
     assert found.dtype == np.int64
     assert found.tolist() == [summands * x * y >> prec for x, y in pairs]
@@ -41,7 +41,7 @@ def test_a_matrix_product_is_the_floor_of_the_exact_one(prec):
 
     a, b = matrix(5, 40), matrix(40, 7)
     wanted = [[sum(x * y[j] for x, y in zip(row, b, strict=True)) >> prec for j in range(7)] for row in a]
-    assert product(np.matmul, np.array(a, kind(prec)), np.array(b, kind(prec)), prec, 40).tolist() == wanted
+    assert product(np.matmul, np.array(a, dtype_for(prec)), np.array(b, dtype_for(prec)), prec, 40).tolist() == wanted
 
 
 @pytest.mark.parametrize("dtype", [np.int64, object])

@@ -60,7 +60,7 @@ def test_where_there_may_be_no_value_nothing_is_said(text, low, high):
 @pytest.mark.parametrize("spare", [Fraction(1, 1000), 1, 8])
 def test_a_poor_guess_at_a_root_gives_a_true_model_or_none(spare, monkeypatch):
     monkeypatch.setattr(closed, "newton_step", lambda _: parse("0.05"))
-    monkeypatch.setattr(closed, "_SPARE", spare)
+    monkeypatch.setattr(closed, "_SLOPE_MARGIN", spare)
     cell = modeller(Space(1, 4, 60), {"x": (Fraction(1), Fraction(1, 2**30))})
     x, low, high = map(cell, map(parse, ["x", "-3", "3"]))
     model, _ = closed._root(parse("root(exp(w) - x, w, -3, 3)").value, cell, {"x": x}, low, high)

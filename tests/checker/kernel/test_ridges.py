@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive.checker.kernel.activations import Series
-from constructive.checker.kernel.formulas import Modeller, Value
+from constructive.checker.kernel.formulas import Modeller
 from constructive.checker.kernel.intervals import Unbounded
-from constructive.checker.kernel.models import Space, TaylorModel
+from constructive.checker.kernel.models import Space, TaylorModel, Value
 from constructive.checker.kernel.ridges import Neuron, Ridges, _series_prec
 from constructive.claims.network import Network
 from constructive.formula import parse

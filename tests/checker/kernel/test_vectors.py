@@ -10,7 +10,7 @@ import pytest
 from checking import allows, keys, polynomial
 from examples import pick
 
-from constructive.checker.kernel.arrays import MACHINE_PREC, kind
+from constructive.checker.kernel.arrays import MACHINE_PREC, dtype_for
 from constructive.checker.kernel.intervals import FLOAT_PLACES, Unbounded
 from constructive.checker.kernel.models import Space, TaylorModel, keys_up_to
 from constructive.checker.kernel.vectors import VectorModel, rounding_errors, stacked
@@ -41,7 +41,7 @@ def random_vector(rng, space, sizes):
     if largest > most or rng.random() < 0.7:
         rows, remainder = np.sign(rows) * (abs(rows) * most // largest), remainder * most // largest
     scale = int(rng.integers(-4, 4)) + pick(rng, [0, 0, 0, 0, -70, 70]) - space.prec
-    return VectorModel(space, rows.astype(kind(space.prec)), size, remainder.astype(kind(space.prec)), scale)
+    return VectorModel(space, rows.astype(dtype_for(space.prec)), size, remainder.astype(dtype_for(space.prec)), scale)
 
 
 def constant(space, *entries, error=0):
@@ -56,7 +56,7 @@ def places(rng, space):
 
 def member(model, s, symbols, sides):
     """The vector that is at these sides of the remainder."""
-    powers = [polynomial(TaylorModel(model.space, {key: 1}), s) for key in keys(model.space)][: model.size]
+    powers = [polynomial(TaylorModel(model.space, {key: 1}), s) for key in keys(model.space)][: model.term_count]
     assert len(symbols) >= len(model.symbols)
     known = sum(map(operator.mul, [*powers, *symbols], model.rows.astype(object)))
     return (known + np.array(sides, object) * model.remainder.astype(object)) * Fraction(2) ** model.scale
@@ -64,7 +64,7 @@ def member(model, s, symbols, sides):
 
 def admits(model, s, symbols, true):
     """Whether the model holds the vector. It must also be small enough for the next operation not to wrap."""
-    assert model.rows.dtype == model.remainder.dtype == kind(model.space.prec)
+    assert model.rows.dtype == model.remainder.dtype == dtype_for(model.space.prec)
     assert max(abs(model.rows.astype(object)).sum(axis=0) + model.remainder.astype(object)) <= 2 << model.space.prec
     return ((member(model, s, symbols, -1) <= true) & (true <= member(model, s, symbols, 1))).all()
 
@@ -146,7 +146,7 @@ def test_a_series_in_tau_holds_with_its_errors(space, sizes):
     for terms, least, error in itertools.product((1, 2, 4), (0, -999), (0, 3**60)):
         tau = replace(random_vector(rng, space, sizes), scale=-space.prec - 1)
         coefficients = rng.integers(least, 999, (terms, ENTRIES)).astype(object) * 3**60
-        image = tau.through(coefficients, np.array([error] * ENTRIES, object), -5)
+        image = tau.put_into_series(coefficients, np.array([error] * ENTRIES, object), -5)
         for (s, symbols), side, sign in itertools.product(places(rng, space), (-1, 1), (-1, 1)):
             t = member(tau, s, symbols, side)
             true = sum(row * t**k for k, row in enumerate(coefficients)) + sign * error
@@ -161,7 +161,7 @@ def test_an_affine_image_holds_for_some_values_of_its_new_symbols_and_leaves_the
         a, weights = random_vector(rng, space, sizes), rng.normal(size=(4, ENTRIES))
         weights = pick(rng, [weights, abs(weights), weights * 10.0 ** rng.integers(-30, 30, weights.shape)])
         layer = Affine(weights, rng.normal(size=4) * pick(rng, [0, 0, 1, 999]))
-        image = a.mapped(layer, in_use, most)
+        image = a.affine_image(layer, in_use, most)
         new = max(0, len(image.symbols) - in_use)
         assert new <= min(ENTRIES, max(0, most - in_use))
         for s, symbols in places(rng, space)[: 3 if in_use == 2 else 1]:
@@ -177,7 +177,7 @@ def test_a_wide_layer_pays_for_the_rounding_of_each_weight(width):
     space = Space(1, 1, MACHINE_PREC)
     a = VectorModel(space, np.full((1, width), 2 << space.prec), 1, np.zeros(width, np.int64), -space.prec)
     small = 0.999 * 2.0 ** (1 - space.prec)
-    image = a.mapped(Affine([[1.0] + [small] * (width - 1)], [0.0]), 0, 0)
+    image = a.affine_image(Affine([[1.0] + [small] * (width - 1)], [0.0]), 0, 0)
     assert admits(image, (0,), (), 2 + 2 * (width - 1) * Fraction(small))
     assert image.radius[0] * 2.0**image.scale < 1e-7
 
@@ -185,14 +185,14 @@ def test_a_wide_layer_pays_for_the_rounding_of_each_weight(width):
 def test_symbols_cancel_where_remainders_would_add():
     twice, difference = Affine([[1], [1]], [0, 0]), Affine([[1, -1]], [0])
     for most, wanted in ((0, 2), (9, 0)):
-        image = constant(WIDE, 0, error=1).mapped(twice, 0, most).mapped(difference, 1, 0)
+        image = constant(WIDE, 0, error=1).affine_image(twice, 0, most).affine_image(difference, 1, 0)
         assert image.mag[0] * 2.0**image.scale == pytest.approx(wanted)
 
 
 def test_a_vector_of_zeros_stays_so_and_does_not_coarsen_a_sum():
     zeros, tiny = constant(SPACES[0], 0, 0), replace(constant(SPACES[0], 5, 7), scale=-9000)
     assert not zeros.mag.any() and (zeros + tiny).scale == tiny.scale
-    image = zeros.mapped(Affine([[3, 4]], [5]), 0, 9)
+    image = zeros.affine_image(Affine([[3, 4]], [5]), 0, 9)
     assert admits(image, (0,), (), 5) and image.radius[0] * 2.0**image.scale < 1e-3
 
 
