@@ -1,10 +1,11 @@
 """Formulas in plain floating point, for guessing and drawing. No proof rests on these values.
 
-A certificate evaluates a deep network here too, with accurate activations: its sums and products are the plain ones.
+A certificate computes the constant parts of its network here too, with accurate activations.
 """
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
@@ -15,9 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from constructive.formula.activation import activation_formula
 from constructive.formula.closed import CLOSED_OPS
+from constructive.formula.program import Program
 from constructive.formula.solving import gauss_rule, sampled
 from constructive.formula.table import PRIMITIVES
-from constructive.formula.tree import ARITHMETIC, Formula, fold, walk
+from constructive.formula.tree import ARITHMETIC, Formula, variable, walk
 from constructive.formula.vectors import VECTOR_OPS, is_vector, length
 
 Array = NDArray[np.float64]
@@ -47,37 +49,50 @@ def _plainly(activation: str, arguments: Array) -> Array:
     return sample(activation_formula(activation), {"t": arguments})
 
 
-def sample_vector(vector: Formula, names: Sequence[str], points: Array, activate: Activate = _plainly) -> Array:
+def sample_vector(vector: Formula, names: Sequence[str], points: Array) -> Array:
     """A row of the vector's entries for each row of `points`, in blocks so small that each layer stays in cache."""
     step = max(1, _BLOCK // max(map(length, walk([vector]))))
     blocks = [points[start : start + step] for start in range(0, len(points), step)] or [points]
-    return np.vstack([sample(vector, dict(zip(names, block.T, strict=True)), activate) for block in blocks])
+    return np.vstack([sample(vector, dict(zip(names, block.T, strict=True))) for block in blocks])
 
 
+@np.errstate(all="ignore")
 def sample(formula: Formula, values: Mapping[str, ArrayLike], activate: Activate = _plainly) -> Array:
     """The formula's approximate values, in the common shape of the variables' arrays."""
     arrays = {name: np.asarray(value, float) for name, value in values.items()}
+    shapes = {array.shape for array in arrays.values()}
+    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    result = _program(formula, activate)(*[arrays[name] for name in sorted(formula.variables)])
+    return result + np.zeros((*shape, 1) if is_vector(formula) else shape)
 
-    def rule(node: Formula, *args: Array) -> Any:
-        if node.op == "number":
-            return np.float64(nearest_float(node.value))
-        if node.op == "variable":
-            return arrays[node.value]
-        if node.op == "power":
-            return (args[0] if node.value.denominator == 1 else np.maximum(args[0], 0)) ** float(node.value)
-        if node.op == "activation":
-            return activate(node.value, args[0])
-        if node.op in VECTOR_OPS:
-            return _vector(node, *args)
-        if node.op in CLOSED_OPS:
-            return sampled(node, sample, *args)
-        if node.op == "special":
-            return node.value.sample(args[0])
-        return _limit(node.value, args[0]) if node.op == "limit" else _RULES[node.op](*args)
 
-    with np.errstate(all="ignore"):
-        shape = np.broadcast_shapes(*(a.shape for a in arrays.values()))
-        return fold([formula], rule)[0] + np.zeros((*shape, 1) if is_vector(formula) else shape)
+@functools.lru_cache(maxsize=128)
+def _program(formula: Formula, activate: Activate) -> Program:
+    """A search samples one formula hundreds of times, so the graph is walked, and its constants computed, only once."""
+    function = functools.partial(_function, activate)
+    constants: dict[Formula, Any] = {}
+    for node in walk([formula]):
+        if not node.variables:
+            constants[node] = function(node)(*[constants[arg] for arg in node.args])
+    return Program(formula, [variable(name) for name in sorted(formula.variables)], constants.__getitem__, function)
+
+
+def _function(activate: Activate, node: Formula) -> Callable[..., Any]:
+    """What computes the node from the values of its arguments."""
+    if node.op == "number":
+        return lambda: np.float64(nearest_float(node.value))
+    if node.op == "power":
+        exponent = float(node.value)
+        return (lambda u: u**exponent) if node.value.denominator == 1 else lambda u: np.maximum(u, 0) ** exponent
+    if node.op == "activation":
+        return functools.partial(activate, node.value)
+    if node.op in VECTOR_OPS:
+        return functools.partial(_vector, node)
+    if node.op in CLOSED_OPS:
+        return functools.partial(sampled, node, sample)
+    if node.op == "special":
+        return lambda u: node.value.sample(u)
+    return functools.partial(_limit, node.value) if node.op == "limit" else _RULES[node.op]
 
 
 def side_by_side(vectors: Sequence[Array]) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.domain import Domain
 from constructive.claims.network import Array
 from constructive.formula import Formula, sample, vectors
+from constructive.formula.program import Program
 from constructive.formula.tree import ARITHMETIC, walk
 from constructive.formula.vectors import Gaussians, length
 from constructive.inference.activations import decay, function_for
@@ -85,11 +86,8 @@ def _is_standard() -> bool:
     return is_nearest and _LEAST_NORMAL / 2 * 2 == _LEAST_NORMAL
 
 
-class _Step(NamedTuple):
-    function: Callable[..., Any]
-    target: int
-    first: int
-    others: tuple[int, ...]
+def _activated(activation: str, t: Array) -> Array:
+    return function_for(activation)(t)
 
 
 class _Program:
@@ -101,49 +99,17 @@ class _Program:
     def __init__(self, output: Formula, names: Sequence[str], is_one_point: bool) -> None:
         self._names, self._is_one_point = names, is_one_point
         self._inputs = vectors.inputs(names)
-        nodes = self._needed(output)
-        self.width = max(1, *map(length, nodes))
-        last_user = {arg: node for node in nodes for arg in self._arguments(node)}
-        self._start: list[Any] = [None]  # The first place is for the points. A place is used again when it is free.
-        self._steps, places, free = list[_Step](), {self._inputs: 0}, list[int]()
-        for node in nodes:
-            if not node.variables:
-                places[node] = len(self._start)
-                self._start.append(self._constant(node))
-            elif node is not self._inputs:
-                args = self._arguments(node)
-                free += [places[a] for a in set(args) if last_user[a] is node and a.variables and places[a]]
-                places[node] = free.pop() if free else len(self._start)
-                self._start += [None] * (places[node] == len(self._start))
-                first, *others = (places[arg] for arg in args)
-                self._steps.append(_Step(self._function(node), places[node], first, tuple(others)))
-        self._result = places[output]
+        self.width = max(1, *map(length, walk([output], into_constants=False)))
+        self._run = Program(output, [self._inputs], self._constant, self._function, self._arguments)
 
     def __call__(self, x: Array) -> Any:
-        values = self._start.copy()
-        values[0] = x.item() if self._is_one_point and len(x) == 1 else x
-        for function, target, first, others in self._steps:
-            if not others:
-                values[target] = function(values[first])
-            elif len(others) == 1:
-                values[target] = function(values[first], values[others[0]])
-            else:
-                values[target] = function(values[first], *[values[other] for other in others])
-        return values[self._result]
+        return self._run(x.item() if self._is_one_point and len(x) == 1 else x)
 
     def _arguments(self, node: Formula) -> tuple[Formula, ...]:
-        if node is self._inputs or not node.variables:
-            return ()
         return (self._inputs,) if node.op == "variable" else node.args
 
-    def _needed(self, output: Formula) -> list[Formula]:
-        """The nodes that have a value of their own, each after its arguments."""
-        nodes = walk([output], into_constants=False)
-        used = {output, *(arg for node in nodes for arg in self._arguments(node))}
-        return [node for node in nodes if node in used]
-
     def _constant(self, node: Formula) -> Any:
-        values = np.atleast_1d(sample(node, {}, lambda activation, t: function_for(activation)(t)))
+        values = np.atleast_1d(sample(node, {}, _activated))
         return values.item() if len(values) == 1 else self._column(values)
 
     def _column(self, values: Array) -> Array:

@@ -1,3 +1,4 @@
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -34,3 +35,25 @@ def test_samples_have_the_shape_of_the_variables_whatever_numpy_is_told_to_raise
 def test_a_quotient_is_sampled_rightly_past_a_kink():
     problem = Problem.of("(x^2 + max(-x - 1, 0))/x^2", {"x": (-2, 1)})
     assert abs(problem.sample(np.array([[-1.5]])).item() - 11 / 9) < 1e-14
+
+
+def test_a_value_that_is_used_twice_outlives_those_that_are_dropped():
+    x, y = np.array([0.25, 3.0]), np.array([[2.0], [-1.0]])
+    shared, formula = np.sin(x) + 2, parse("(sin(x) + 2)*(sin(x) + 2) - exp(y)*x/(sin(x) + 2) + 2*cos(pi/5)")
+    for _ in range(2):
+        found = sample(formula, {"y": y, "x": x})
+        assert (found == shared * shared - np.exp(y) * x / shared + 2 * np.cos(np.pi / 5)).all()
+    assert x.tolist() == [0.25, 3.0]
+
+
+def test_a_long_sum_is_walked_once_and_holds_few_arrays_at_a_time(monkeypatch):
+    k, x = np.arange(1, 301), np.linspace(0, 1, 1000)
+    formula = parse(" + ".join(f"cos({j}*x)/{j}" for j in k))
+    sample(formula, {"x": 0.0})
+    monkeypatch.delattr("constructive.formula.program.walk")
+    tracemalloc.start()
+    found = sample(formula, {"x": x})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.abs(found - np.cos(np.outer(x, k)) @ (1 / k)).max() < 1e-12
+    assert peak < 10 * x.nbytes
