@@ -36,8 +36,10 @@ def rescalings(formula: Formula) -> tuple[Formula, ...]:
         for sign in (1, -1):
             rescaler = _Rescaler(exponent, sign)
             (scaled,) = fold([formula], rescaler.rule)
-            if scaled.has_cancelled:
-                forms.append(rescaler.rest_at(scaled, Fraction(0)))
+            form = rescaler.rest_at(scaled, Fraction(0))
+            # An exponent that has cancelled altogether would take with it the points at which it is undefined.
+            if scaled.has_cancelled and (exponent.op == "variable" or exponent in walk([form])):
+                forms.append(form)
     return tuple(forms)
 
 

@@ -45,6 +45,11 @@ def test_a_form_has_the_same_values_and_is_undefined_at_the_same_points(text):
     assert check_forms(text)
 
 
+@pytest.mark.parametrize("text", ["exp(log(t))/exp(log(t))", "exp(sqrt(t))*t*exp(-sqrt(t))"])
+def test_an_exponent_that_may_be_undefined_does_not_cancel_altogether(text):
+    assert not check_forms(text)
+
+
 def test_so_has_that_of_a_random_formula():
     rng, leaves = np.random.default_rng(82), ["exp(t)", "exp(-t)", "exp(3*t)", "expm1(t)", "t"]
     assert sum(check_forms(examples.formula_text(rng, leaves, 2, extreme=0)) for _ in range(400)) > 20
