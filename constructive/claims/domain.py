@@ -54,6 +54,8 @@ def used(networks: Networks, parsed: Iterable[Formula]) -> dict[str, Approximant
 class Domain(Mapping[str, tuple[str, str]]):
     """Maps each input's name to the text of its two ends, in the order of the network's inputs.
 
+    A plain dict such as {"x": (0, "pi")} does wherever a domain is asked for, and `cert.domain` gives one of these.
+
     `ends` has them as exact constants, `low` and `high` as the nearest floats. The set is the part of
     that box where every formula of `constraints` is >= 0. Those in `strict` were typed with < or >: a proof
     covers their boundary, but a witness must make them > 0. `where` has the inequalities. All text is as parsed.

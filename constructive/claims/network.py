@@ -126,8 +126,8 @@ def _exchange() -> Any:
 class Network(_OneLayer):
     """G(x) = offset + Σᵢ coefficientsᵢ · σ(weightsᵢ·x + biasesᵢ).
 
-    The arrays are read-only, of shapes (N, n), (N,), (N,) and (); with m outputs the last two are
-    (m, N) and (m,). σ is "logistic", "tanh", "atan", "erf", "ramp" or a formula in t.
+    For N neurons and n inputs, the arrays have the shapes (N, n), (N,), (N,) and (); with m outputs the last two are
+    (m, N) and (m,). They are read-only. σ is "logistic", "tanh", "atan", "erf", "ramp", "relu" or a formula in t.
     """
 
     weights: Array
@@ -148,7 +148,6 @@ class Network(_OneLayer):
         if not isinstance(activation, str):
             raise InputError(f"the activation must be a name or a formula in t, as text, not {activation!r}")
         vars(self).update(activation=canonical(activation))
-        activation_formula(self.activation)
         self._freeze("weights", "biases", 1)
 
     @property

@@ -40,7 +40,7 @@ _HINTS = {
     "\\": "this looks like LaTeX: write \\frac{a}{b} as a/b, \\sqrt{x} as sqrt(x) and \\pi as pi",
     "{": "braces look like LaTeX: use parentheses, as in x^(2*y)",
     "$": "this looks like LaTeX: leave out the dollar signs",
-    "%": "a remainder jumps without end; write 5% as 0.05",
+    "%": "% is not supported, as a remainder or as a percentage: write 5% as 0.05",
     "∞": "a formula must be finite",
     "°": "angles are in radians: write 30° as 30*pi/180",
 }

@@ -123,7 +123,7 @@ def refusal(
             f"{fault}. The formula may have a limit there, but one is proved only for u*log(u) and for a"
             " quotient of analytic functions of one variable at a rational point. Rewrite it, or avoid the point"
         )
-    return InputError(f"{fault}, and no limit is in sight (a pole, a jump or endless oscillation). Avoid the point")
+    return InputError(f"{fault}, and no finite limit was found there. Choose a domain without that point")
 
 
 def seems_negative_somewhere(formula: Formula, domain: Domain) -> bool:
