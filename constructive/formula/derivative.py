@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from constructive.errors import NotReached
 from constructive.formula import vectors
 from constructive.formula.activation import Activation, activation_formula
-from constructive.formula.closed import CLOSED_OPS, Body, Closure, arguments, every_node, leading, switch_of
+from constructive.formula.closed import CLOSED_OPS, Body, Closure, arguments, leading, switch_of
 from constructive.formula.table import PRIMITIVES, SOFTPLUS, sign_of
 from constructive.formula.tree import (
     JUMPS,
@@ -20,6 +21,7 @@ from constructive.formula.tree import (
     apply,
     fold,
     number,
+    rebuild,
     replaced,
     substitute,
     variable,
@@ -38,10 +40,21 @@ class NoDerivative(NotReached):
 
 def has_jumps(formulas: Iterable[Formula], kinds: Collection[str] = JUMPS) -> bool:
     """Whether the formulas may not be continuous: they hold the `sign` of a kink, or the `step` between two pieces."""
-    nodes = list(every_node(formulas))
-    inner = [activation_formula(node.value) for node in nodes if node.op == "activation"]
-    inner += [node.value.numerator / node.value.denominator for node in nodes if node.op == "limit"]
-    return any(node.op in kinds for node in nodes) or (bool(inner) and has_jumps(inner, kinds))
+    nodes = walk(formulas)
+    return any(node.op in kinds for node in nodes) or hold_jumps(nodes, kinds)
+
+
+def hold_jumps(nodes: Iterable[Formula], kinds: Collection[str] = JUMPS) -> bool:
+    """Whether one of the nodes has a jump in a formula of its own, which a `walk` does not enter."""
+    inner: list[Formula] = []
+    for node in nodes:
+        if node.op == "activation":
+            inner.append(activation_formula(node.value))
+        elif node.op == "limit":
+            inner += [node.value.numerator, node.value.denominator]
+        elif node.op in CLOSED_OPS:
+            inner += node.value.formulas
+    return bool(inner) and has_jumps(inner, kinds)
 
 
 def is_analytic(formula: Formula, name: str) -> bool:
@@ -134,9 +147,25 @@ def _of_closed(node: Formula, by_piece: bool, *slopes: Formula) -> Formula:
     ]
     terms = [times(partial(name), slope) for name, slope in moving]
     if node.op == "integral":
-        (a, b), (da, db), (g,) = node.args[:2], slopes[:2], closure.formulas
+        (a, b), (da, db) = node.args[:2], slopes[:2]
+        # Where an end meets a seam of the integrand, the integral has a kink.
+        g = _with_either_piece(closure.formulas[0])
         terms += [times(at(g, b), db), times(-ONE, times(at(g, a), da))]
     return functools.reduce(_plus, terms, ZERO)
+
+
+def _with_either_piece(formula: Formula) -> Formula:
+    """The formula with a `sign` for each `step`, at any depth, so that on a seam it stands for either piece."""
+
+    def rule(node: Formula, *args: Formula) -> Formula:
+        if node.op == "step":
+            return apply("sign", *args)
+        if node.op in CLOSED_OPS:
+            bodies = tuple(Body(_with_either_piece(body.formula), body.absorbed) for body in node.value.bodies)
+            return Formula(node.op, args, replace(node.value, bodies=bodies))
+        return rebuild(node, *args)
+
+    return fold([formula], rule)[0]
 
 
 def slope_in_bound(root: Closure) -> Formula:

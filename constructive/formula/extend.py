@@ -21,6 +21,7 @@ from constructive.formula.tree import Formula, fold, rebuild, walk
 
 # A smaller jump is put down to the rounding of a formula's constants.
 _OF_THE_SPREAD, _OF_THE_SIZE = 1e-6, 1e-14
+_BESIDE = Fraction(1, 2**20)  # tuned: how far from a single value a jump is looked for
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,13 @@ def _seems_to_fall(root: Formula, ranges: Ranges) -> bool:
 def _refuse_jumps(diff: Formula, ranges: Ranges, counts: Counts | None) -> None:
     """The derivative is that of each piece, which would say nothing of a jump between two."""
     operand, x = diff.args
-    is_crossed = any(x.value in switch.variables for switch in switches(operand))
-    jump = largest_jump(operand, ranges, counts) if is_crossed else None
+    if not any(x.value in switch.variables for switch in switches(operand)):
+        return
+    low, high = ranges[x.value]
+    if low == high:  # The slope at a single value looks to both sides of it, outside the domain.
+        reach = _BESIDE * (abs(low) + 1)
+        ranges, counts = {**ranges, x.value: (low - reach, high + reach)}, None
+    jump = largest_jump(operand, ranges, counts)
     if jump and jump.size > _OF_THE_SPREAD * (jump.largest - jump.least) + _OF_THE_SIZE * abs(jump.largest):
         raise InputError(
             f"{brief(operand)} has no derivative by {brief(x)}: it {jump}. Choose a domain on one side of that"

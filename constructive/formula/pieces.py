@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from constructive.formula.closed import arguments, is_call, opened, switch_of, where, where_compared
+from constructive.formula.closed import arguments, every_node, is_call, opened, switch_of, where, where_compared
 from constructive.formula.tree import Formula, fold, rebuild, walk
 
 Ranges = Mapping[str, tuple[Fraction, Fraction]]
@@ -34,6 +34,11 @@ def reached(formula: Formula, ranges: Ranges, known: Mapping[Formula, bool] | No
 
     No enclosure could leave out one that ends at the box's face. `known` says of some switches if they are >= 0.
     """
+    if not any(node.op == "where" for node in walk([formula])):
+        return formula
+    # The slope at a single value of a variable depends on the pieces on both sides of that value.
+    along = {node.args[1].value for node in every_node([formula]) if node.op == "diff"}
+    ranges = {name: (low, high) for name, (low, high) in ranges.items() if low < high or name not in along}
 
     def rule(node: Formula, *args: Formula) -> Formula:
         node = rebuild(node, *args)
@@ -48,8 +53,7 @@ def reached(formula: Formula, ranges: Ranges, known: Mapping[Formula, bool] | No
         first = reached(first, ranges, {**signs, switch: True})
         return where(switch, first, reached(second, ranges, {**signs, switch: False}))
 
-    is_in_pieces = any(node.op == "where" for node in walk([formula]))
-    return fold([formula], rule)[0] if is_in_pieces else formula
+    return fold([formula], rule)[0]
 
 
 def _span(node: Formula, ranges: Ranges, *spans: Span) -> Span:

@@ -6,7 +6,7 @@ import functools
 from dataclasses import dataclass
 from fractions import Fraction
 
-from constructive.formula.derivative import NoDerivative, derivative, times
+from constructive.formula.derivative import NoDerivative, derivative, hold_jumps, times
 from constructive.formula.exact import Singular, expand
 from constructive.formula.printer import brief, number_text
 from constructive.formula.tree import Formula, number, substitute, variable, walk
@@ -85,7 +85,9 @@ def common_zero(top: Formula, bottom: Formula, name: str, at: Fraction, highest_
         for order in range(highest_order + 1):
             below, above = expand(bottom, point), expand(top, point)
             if below:
-                return Zero(at, order, top, bottom) if order else None
+                # The guards can rule out a jump at the point only if a walk comes to its switch.
+                may_jump_unseen = hold_jumps(node for node in walk([top, bottom]) if node.variables)
+                return Zero(at, order, top, bottom) if order and not may_jump_unseen else None
             if above or len(walk([top, bottom])) > MOST_NODES:
                 return None
             top, bottom = derivative(top, name), derivative(bottom, name)

@@ -7,10 +7,11 @@ from flint import arb
 
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
+from constructive.errors import InputError
 from constructive.formula import parse
 from constructive.formula.derivative import derivative, has_jumps
 from constructive.formula.table import FUNCTIONS, SOFTPLUS
-from constructive.formula.tree import apply, walk
+from constructive.formula.tree import ZERO, apply, walk
 from constructive.prover.enclose import Interval, evaluate
 
 INNER = parse("0.2 + x^2*y")
@@ -79,3 +80,25 @@ def test_a_derivative_is_a_small_multiple_of_the_network_however_wide_that_is():
         return len(walk([carried_out("diff(V, x, 2)", networks)]))
 
     assert size(3) == size(300) < 40
+
+
+STEP_AT_ONE = ["where(t >= 1, 5, 0)", "where(t > 1, 5, 0)", "where(t < 9, where(t >= 1, 5, 0), 0)"]
+
+
+@pytest.mark.parametrize("g", [*STEP_AT_ONE, "integral(where(t >= 1, 5, 0), s, 0, 1)"])
+@pytest.mark.parametrize(("ends", "slopes"), [("0, x", (0, 5)), ("x, 2", (-5, 0))])
+def test_an_integral_has_both_slopes_where_an_end_meets_a_jump_of_the_integrand(g, ends, slopes):
+    (slope,) = Problem.of(f"diff(integral({g}, t, {ends}), x)", {"x": (0, 2)}).formulas
+    found = evaluate(slope, {"x": Interval(np.float64(1), np.float64(1))})
+    assert found.lo <= slopes[0] and found.hi >= slopes[1]
+
+
+def test_the_slope_at_a_single_value_looks_to_both_sides_of_it():
+    (slope,) = Problem.of("diff(where(x >= 0, x, -x), x)", {"x": (0, 0)}).formulas
+    found = evaluate(slope, {"x": Interval(np.float64(0), np.float64(0))})
+    assert found.lo <= -1 and found.hi >= 1
+    for at in (0, 1000.5):
+        with pytest.raises(InputError, match="jumps by 1"):
+            Problem.of(f"diff(where(x >= {at}, 1, 0), x)", {"x": (at, at)})
+        assert Problem.of(f"diff(where(x >= {at}, 1, 0), x)", {"x": (at + 0.5, at + 0.5)}).formulas == (ZERO,)
+        assert Problem.of(f"diff(where(x >= {at}, 1, 0), x)", {"x": (at, at + 1)}).formulas == (ZERO,)

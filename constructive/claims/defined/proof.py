@@ -58,12 +58,25 @@ def require_defined(
 
 def require_activations(formulas: Sequence[Formula], domain: Domain, enclose: Enclose, deadline: Deadline) -> None:
     """Return only if each activation in the formulas is defined on all its arguments, on the domain's whole box."""
-    for node in walk(formulas):
-        if node.op == "activation" and length(node) and _is_partial(node.value):
-            ((low, high),) = enclose(node.args[0], [Boxes(domain, enclose, deadline).whole])
-            if not -_LARGEST_ARGUMENT < low <= high < _LARGEST_ARGUMENT:
-                raise NotReached("the arguments of the network's activation overflow float64")
-            require_activation(node.value, rational_below(low), rational_above(high), enclose, deadline)
+    for node in filter(_has_a_partial_activation, walk(formulas)):
+        ((least, most),) = enclose(node.args[0], [Boxes(domain, enclose, deadline).whole])
+        if not -_LARGEST_ARGUMENT < least <= most < _LARGEST_ARGUMENT:
+            raise NotReached("the arguments of the network's activation overflow float64")
+        low, high = rational_below(least), rational_above(most)
+        if node.op == "activation":
+            require_activation(node.value, low, high, enclose, deadline)
+        else:  # The parts of a quotient are used all the way from its argument to each point of 0/0.
+            quotient = node.value
+            ends = [low, high, *(zero.at for zero in quotient.zeros)]
+            scope = Domain({quotient.variable: (min(ends), max(ends))})
+            require_activations([quotient.numerator, quotient.denominator], scope, enclose, deadline)
+
+
+def _has_a_partial_activation(node: Formula) -> bool:
+    """Whether it is a layer whose activation may be undefined somewhere, or a continued quotient that holds one."""
+    if node.op == "limit":
+        return any(map(_has_a_partial_activation, walk([node.value.numerator, node.value.denominator])))
+    return node.op == "activation" and length(node) > 0 and _is_partial(node.value)
 
 
 def require_activation(

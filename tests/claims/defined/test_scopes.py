@@ -61,7 +61,7 @@ def test_what_is_defined_is_accepted(text, ends, where, enclose):
         ("where(x < 1, 0, sqrt(2 - x))", (0, 3), "square root of a negative"),
         ("where(x < 1, sqrt(x), 0)", (-1, 3), "square root of a negative"),
         ("where(x < 0.5, log1p(x)/x, 1)", (-5, 1), "logarithm of a negative"),
-        ("integral(where(t < 0, 0, 1), t, 0, x)/x", (-1, 1), "a jump at 0"),
+        ("integral(where(t < 0, 0, 1), t, 0, x)/x", (-1, 1), "at x = 0: division by zero"),
         ("root((x + 3/v^2)*(3*v - 1) - 6.4 - 9*z, v, 0.34, 30)", (0.5, 3), "not unique at x = 0.5, z = 0:"),
         ("lambertw(x)", (-1, 1), "lambertw of a number below"),
         ("erfinv(x)", (0, 1), "at x = 1: erfinv needs"),
