@@ -1,9 +1,12 @@
 from fractions import Fraction
 
+import oracle
 import pytest
+from flint import arb
 
 from constructive.claims.claim import Approximation, Proposition, Question, approximation_in, errors_of
 from constructive.claims.domain import Domain
+from constructive.claims.inequality import Outcome
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
@@ -27,6 +30,29 @@ def test_a_network_must_fit_its_problem(use, f, cause):
 def test_a_bound_lies_below_eps(bound):
     with pytest.raises(InputError, match="not between 0 and eps"):
         Approximation(Problem.of("x"), UNIT, (Fraction(1),), (bound,), "exact")
+
+
+def relative_claim(bound=2.0):
+    return Approximation(Problem.of("3*x"), UNIT, (Fraction(1, 4),), (bound,), "exact", (Fraction(1, 2),), ("G < 9",))
+
+
+def test_a_relative_claim_is_its_bound_both_sides_of_its_tolerance_and_its_requirements():
+    f, g = arb(1.5), arb(0.5).tanh()
+    tolerance = 0.25 + f / 2
+    wanted = [2 * (tolerance - 2), g - f - tolerance, f - g - tolerance, g - 9]
+    for inequality, excess in zip(relative_claim().inequalities, wanted, strict=True):
+        found = oracle.value(inequality.expression, {"x": 0.5}) - oracle.ball(inequality.threshold)
+        assert abs(found - excess) < 1e-100
+    with pytest.raises(InputError, match="must be above eps"):
+        relative_claim(0.25)
+
+
+@pytest.mark.parametrize(("place", "said"), list(enumerate(["the tolerance at", "rtol*|f|", "rtol*|f|", "G < 9"])))
+def test_a_refutation_names_the_inequality_that_fails(place, said):
+    claim = relative_claim()
+    nothing = Outcome.unknown(claim.inequalities, "")
+    lower = (*nothing.lower[:place], 99.0, *nothing.lower[place + 1 :])
+    assert said in claim.about_errors(Outcome("refuted", lower, nothing.upper)).reason
 
 
 def test_each_link_of_a_chain_is_one_inequality():

@@ -8,7 +8,7 @@ from constructive.checker.kernel.allowance import allowance_network as checkers
 from constructive.claims.arithmetic import FORMATS
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network, RBFNetwork
-from constructive.claims.relative_allowance import TAILS, ULPS, ULPS_PER_ARGUMENT, envelope
+from constructive.claims.relative_allowance import TAILS, ULPS, ULPS_PER_ARGUMENT, Input, envelope, relative_allowance
 from constructive.claims.rounding import NotEvaluable, gamma
 from constructive.prover import allowance_network as provers
 from constructive.prover.enclose.functions import TABLE
@@ -72,6 +72,49 @@ def test_the_envelope_holds_the_worst_evaluations_that_are_allowed(kind, arithme
     assert used > 0.5
 
 
+def stated_argument(network, i, inputs, arithmetic):
+    """τ and e of one unit, from the table in proofs/evaluation.md."""
+    u, tiny, cut = FORMATS[arithmetic].unit_roundoff, FORMATS[arithmetic].least_normal, TAILS[arithmetic].cut
+    (sizes, slips), n = np.array(inputs).T, len(inputs)
+    if isinstance(network, Network):
+        w, b = abs(np.array([*map(Fraction, network.weights[i])])), abs(Fraction(network.biases[i]))
+        total, rest = w @ sizes, sum(sorted(w * sizes)[:-1])
+        error = gamma(n + 1, u) * (min(total, cut + b + 2 * rest) + b) + (n + 1) * tiny + w @ slips
+        return min(cut, total + b), error
+    c, s = (np.array([*map(Fraction, row)]) for row in (network.centres[i], network.widths[i]))
+    tau = min(cut, sum(((sizes + abs(c)) / s) ** 2) / 2)
+    return tau, gamma(n + 5, u) * tau + u + 25 * sum(slips / s)
+
+
+def is_just_above(found, stated):
+    return stated <= Fraction(float(found)) <= stated * (1 + Fraction(1, 2**51))
+
+
+@pytest.mark.parametrize("arithmetic", ["float32", "float64"])
+@pytest.mark.parametrize(("gain", "offset"), [(1, -3), (1, 0), (0, 0)])
+@pytest.mark.parametrize(
+    ("kind", "inner"),
+    [(Network, ([[-2, 0.5], [4096, -8]], [-3, 20])), (RBFNetwork, ([[-1, 0.5], [3, 1]], [[4, 2], [0.125, 1]]))],
+)
+def test_the_allowance_is_that_of_the_lemma_rounded_up(kind, inner, gain, offset, arithmetic):
+    """The first unit stays within the cut, and the second passes it."""
+    network = kind(*inner, [-5 * gain, 0.75 * gain], offset)
+    inputs = [Input(Fraction(8), Fraction(1, 2**40)), Input(Fraction(7, 3), Fraction(1, 2**42))]
+    found = relative_allowance(network, inputs, arithmetic)
+    u, tiny, floor = FORMATS[arithmetic].unit_roundoff, FORMATS[arithmetic].least_normal, TAILS[arithmetic].floor
+    alphas = [abs(Fraction(alpha)) for alpha in network.coefficients]
+    for i, alpha in enumerate(alphas):
+        tau, error = stated_argument(network, i, inputs, arithmetic)
+        share = (1 + (8 + 2 * (tau + 1)) * u) / (1 - error) * (1 + gamma(3, u)) - 1
+        assert is_just_above(found.coefficients[i], share * alpha)
+    assert is_just_above(found.offset, gamma(3, u) * abs(offset) + 8 * floor * sum(alphas) + 3 * tiny)
+
+
+def test_an_envelope_rounds_outward():
+    below, above = envelope(Network([[1]], [0], [1], -2), Network([[1]], [0], [1e-30], 1e-30))
+    assert below.coefficients[0] < 1 < above.coefficients[0] and below.offset < -2 < above.offset
+
+
 def test_a_steep_unit_near_zero_is_not_charged_for_the_far_end_of_its_range():
     network = Network([[2.0**20]], [-1], [1])
     assert provers(Domain({"x": (0, 1000)}), network, "float32").coefficients[0] < 1e-4
@@ -84,10 +127,19 @@ def test_an_end_that_is_no_float_is_paid_for():
 
 
 @pytest.mark.parametrize(
-    "network", [Network([[0.1]], [0], [1]), Network([[2.0**30]], [-(2.0**30)], [1]), Network([[1]], [0], [2.0**120])]
+    ("network", "said"),
+    [
+        (Network([[0.1]], [0], [1]), "not all float32"),
+        (Network([[2.0**30]], [-(2.0**30)], [1]), "too steep"),
+        (Network([[1]], [0], [2.0**120]), "sum may overflow"),
+        (Network([[1]], [0], [1], 2.0**120), "sum may overflow"),
+        (Network([[2.0**119]], [0], [1]), "arguments may overflow"),
+        (Network([[1]], [2.0**120], [1]), "arguments may overflow"),
+        (RBFNetwork([[0]], [[2.0**-60]], [1]), "exponent may overflow"),
+    ],
 )
-def test_what_float32_cannot_evaluate_has_no_allowance(network):
-    with pytest.raises(NotEvaluable):
+def test_what_float32_cannot_evaluate_has_no_allowance(network, said):
+    with pytest.raises(NotEvaluable, match=said):
         provers(Domain({"x": (0, 2)}), network, "float32")
 
 

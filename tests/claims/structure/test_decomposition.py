@@ -96,6 +96,24 @@ def test_the_slip_covers_neurons_that_are_off_their_ridge_where_they_are_steepes
     assert gap > found.slip / 100
 
 
+@pytest.mark.parametrize(
+    ("weights", "bias", "x", "y"),
+    [([1, 1 + 2.0**-24], 1000, 1, 1), ([1, 1 + 2.0**-24], 0, 1000, 1), ([2.0**-10, 0], 0, 1, 2**20)],
+    ids=["bias", "weights", "residual"],
+)
+def test_the_slip_takes_the_slope_as_far_out_as_either_argument_goes(weights, bias, x, y, monkeypatch):
+    """Here a neuron joins the ridge however badly it fits."""
+    monkeypatch.setattr("constructive.claims.structure.decomposition._ALIGNED", 1e30)
+    problem, network = Problem.of("sin(x + y)", {"x": (0, x), "y": (0, y)}), Network([weights], [bias], [1], 0, "t^3")
+    assert largest_gap(problem, network, taken_apart(problem, network), [(x, y)]) > 1e-2
+
+
+@pytest.mark.parametrize("activation", ["cbrt(t)", "abs(t)*(t^2 - 1)^1.5"])
+def test_a_neuron_is_not_moved_where_its_activation_has_no_slope_or_no_value(activation):
+    network = Network([[1, 1 + 2.0**-24]], [3], [1], 0, activation)
+    assert not taken_apart(Problem.of("sin(x + y)"), network)
+
+
 def test_the_slip_pays_for_the_tails_in_which_a_formula_has_no_bound_on_its_slope():
     network = Network([[1, 1 + 2.0**-52]], [0], [1], 0, "tanh(t) + tanh(1e40*(t - 100))/2^52")
     problem = Problem.of("sin(x + y)", {"x": (0, 200), "y": (0, "2^-60")})
