@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 _CONNECTING = 10  # seconds
-_RANGE = re.compile(r"[^=<>(]+=.*:.*")
+_RANGE = re.compile(r"[^=<>(]+=[^\[]*:.*")  # A formula has a colon only in an index, as in x[:, 0].
 _NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
 _OPERATORS = ("+", "-", "*", "/", "^", "**", "<", "<=", ">", ">=")
 
