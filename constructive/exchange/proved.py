@@ -20,13 +20,12 @@ from constructive.claims.arithmetic import FORMATS, Arithmetic
 from constructive.claims.claim import Approximation, Claimant, approximation_in
 from constructive.claims.describe import tolerance_text
 from constructive.claims.network import Array, ShallowNetwork
-from constructive.claims.polynomial import Polynomial
 from constructive.claims.relative_allowance import has_relative_allowance
 from constructive.errors import InputError, NotReached
 from constructive.formula.decimals import text_above
 from constructive.formula.printer import number_text
 from constructive.formula.tree import walk
-from constructive.formula.vectors import Parameters
+from constructive.formula.vectors import Parameters, is_vector
 from constructive.prover import certify, require_defined
 from constructive.prover.enclose.rounding import above
 from constructive.runtime.budget import Deadline, time_limit
@@ -162,7 +161,7 @@ def _proved(claim: Approximation, scope: Scope, name: str, precision: Precision 
     chosen: Precision = precision or ("float32" if claim.arithmetic == "float32" else "float64")
     given = claim.network.bound_to(claim.problem.domain.names)
     network = _in_float32(given) if chosen == "float32" else given
-    if claim.require and chosen == "float32" and not all(map(FORMATS[chosen].holds, _weights(network))):
+    if claim.require and chosen == "float32" and not _is_exact_in(chosen, network):
         raise NotReached(
             'the requirements are proved for weights that float32 would round. Build it with precision="float32"'
         )
@@ -195,11 +194,13 @@ def _proved(claim: Approximation, scope: Scope, name: str, precision: Precision 
     raise NotReached(f"the bound could not be proved for this network in {chosen}: {reason}")
 
 
-def _weights(network: Approximant) -> list[Array]:
-    if isinstance(network, Polynomial):
-        return [np.array(numbers) for numbers in (network.coefficients, network.centre, network.scale)]
-    layers = [node.value for node in walk(network.graph(network.variables)) if isinstance(node.value, Parameters)]
-    return [array for layer in layers for array in layer.arrays]
+def _is_exact_in(precision: Precision, network: Approximant) -> bool:
+    """Whether every weight and every constant of the network is a number of the precision."""
+    floats, nodes = FORMATS[precision], walk(network.graph(network.variables))
+    weights = (array for node in nodes if isinstance(node.value, Parameters) for array in node.value.arrays)
+    entries = (entry for node in nodes if node.op == "stack" for entry in node.args)
+    constants = (entry for entry in entries if not entry.variables and not is_vector(entry))
+    return all(map(floats.holds, weights)) and all(map(floats.holds_constant, constants))
 
 
 def _in_float32(network: Approximant) -> Approximant:

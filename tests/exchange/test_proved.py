@@ -7,11 +7,14 @@ import pytest
 
 from constructive import verify
 from constructive.api.certificate import Certificate
+from constructive.claims.claim import Approximation
+from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.exchange import SUFFIXES, c_code, export, latex, python_code, read_model, to_c, to_python, to_torch
 from constructive.exchange.proved import Export, comment
+from constructive.formula import parse, vectors
 from constructive.runtime.budget import Deadline
 
 
@@ -100,3 +103,22 @@ def test_a_module_shows_the_formula_as_parsed(certified):
     pytest.importorskip("torch")
     claim = to_torch(certified("2x + sigmoid(x)**2", Network([[0]], [0], [0]), 5, where="3x ≤ 2")).claim
     assert "approximates 2*x + sigmoid(x)^2" in claim and "where 3*x <= 2" in claim
+
+
+def pinned(constant):
+    """The network x + constant, whose value at 0 is pinned more tightly than float32 rounds."""
+    output = vectors.entrywise("add", vectors.stack(placeholders(1)), vectors.stack([parse(constant)]))
+    problem, pin = Problem.of(f"x + {constant}"), f"abs(G(0) - {constant}) <= 1e-12"
+    claim = Approximation(problem, DeepNetwork(output, 1), (Fraction(1, 100),), (0.005,), "float64", require=(pin,))
+    return Certificate(claim)
+
+
+@pytest.mark.parametrize("constant", ["0.1", "sqrt(2)"])
+def test_requirements_are_not_stated_for_constants_that_float32_rounds(constant):
+    assert "G(0)" in to_python(pinned(constant))
+    with pytest.raises(NotReached, match="float32 would round"):
+        to_python(pinned(constant), precision="float32")
+
+
+def test_requirements_are_stated_for_constants_that_float32_holds():
+    assert "G(0)" in to_python(pinned("0.375"), precision="float32")
