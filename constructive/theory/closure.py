@@ -16,7 +16,6 @@ from constructive.api.norms import Ranges
 from constructive.claims.approximant import Approximant
 from constructive.claims.arithmetic import Arithmetic
 from constructive.claims.claim import Approximation, approximation_in
-from constructive.claims.deep_network import DeepNetwork
 from constructive.claims.network import Array, Network, ShallowNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached
@@ -43,8 +42,9 @@ def combine(*terms: tuple[Any, Any]) -> Any:
         raise InputError("give pairs of a factor and a network or certificate: combine((2, f), (-1, g))")
     factors = [_factor(factor) for factor, _ in terms]
     items = [item for _, item in terms]
-    if any(isinstance(item.network if isinstance(item, Certificate) else item, DeepNetwork) for item in items):
-        raise InputError("combine takes networks with one hidden layer and nothing else, not deeper ones or scalers")
+    networks = [item.network if isinstance(item, Certificate) else item for item in items]
+    if any(isinstance(network, Approximant) and not isinstance(network, ShallowNetwork) for network in networks):
+        raise InputError("combine takes networks with one hidden layer alone: no deeper ones, scalers or polynomials")
     if all(isinstance(item, Certificate) for item in items):
         return _certificate(factors, items)
     if all(isinstance(item, ShallowNetwork) for item in items):

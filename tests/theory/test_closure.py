@@ -75,6 +75,13 @@ def test_an_undefined_factor_is_refused(factor):
         cn.theory.combine((factor, cn.Network([[1]], [0], [1])))
 
 
+def test_polynomials_do_not_combine():
+    cert = cn.approximate("x^2", 0.01, method="polynomial")
+    for item in (cert, cert.network):
+        with pytest.raises(cn.InputError, match="polynomials"):
+            combine((2, item))
+
+
 def test_deep_networks_have_distances_but_do_not_combine():
     x = vectors.stack(placeholders(1))
     once, twice = (
