@@ -1,8 +1,7 @@
 """The prover: branch and bound over Taylor models in float64.
 
 `enclose` models expressions on cells, `subdivision` bounds the models, and `search` and `driver` cover the domain with
-cells and draw the verdict. `parts` first takes a sum apart.
- `steering` makes the choices on which no bound rests.
+cells and draw the verdict. `parts` first takes a sum apart. `steering` makes the choices on which no bound rests.
 """
 
 from constructive.prover.allowance import allowance, allowance_network, estimate_rounding

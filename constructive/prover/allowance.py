@@ -69,7 +69,8 @@ def allowance_network(domain: Domain, network: ShallowNetwork, arithmetic: Arith
     with ieee():
         x = _inputs(domain)
         sizes = above(x.mag)
-    return relative_allowance(network, list(map(Input, map(Fraction, sizes), map(Fraction, x.error))), arithmetic)
+    bounds = [Input(Fraction(size), Fraction(slip)) for size, slip in zip(sizes, x.error, strict=True)]
+    return relative_allowance(network, bounds, arithmetic)
 
 
 def estimate_rounding(domain: Domain, network: Approximant, arithmetic: Arithmetic) -> Array:
@@ -150,12 +151,15 @@ def _activation(activation: str, z: Running) -> Running:
 def _steep_error(units: Formula, domain: Domain) -> Array:
     """The errors of a first layer by the lemma on steep units, in which each unit's largest term does not count."""
     (arguments,) = units.args
-    (weights, biases), rounding = arguments.args[0].value.arrays, arguments.value
+    weights, biases = arguments.args[0].value.arrays
+    rounding = arguments.value
     terms = np.abs(weights) * _inputs(domain).mag
-    others = np.sort(terms, axis=1)[:, :-1].sum(axis=1)
-    relative = above(rounding.relative + _relative_slip(domain))
-    unscaled = 2 * relative * (others + np.abs(biases)) + rounding.absolute
-    return np.where(relative <= 0.5, above(2 * relative + WITH_KERNEL[units.value].slope * unscaled), np.inf)
+    all_but_largest = np.sort(terms, axis=1)[:, :-1].sum(axis=1)
+    rho = above(rounding.relative + _relative_slip(domain))
+    # The argument's error is a factor near 1, which moves σ by at most 2ρ, and then a shift.
+    shift = 2 * rho * (all_but_largest + np.abs(biases)) + rounding.absolute
+    error = above(2 * rho + WITH_KERNEL[units.value].slope * shift)
+    return np.where(rho <= 0.5, error, np.inf)
 
 
 def _gaussians(layer: Gaussians, x: Running, safe: float) -> Running:
@@ -183,7 +187,8 @@ def _inputs(domain: Domain) -> Running:
 def _relative_slip(domain: Domain) -> float:
     """The largest slip of an end, as a share of the float that stands for it."""
     slips = _slips(domain)
-    return float(above(np.where(slips > 0, slips / np.abs([domain.low, domain.high]), 0.0).max()))
+    shares = np.where(slips > 0, slips / np.abs([domain.low, domain.high]), 0.0)
+    return float(above(shares.max()))
 
 
 def _slips(domain: Domain) -> Array:

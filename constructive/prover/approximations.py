@@ -56,17 +56,21 @@ def certify(
     that room, or that a requirement fails there.
     """
     require_fit(problem, network)
-    domain, rtols = problem.domain, rtol or (Fraction(0),) * len(eps)
+    domain = problem.domain
     try:
         outputs = _outputs(domain, network, rtol, arithmetic)
     except NotEvaluable as error:
         return _not_attempted(problem, str(error))
-    if any(not r and output.allowance >= e for output, e, r in zip(outputs, eps, rtols, strict=True)):
-        rounding = max(output.allowance for output in outputs)
-        return _not_attempted(problem, f"rounding in {arithmetic} alone may reach {text_above(rounding)}")
+    rtols = rtol or (Fraction(0),) * len(eps)
+    # These are the outputs that have no relative tolerance, so that eps alone bounds their error.
+    absolute = [k for k, r in enumerate(rtols) if not r]
+    if any(outputs[k].allowance >= eps[k] for k in absolute):
+        return _not_attempted(problem, _rounding_alone(max(output.allowance for output in outputs), arithmetic))
 
-    reduced = [e - (e if r else e - output.allowance) * spare for output, e, r in zip(outputs, eps, rtols, strict=True)]
-    inequalities = within_tolerance(outputs, problem.formulas, reduced, [r * (1 - spare) for r in rtol])
+    rooms = [eps[k] - outputs[k].allowance if k in absolute else eps[k] for k in range(len(eps))]
+    reduced_eps = [e - room * spare for e, room in zip(eps, rooms, strict=True)]
+    reduced_rtol = [r * (1 - spare) for r in rtol]
+    inequalities = within_tolerance(outputs, problem.formulas, reduced_eps, reduced_rtol)
     attempt = prove(domain, inequalities, deadline, executor=executor, most_work=most_work)
     if attempt.outcome.status == "refuted":
         allowed = "the tolerance" if rtol else "eps"
@@ -77,23 +81,27 @@ def certify(
         return Certified(failure, None)
 
     bounds = []
-    for output, f, e, r, upper in zip(outputs, problem.formulas, eps, rtols, attempt.outcome.upper, strict=False):
-        if r:
-            bounds.append(_largest_tolerance(domain, f, e, r, deadline))
+    for k, f in enumerate(problem.formulas):
+        if k in absolute:  # Inequality k bounds the exact error of such an output.
+            bounds.append(_stated_bound(Fraction(attempt.outcome.upper[k]) + outputs[k].allowance, eps[k]))
         else:
-            bounds.append(_stated_bound(Fraction(upper) + output.allowance, e))
+            bounds.append(_largest_tolerance(domain, f, eps[k], rtols[k], deadline))
     if math.inf in bounds:
         return _not_attempted(problem, "the time ran out" if deadline.passed else "no bound was found on |f|")
-    if any(not r and bound >= e for bound, e, r in zip(bounds, eps, rtols, strict=True)):
+    if any(bounds[k] >= eps[k] for k in absolute):
         return Certified(attempt, None)
     return Certified(attempt, Approximation(problem, network, eps, tuple(bounds), arithmetic, rtol, require))
+
+
+def _rounding_alone(allowed: Fraction | float, arithmetic: Arithmetic) -> str:
+    return f"rounding in {arithmetic} alone may reach {text_above(allowed)}"
 
 
 def _outputs(domain: Domain, network: Approximant, rtol: Sequence[Fraction], arithmetic: Arithmetic) -> list[Output]:
     def absolute() -> list[Fraction]:
         rounding = allowance(domain, network, arithmetic)
         if not np.isfinite(rounding).all():
-            raise NotEvaluable(f"rounding in {arithmetic} alone may reach {text_above(rounding.max())}")
+            raise NotEvaluable(_rounding_alone(rounding.max(), arithmetic))
         return list(map(Fraction, rounding.tolist()))
 
     relative = functools.partial(allowance_network, domain, arithmetic=arithmetic)
@@ -120,11 +128,14 @@ def _unmet(
 
 def _largest_tolerance(domain: Domain, f: Formula, eps: Fraction, rtol: Fraction, deadline: Deadline) -> float:
     """A float above eps + rtol·|f| on the whole domain, with room for the checker; or infinity."""
-    small = max(float(min(eps / rtol / 64, Fraction(10**300))), 1e-300)
-    (size,) = maximise(domain, [f], 0.02, small, deadline, two_sided=True).outcome.upper
+    # The constants are tuned. An error of `atol` in the size of f moves the tolerance by a 64th of eps.
+    atol = float(min(eps / rtol / 64, Fraction(10**300)))
+    atol = max(atol, 1e-300)
+    (size,) = maximise(domain, [f], 0.02, atol, deadline, two_sided=True).outcome.upper
     if not size < math.inf:
         return math.inf
-    roomy = eps + rtol * (Fraction(size) * Fraction(33, 32) + Fraction(small))
+    roomy_size = Fraction(size) * Fraction(33, 32) + Fraction(atol)
+    roomy = eps + rtol * roomy_size
     # The float just below a short decimal prints, rounded up, as that decimal.
     return max(float_below(Fraction(text_above(roomy, 3))), float_above(roomy))
 

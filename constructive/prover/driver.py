@@ -146,12 +146,16 @@ def _dealt_in_two(task: Task) -> list[Cells]:
     return [part for cells in task.stack for part in (cells[::2], cells[1::2]) if len(part)]
 
 
+def is_narrow(lower: Array | float, upper: Array | float, rtol: float, atol: Array | float) -> bool:
+    """Whether each enclosure is finite, and at most max(rtol·|upper|, atol) wide in exact arithmetic."""
+    widest = np.maximum(rtol * np.abs(upper), atol) * SLIGHTLY_LESS
+    return bool(np.all(upper - lower <= widest) and np.all(upper < np.inf))
+
+
 def _verdict(goal: Goal, found: Findings, lower: Array, upper: Array, deadline: Deadline) -> tuple[Status, str]:
     """The verdict rests only on `upper`, which covers every cell, and on the proved values at points."""
     if goal.tolerance:
-        rtol, atol = goal.tolerance
-        widest = np.maximum(rtol * np.abs(upper), atol) * SLIGHTLY_LESS
-        if (upper - lower <= widest).all() and (upper < np.inf).all():
+        if is_narrow(lower, upper, *goal.tolerance):
             return "proved", ""
     elif found.broken(goal).any():
         return "refuted", "the claim fails at the witness"

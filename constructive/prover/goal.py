@@ -15,7 +15,8 @@ from constructive.prover.enclose.rounding import Array
 _TINY = 1e-300  # keeps a scale positive, and its reciprocal finite
 _SHARE_OF_TOLERANCE = 0.75  # tuned: the rest is for a proved score that falls short of `highest`
 _SAMPLES = 64  # from which the scale of a one-sided inequality is guessed
-_ABOVE_LEAST = 2.0**14  # tuned: what is negligible beside the scale must be so beside the least room too
+_MOST_TIMES_LEAST = 2.0**14  # tuned: the scale is at most so many times the least room that is seen
+_LOST_IN_ROUNDING = 2.0**-48  # tuned: a room below this share of its threshold says nothing of the scale
 
 
 @dataclass
@@ -79,6 +80,7 @@ def typical_room(domain: Domain, expressions: Sequence[Formula], thresholds: Arr
     points = np.vstack([points, domain.low, domain.high])
     values = np.array([domain.sample(expression, points) for expression in expressions])
     rooms = np.abs(values - thresholds[:, None])
-    is_known = np.isfinite(rooms) & (rooms > _TINY) & (rooms > 2.0**-48 * np.abs(thresholds[:, None]))
-    usual, least = np.median(np.where(is_known, rooms, 1.0), axis=1), np.where(is_known, rooms, np.inf).min(axis=1)
-    return np.minimum(np.minimum(usual, _ABOVE_LEAST * least), 1 / _TINY)
+    is_known = np.isfinite(rooms) & (rooms > _TINY) & (rooms > _LOST_IN_ROUNDING * np.abs(thresholds[:, None]))
+    usual = np.median(np.where(is_known, rooms, 1.0), axis=1)
+    least = np.where(is_known, rooms, np.inf).min(axis=1)
+    return np.minimum(np.minimum(usual, _MOST_TIMES_LEAST * least), 1 / _TINY)

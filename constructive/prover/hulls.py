@@ -26,7 +26,7 @@ class _Hull(NamedTuple):
     """The terms in `rows` go to `places` in a matrix C, and left·C·right has their sum at each vertex."""
 
     rows: Indices
-    others: Array  # 1 for each of the other terms
+    is_other: Array  # 1 for each of the other terms, and 0 for these
     places: Indices
     left: Array
     right: Array
@@ -43,22 +43,25 @@ def _hull(terms: Basis) -> _Hull:
     powers = vertices.shape[1]
     is_inside = terms.exponents.max(axis=1) < powers
     places = terms.exponents[is_inside] @ powers ** np.arange(n - 1, -1, -1)
-    left, right = (functools.reduce(np.kron, [vertices] * count) for count in (n - n // 2, n // 2))
+    left = functools.reduce(np.kron, [vertices] * (n - n // 2))
+    right = functools.reduce(np.kron, [vertices] * (n // 2))
     return _Hull(np.flatnonzero(is_inside), 1.0 * ~is_inside, places, left, np.ascontiguousarray(right.T))
 
 
 def upper_bounds(terms: Basis, polynomials: Array, two_sided: bool) -> Array:
     """A bound on each column's polynomial on [−1, 1]ⁿ, or on its size."""
-    rows, others, places, left, right = _hull(terms)
+    rows, is_other, places, left, right = _hull(terms)
     count, sizes = polynomials.shape[1], np.abs(polynomials)
     matrices = np.zeros((count, left.shape[1] * len(right)))
     matrices[:, places] = polynomials[rows].T
-    halfway = (matrices.reshape(-1, len(right)) @ right).reshape(count, left.shape[1], -1)
-    tops, step = np.empty(count), max(1, _BLOCK // (len(left) * right.shape[1]))
+    times_right = (matrices.reshape(-1, len(right)) @ right).reshape(count, left.shape[1], -1)
+    vertices = len(left) * right.shape[1]
+    step = max(1, _BLOCK // vertices)
+    tops = np.empty(count)
     for start in range(0, count, step):
-        values = (left @ halfway[start : start + step]).reshape(-1, len(left) * right.shape[1])
+        values = (left @ times_right[start : start + step]).reshape(-1, vertices)
         highest = values.max(axis=1)
         tops[start : start + step] = np.maximum(highest, -values.min(axis=1)) if two_sided else highest
     # No entry of the two matrices exceeds 1 in size.
     rounding = gamma(left.shape[1] + len(right)) * sizes.sum(axis=0)
-    return up(tops + above(others @ sizes + rounding))
+    return up(tops + above(is_other @ sizes + rounding))

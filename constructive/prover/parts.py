@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +20,9 @@ from constructive.claims.structure import Decomposition, decomposed
 from constructive.claims.structure.estimates import Estimate, estimated, lifted
 from constructive.formula import Formula
 from constructive.formula.decimals import float_above
-from constructive.prover.driver import Attempt, least_breaking_float, maximise_whole, prove_whole
+from constructive.prover.driver import Attempt, is_narrow, least_breaking_float, maximise_whole, prove_whole
 from constructive.prover.enclose import enclose_boxes
-from constructive.prover.enclose.rounding import SLIGHTLY_LESS, Array, ieee
+from constructive.prover.enclose.rounding import Array, ieee
 from constructive.prover.grid import Grid
 from constructive.prover.modeller import CellModeller
 from constructive.runtime.budget import Deadline
@@ -29,6 +30,8 @@ from constructive.runtime.budget import Deadline
 # Tuned. These affect speed, never the truth of a verdict.
 _GUARD_WORK = 10.0  # on one condition for being defined
 _TRIES = 6  # at sharing out the room among the parts
+
+_WORST_FIRST = ("refuted", "undecided", "proved")
 
 
 def require_defined(problem: Problem, deadline: Deadline) -> None:
@@ -55,15 +58,18 @@ def prove(
     A search that `stops_at_a_tie` gives up soon after it has seen a point at which two sides seem to meet.
     """
     defined.require_activations([i.expression for i in inequalities], domain, enclose_boxes, deadline)
-    search = _Search(domain, deadline, executor, most_work, stops_at_a_tie)
-    attempts = {k: attempt for k, i in enumerate(inequalities) if (attempt := search.by_parts(i))}
-    others = [k for k in range(len(inequalities)) if k not in attempts]
-    if not attempts:
-        return search.whole(domain, inequalities)
-    found = [([k], attempt) for k, attempt in attempts.items()]
-    if others and all(attempt.outcome.status != "refuted" for attempt in attempts.values()):
-        found.append((others, search.whole(domain, [inequalities[k] for k in others])))
-    return _together(domain, found, Outcome.unknown(tuple(inequalities), ""))
+    prover = _Prover(domain, deadline, executor, most_work, stops_at_a_tie)
+    found, others = [], []
+    for number, inequality in enumerate(inequalities):
+        if attempt := prover.by_parts(inequality):
+            found.append(_Numbered([number], attempt))
+        else:
+            others.append(number)
+    if not found:
+        return prover.whole(domain, inequalities)
+    if others and all(attempt.outcome.status != "refuted" for _, attempt in found):
+        found.append(_Numbered(others, prover.whole(domain, [inequalities[number] for number in others])))
+    return _together(domain, inequalities, found)
 
 
 def maximise(
@@ -81,30 +87,46 @@ def maximise(
     Their formulas must be known to be defined. The status is "proved" if the enclosures are so narrow.
     """
     defined.require_activations(expressions, domain, enclose_boxes, deadline)
-    search, found = _Search(domain, deadline, executor), []
-    scores = tuple(Inequality(expression, Fraction(0), two_sided) for expression in expressions)
-    for k, (score, own_atol) in enumerate(zip(scores, np.broadcast_to(atol, len(scores)).tolist(), strict=True)):
-        if not (attempt := search.supremum_by_parts(score, rtol, own_atol)):
+    prover = _Prover(domain, deadline, executor)
+    scores = [Inequality(expression, Fraction(0), two_sided) for expression in expressions]
+    atols = np.broadcast_to(atol, len(scores)).tolist()
+    found = []
+    for number, score in enumerate(scores):
+        attempt = prover.supremum_by_parts(score, rtol, atols[number])
+        if attempt is None:
             return maximise_whole(domain, expressions, rtol, atol, deadline, two_sided=two_sided, executor=executor)
-        found.append(([k], attempt))
-    return _together(domain, found, Outcome.unknown(scores, ""))
+        found.append(_Numbered([number], attempt))
+    return _together(domain, scores, found)
 
 
-def _together(domain: Domain, found: Sequence[tuple[list[int], Attempt]], unknown: Outcome) -> Attempt:
-    """One attempt, from those at the inequalities with these numbers. Its grid is the domain as one cell."""
+class _Numbered(NamedTuple):
+    """An attempt at the inequalities that have these numbers."""
+
+    numbers: list[int]
+    attempt: Attempt
+
+
+def _together(domain: Domain, inequalities: Sequence[Inequality], found: Sequence[_Numbered]) -> Attempt:
+    """One attempt at all the inequalities, with the worst of the verdicts. Its grid is the domain as one cell."""
+    unknown = Outcome.unknown(tuple(inequalities), "")
     lower, upper = np.array(unknown.lower), np.array(unknown.upper)
     for numbers, attempt in found:
-        lower[numbers], upper[numbers] = attempt.outcome.lower, attempt.outcome.upper
-    worst_first = sorted(
-        (a for _, a in found), key=lambda a: ["refuted", "undecided", "proved"].index(a.outcome.status)
+        lower[numbers] = attempt.outcome.lower
+        upper[numbers] = attempt.outcome.upper
+    attempts = sorted((attempt for _, attempt in found), key=lambda a: _WORST_FIRST.index(a.outcome.status))
+    return replace(
+        attempts[0],
+        outcome=replace(attempts[0].outcome, lower=tuple(lower.tolist()), upper=tuple(upper.tolist())),
+        suspects=np.vstack([attempt.suspects for attempt in attempts]),
+        work=sum(attempt.work for attempt in attempts),
+        grid=Grid(domain.low[None], domain.high[None], upper[None]),
     )
-    outcome = replace(worst_first[0].outcome, lower=tuple(lower.tolist()), upper=tuple(upper.tolist()))
-    suspects, work = np.vstack([a.suspects for a in worst_first]), sum(a.work for a in worst_first)
-    return Attempt(outcome, suspects, work, Grid(domain.low[None], domain.high[None], upper[None]))
 
 
 @dataclass(frozen=True)
-class _Search:
+class _Prover:
+    """The domain and the means of one call."""
+
     domain: Domain
     deadline: Deadline
     executor: Executor | None
@@ -122,7 +144,7 @@ class _Search:
         """The verdict that the parts give, or None if a search of the whole domain may give a better one."""
         if not (decomposition := self.parts_of(inequality.expression)):
             return None
-        return self._settled(inequality, decomposition, list(map(estimated, decomposition.parts)))
+        return self._prove_parts(inequality, decomposition, list(map(estimated, decomposition.parts)))
 
     def supremum_by_parts(self, score: Inequality, rtol: float, atol: float) -> Attempt | None:
         """Prove that the score hardly exceeds the value at the point where its parts seem to peak."""
@@ -133,29 +155,35 @@ class _Search:
             reached, _ = self._at_the_peak(score, decomposition, estimates)
             if not math.isfinite(reached):
                 break
-            claim = replace(score, threshold=Fraction(reached + max(rtol * abs(reached), atol) / 2))
-            attempt = self._settled(claim, decomposition, estimates)
+            threshold = reached + max(rtol * abs(reached), atol) / 2
+            attempt = self._prove_parts(replace(score, threshold=Fraction(threshold)), decomposition, estimates)
             if attempt is None or attempt.outcome.status == "undecided":
                 break
             (lower,), (upper,) = attempt.outcome.lower, attempt.outcome.upper
-            if attempt.outcome.status == "proved" and upper - lower <= max(rtol * abs(upper), atol) * SLIGHTLY_LESS:
+            if attempt.outcome.status == "proved" and is_narrow(lower, upper, rtol, atol):
                 return attempt
         return None
 
-    def _settled(self, whole: Inequality, decomposition: Decomposition, estimates: list[Estimate]) -> Attempt | None:
-        """Prove each part's share. A point that breaks one mends its estimate, and the room is shared out anew."""
+    def _prove_parts(
+        self, whole: Inequality, decomposition: Decomposition, estimates: list[Estimate]
+    ) -> Attempt | None:
+        """Prove an inequality for each part, from which the whole one follows; or return None if there is no room.
+
+        If a point breaks that of a part, the part's entry in `estimates` is mended, and the room is shared out anew.
+        """
         work = 0.0
         for _ in range(_TRIES):
             lower, point = self._at_the_peak(whole, decomposition, estimates)
             if lower >= least_breaking_float(whole):
                 witness, reason = tuple(point.tolist()), "the claim fails at the witness"
                 return Attempt(Outcome("refuted", (lower,), (math.inf,), witness, reason), point[None], work)
-            shares = decomposition.shared_out(whole, [estimate.values for estimate in estimates])
-            if not decomposition.has_room(whole, [estimate.values for estimate in estimates]):
+            ranges = [estimate.values for estimate in estimates]
+            if not decomposition.has_room(whole, ranges):
                 return None
-            spare = Fraction(0)
-            for k, (part, share) in enumerate(zip(decomposition.parts, shares, strict=True)):
-                attempt = self.whole(part.domain, [share])
+            inequalities = decomposition.shared_out(whole, ranges)
+            unused_room = Fraction(0)
+            for k, (part, inequality) in enumerate(zip(decomposition.parts, inequalities, strict=True)):
+                attempt = self.whole(part.domain, [inequality])
                 work += attempt.work
                 if attempt.outcome.status == "undecided":
                     outcome = replace(attempt.outcome, lower=(lower,), upper=(math.inf,))
@@ -163,20 +191,23 @@ class _Search:
                 if attempt.outcome.status == "refuted":
                     estimates[k] = estimated(part, [*attempt.suspects, *estimates[k].points])
                     break
-                spare += share.threshold - Fraction(attempt.outcome.upper[0])
+                unused_room += inequality.threshold - Fraction(attempt.outcome.upper[0])
             else:
-                # Each part stays so far inside its share, on both sides if it has two.
-                upper = float_above(whole.threshold - spare)
+                # All the parts are proved. The room that each leaves, on both sides if it has two, is left in the sum.
+                upper = float_above(whole.threshold - unused_room)
                 return Attempt(Outcome("proved", (lower,), (upper,)), point[None], work)
         return None
 
     def _at_the_peak(
         self, score: Inequality, decomposition: Decomposition, estimates: Sequence[Estimate]
     ) -> tuple[float, Array]:
-        """A point at which the parts seem to peak together, and a proved lower bound on the score there."""
-        ends = (0, 1) if score.two_sided else (1,)
-        points = np.array([lifted(self.domain, decomposition, [e.points[end] for e in estimates]) for end in ends])
+        """A proved lower bound on the score at a point where the parts seem to peak together, and that point."""
+        least, largest = zip(*(estimate.points for estimate in estimates), strict=True)
+        extremes = [least, largest] if score.two_sided else [largest]
+        points = np.array([lifted(self.domain, decomposition, images) for images in extremes])
         with ieee():
             points, values = CellModeller(self.domain, [score.expression]).at(points)
-            scores = np.fmax(values.mig if score.two_sided else values.lo, 0.0 if score.two_sided else -np.inf)[:, 0]
-        return float(scores.max()), points[scores.argmax()]
+            # A value that is NaN says nothing, and gives way to the least that a score can be.
+            scores = np.fmax(values.mig, 0.0) if score.two_sided else np.fmax(values.lo, -np.inf)
+        best = scores[:, 0].argmax()
+        return float(scores[best, 0]), points[best]

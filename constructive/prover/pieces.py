@@ -91,9 +91,8 @@ class Pieces:
         bounds = np.full(len(self), -np.inf)
         for sign in (1, -1) if two_sided else (1,):
             plain = up(sign * polynomial[0] + reach)
-            bounds = np.maximum(
-                bounds, self._lagrangian_bound(sign * polynomial, norm, constraints_norm, plain, enough)
-            )
+            improved = self._lagrangian_bound(sign * polynomial, norm, constraints_norm, plain, enough)
+            bounds = np.maximum(bounds, improved)
         is_empty = (self.constraints[0] + above(constraints_variation) < 0).any(axis=0)
         return np.where(is_empty, -np.inf, bounds)
 
@@ -115,12 +114,15 @@ class Pieces:
         return self._sharpened(p, above(error), best, enough, two_sided=False)
 
     def _sharpened(self, p: Array, error: Array, bounds: Array, enough: Array | float, two_sided: bool) -> Array:
-        """These bounds or, where they are not enough, those on any function within `error` of p from its hull."""
-        if hulls.has_hull(self.terms):
-            chosen = np.flatnonzero((enough <= bounds) & (bounds < np.inf) & (p[0] + error < enough))
-            if chosen.size:
-                sharper = up(hulls.upper_bounds(self.terms, p.take(chosen, axis=1), two_sided) + error[chosen])
-                bounds[chosen] = np.where(np.isfinite(sharper), np.minimum(bounds[chosen], sharper), bounds[chosen])
+        """These bounds on a function within `error` of p, lowered by p's hull where they are not below `enough`."""
+        if not hulls.has_hull(self.terms):
+            return bounds
+        may_suffice = p[0] + error < enough  # No bound from the hull is below the constant term.
+        chosen = np.flatnonzero((enough <= bounds) & (bounds < np.inf) & may_suffice)
+        if chosen.size:
+            on_hull = hulls.upper_bounds(self.terms, p.take(chosen, axis=1), two_sided)
+            sharper = up(on_hull + error[chosen])
+            bounds[chosen] = np.where(np.isfinite(sharper), np.minimum(bounds[chosen], sharper), bounds[chosen])
         return bounds
 
     def halved(self, chosen: NDArray[np.bool_], axes: Indices, terms: Basis) -> Pieces:

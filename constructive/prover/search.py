@@ -22,7 +22,9 @@ from constructive.prover.subdivision import Subdivision
 from constructive.runtime.budget import Deadline
 
 _NEGLIGIBLE = 2.0**-30  # tuned: a unit that varies by less than this share of the goal's scale is set aside
-_TIE, _TINY = 2.0**-30, 1e-300  # tuned: a score that is not told from its threshold to this share seems to meet it
+# Tuned: a score seems to tie if its enclosure is narrower than this share of the scale, and reaches the threshold.
+_SHARP = 2.0**-30
+_TINY = 1e-300  # An enclosure that ends this near to a threshold of 0 reaches it.
 
 
 @dataclass(frozen=True)
@@ -139,9 +141,13 @@ class Search:
         points, values = modeller.at(to_enclose(modeller.domain, points, modeller.outputs, modeller.neurons))
         least_scores = values.mig if goal.two_sided else values.lo
         least_scores = np.fmax(least_scores, -np.inf)  # A point that may be outside has NaN, and counts for nothing.
-        most_scores = values.mag if goal.two_sided else values.hi
-        is_sharp = most_scores - least_scores < _TIE * goal.scale
-        found.is_tied |= bool((is_sharp & (most_scores >= goal.thresholds - _TINY)).any())
+        found.is_tied |= _seems_tied(least_scores, values.mag if goal.two_sided else values.hi, goal)
         found.reach(least_scores.max(axis=0), points[least_scores.argmax(axis=0)])
         found.work += modeller.costs.of_points(len(points), modeller.neurons)
         goal.observe(np.arange(modeller.outputs), found.lower)
+
+
+def _seems_tied(least_scores: Array, most_scores: Array, goal: Goal) -> bool:
+    """A hint: whether some score is enclosed sharply, and yet is not shown to be under its threshold."""
+    is_sharp = most_scores - least_scores < _SHARP * goal.scale
+    return bool((is_sharp & (most_scores >= goal.thresholds - _TINY)).any())

@@ -18,7 +18,7 @@ from constructive.formula.tree import ARITHMETIC, JUMPS, KINKS, fold, walk
 from constructive.prover.enclose import functions
 from constructive.prover.enclose.basis import Basis, basis
 from constructive.prover.enclose.functions import TABLE, Function
-from constructive.prover.enclose.interpolant import SPARE_NODES, interpolate
+from constructive.prover.enclose.interpolant import interpolate, spare_nodes
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import TaylorModel, shares
 from constructive.prover.enclose.ranges import constant, operate
@@ -70,7 +70,8 @@ def compose(function: Function, argument: Value) -> Value:
     bounds = argument.range().clamped(*function.domain)
     image = function.range(bounds)
     centre, radius = bounds.ball()
-    fit = interpolate(function, centre, radius, u.support.basis.degree, SPARE_NODES * (u.support.basis.variables > 2))
+    terms = u.support.basis
+    fit = interpolate(function, centre, radius, terms.degree, spare_nodes(terms.variables))
     fitted = _standardised(u, Interval(centre, centre), radius).through(fit.coefficients)
     by_axis = fitted.remainder_by_axis + fit.truncation * shares(u.axis_weights())
     model = TaylorModel.padded(fitted.support, fitted.coefficients, by_axis, fit.rounding)
@@ -135,6 +136,7 @@ class Modeller:
         return Value(self._polynomial(node, *(a.model for a in args)), bounds)
 
     def _note_culprits(self, result: TaylorModel, argument: TaylorModel) -> None:
+        """Where the argument has a model and the result has none, note the axes along which the argument varies."""
         if not (is_known := result.remainder < np.inf).all():
             is_first = ~is_known & (argument.remainder < np.inf)
             self.culprits = self.culprits + np.where(is_first, shares(argument.axis_weights()), 0.0)
@@ -192,18 +194,19 @@ class Modeller:
         """A `sign` or a `step`. It jumps at u = 0, so the kink's bounds are widened: touching counts as crossing."""
         gap, side = u.range(), self.sides.get(node, 0)
         self.kinks[node] = Kink(u.model, Interval(down(gap.lo), up(gap.hi)))
-        either = operate(node, gap)
-        bounds = Interval(np.where(side, side, either.lo), np.where(side, side, either.hi))
+        # Where a side is assumed, the value is that side: 1 or −1.
+        plain = operate(node, gap)
+        bounds = Interval(np.where(side, side, plain.lo), np.where(side, side, plain.hi))
         centre, radius = bounds.ball()
         model = TaylorModel.padded(self.terms.constant, centre[None], radius * shares(u.model.axis_weights()), 0.0)
         return Value(model, bounds)
 
     def _limit(self, quotient: Quotient, x: Value) -> TaylorModel:
-        """The plain quotient's model, or on each cell a sharper one from a point of 0/0 that is nearest to a cell."""
+        """On each cell, the sharpest among the plain quotient's model and those from the nearest points of 0/0."""
         plain = quotient.numerator / quotient.denominator
         best = type(self)(self.terms, {quotient.variable: x})(plain)[0].model
         distances = [np.abs(x.model.coefficients[0] - float(zero.at)) for zero in quotient.zeros]
-        for nearest in np.flatnonzero(np.bincount(np.argmin(distances, axis=0))):
+        for nearest in sorted(set(np.argmin(distances, axis=0).tolist())):
             best = best.or_sharper(self._near_zero(quotient.zeros[nearest], quotient.variable, x))
         return best
 

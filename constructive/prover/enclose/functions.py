@@ -31,9 +31,10 @@ _CRAMER_ABOVE = 1.0865  # Abramowitz and Stegun 22.14.17
 _SQRT_2_ABOVE = 1.41422
 _SQRT_2_OVER_PI_ABOVE = 0.798
 _LOG2_E_BELOW, _LOG2_E_ABOVE = 1.4426, 1.4427
-_TAIL = 6  # tuned, and at least 1: how far out the logistic's bound for its tails is worth computing
+_CAUCHY_ABOVE = 1.6  # 1/(1 − 1/e), in the bound for the logistic's tails
 _LOG10_E_ABOVE = 0.4343
 _ONE_OVER_E_BELOW, _ONE_OVER_E_ABOVE = 0.36787944, 0.3678794411714424
+_TAIL = 6  # tuned, and at least 1: how far out the logistic's bound for its tails is worth computing
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,10 @@ def _logistic_term(x: Interval, h: Array, m: int) -> Array:
     in_tail = distance > m + _TAIL
     if not in_tail.any():
         return bound
-    halvings = np.where(in_tail, np.minimum(distance - m, 400.0) * _LOG2_E_BELOW, 0.0).astype(np.int32)
-    return np.where(in_tail, np.minimum(bound, np.ldexp(1.6 * _ratio(h, m, m), -halvings)), bound)
+    decay = np.where(in_tail, np.minimum(distance - m, 400.0), 0.0)
+    halvings = (decay * _LOG2_E_BELOW).astype(np.int32)  # so that 2^−halvings >= e^−decay
+    tail_bound = np.ldexp(_CAUCHY_ABOVE * _ratio(h, m, m), -halvings)
+    return np.where(in_tail, np.minimum(bound, tail_bound), bound)
 
 
 def _tanh_term(x: Interval, h: Array, m: int) -> Array:

@@ -16,7 +16,7 @@ from constructive.formula.vectors import Affine, Gaussians, hidden_layers, is_ve
 from constructive.prover.enclose.activations import fit_activation
 from constructive.prover.enclose.basis import Basis
 from constructive.prover.enclose.formulas import Modeller, Value
-from constructive.prover.enclose.interpolant import SPARE_NODES
+from constructive.prover.enclose.interpolant import spare_nodes
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import AXES, TaylorModel
 from constructive.prover.enclose.ranges import activation_image, constant, rounding_error
@@ -67,7 +67,7 @@ class GraphModeller(Modeller):
         if not is_vector(node):
             return super()._node(node, *args)
         if length(node) == 1 and node.op not in ("affine", "gaussians") and all(isinstance(a, Value) for a in args):
-            return self._single(node, *args)
+            return self._one_entry(node, *args)
         args = tuple(map(self._as_vector, args))
         if node.op == "stack":
             return stacked(args)
@@ -81,14 +81,14 @@ class GraphModeller(Modeller):
             return self._gaussians(node.value, args[0])
         return self._activation(node.value, args[0])
 
-    def _single(self, node: Formula, *args: Value) -> Value:
+    def _one_entry(self, node: Formula, *args: Value) -> Value:
         """The one entry of a stack, an entrywise operation, a `computed` node or an activation."""
         u = args[0]
         if node.op == "stack":
             return u
         if node.op == "entrywise":
             return Value(ARITHMETIC[node.value](u.model, args[1].model))
-        if node.op == "computed":
+        if node.op == "computed":  # It is not that of an affine map, whose value is always a `VectorModel`.
             error = rounding_error(node, u.range().mag)
             model = TaylorModel.padded(u.model.support, u.model.coefficients, u.model.remainder_by_axis, error)
             self._note_culprits(model, u.model)
@@ -125,9 +125,7 @@ class GraphModeller(Modeller):
             image, own_errors = z.rectified()
         else:
             centre, radius = z.rows[0].ravel(), z.radius.ravel()
-            fit = fit_activation(
-                activation, centre, radius, self.terms.degree, SPARE_NODES * (self.terms.variables > 2)
-            )
+            fit = fit_activation(activation, centre, radius, self.terms.degree, spare_nodes(self.terms.variables))
             bounds = activation_image(activation, Interval.around(centre, radius))
             image, own_errors = z.through(fit.or_range(bounds))
         self._axis_weights[AXES] += z.axis_weights(own_errors)

@@ -13,7 +13,6 @@ from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import put_down_to_rounding
 from constructive.prover.enclose.rounding import FLOOR, Array, U, above, gamma
 
-SPARE_NODES = 3  # tuned: they pay in three variables or more
 _MOST_NODES = 23
 LEBESGUE = 3  # bounds the Lebesgue constant of so many Chebyshev nodes
 
@@ -53,16 +52,21 @@ def chebyshev_powers(degree: int) -> Array:
 
 @functools.cache
 def _transforms(count: int, degree: int) -> tuple[Array, Array, Array]:
-    """The nodes, the map from values to Chebyshev coefficients, and the error that each coefficient brings.
+    """The nodes, the map from values to Chebyshev coefficients, and each coefficient's error over its size.
 
-    That is its rounding in powers of t if it is kept, and its whole size if it is dropped.
+    That error is its rounding in powers of t if it is kept, and its whole size if it is dropped.
     """
     values = tables.chebyshev_values(count)
     weights = np.full((count, 1), 2 / count)
     weights[0] /= 2
-    costs = np.ones(count)
-    costs[: degree + 1] = gamma(count) * np.abs(chebyshev_powers(degree)).sum(axis=0)
-    return values[1][:, None], weights * values, costs
+    error_factors = np.ones(count)
+    error_factors[: degree + 1] = gamma(count) * np.abs(chebyshev_powers(degree)).sum(axis=0)
+    return values[1][:, None], weights * values, error_factors
+
+
+def spare_nodes(variables: int) -> int:
+    """How many to give `interpolate` for a model in so many variables. It is tuned: they pay from three on."""
+    return 3 if variables > 2 else 0
 
 
 def interpolate(function: Function, centre: Array, radius: Array, degree: int, spare: int = 0) -> Interpolant:
@@ -72,7 +76,7 @@ def interpolate(function: Function, centre: Array, radius: Array, degree: int, s
     any bound on a derivative is.
     """
     count = min(degree + 1 + spare, _MOST_NODES)
-    nodes, to_chebyshev, costs = _transforms(count, degree)
+    nodes, to_chebyshev, error_factors = _transforms(count, degree)
     slip = above(U * (np.abs(centre) + 4 * radius))  # from a computed node to the true one
     reach = Interval.around(centre, above(radius + slip))
     values, errors = function.values(centre + radius * nodes)
@@ -82,10 +86,10 @@ def interpolate(function: Function, centre: Array, radius: Array, degree: int, s
     chebyshev = to_chebyshev @ differences
     coefficients = chebyshev_powers(degree) @ chebyshev[: degree + 1]
     coefficients[0] += middle_value
-    # These three shrink with the radius: the error of exact interpolation, the rounding of its transform, and `costs`.
+    # Three errors shrink with the radius: that of exact interpolation, that of its transform, and the coefficients'.
     truncation = 2 * function.term(reach, radius / 2 + FLOOR, count)
     truncation += 2 * count * gamma(count + 5) * np.abs(differences).max(axis=0)
-    truncation += costs @ np.abs(chebyshev)
+    truncation += error_factors @ np.abs(chebyshev)
     value_error = errors.max(axis=0) + function.term(reach, slip, 1)
     rounding = LEBESGUE * value_error + U * np.abs(coefficients[0])
     return Interpolant(coefficients, above(truncation), above(rounding))

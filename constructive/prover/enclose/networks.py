@@ -19,7 +19,7 @@ from constructive.prover.enclose.activations import fit_activation
 from constructive.prover.enclose.basis import Basis, Indices, basis
 from constructive.prover.enclose.formulas import Value, compose
 from constructive.prover.enclose.functions import TABLE
-from constructive.prover.enclose.interpolant import SPARE_NODES, Interpolant
+from constructive.prover.enclose.interpolant import Interpolant, spare_nodes
 from constructive.prover.enclose.interval import Interval
 from constructive.prover.enclose.model import ROUNDING, TaylorModel, shares, slope
 from constructive.prover.enclose.ranges import activation_image
@@ -74,7 +74,7 @@ class _Ridges:
         self.axes = np.asarray(self.weights.any(axis=1))
 
     def entries(self, terms: Basis) -> int:
-        return _halves(terms)[1].size + 4 * terms.degree
+        return _halves(terms).second.size + 4 * terms.degree
 
     def _arguments(self, centre: Array, radius: Array, units: Indices) -> _Arguments:
         """w·x + b for each unit, with a step for each axis."""
@@ -92,7 +92,7 @@ class _Ridges:
     def _fit(self, z: _Arguments, degree: int) -> Interpolant:
         """Each unit's polynomial in Σⱼ directionsⱼ·uⱼ, where the directions are steps/reach as computed."""
         middle, reach = z.middle.ravel(), z.reach.ravel()
-        fit = fit_activation(self.activation, middle, reach, degree, SPARE_NODES * (len(z.steps) > 2))
+        fit = fit_activation(self.activation, middle, reach, degree, spare_nodes(len(z.steps)))
         # That sum is off from (z − middle)/reach by the error of z and the rounding of the directions.
         slip = z.error.ravel() / reach + 2 * U
         fit = fit._replace(rounding=fit.rounding + slope(fit.coefficients) * slip)
@@ -119,34 +119,47 @@ def _multiplied_out(terms: Basis, polynomials: Array, directions: Array, output_
     A term is one in the first variables times one in the others. So the sums over the units are matrix products.
     """
     cells, _, outputs = output_weights.shape
-    first, second, degrees, rows = _halves(terms)
-    firsts = _powers(first, directions[: first.variables]).transpose(1, 0, 2)
-    seconds = _powers(second, directions[first.variables :])
+    halves = _halves(terms)
+    first, second = halves.first, halves.second
+    first_powers = _powers(first, directions[: first.variables]).transpose(1, 0, 2)
+    second_powers = _powers(second, directions[first.variables :])
     coefficients = np.empty((terms.size, cells, outputs))
     for output in range(outputs):
         weighted_polynomials = polynomials * output_weights[:, :, output]
-        for k, (start, stop) in enumerate(itertools.pairwise(first.starts[: len(rows) + 1])):
-            partners = seconds[: len(degrees[k])] * weighted_polynomials.take(degrees[k], axis=0)
-            sums = firsts[:, start:stop] @ partners.transpose(1, 2, 0)
-            coefficients[rows[k], :, output] = sums.reshape(cells, -1).T
+        for k, (degrees, rows) in enumerate(zip(halves.degrees, halves.rows, strict=True)):
+            of_degree_k = first_powers[:, first.starts[k] : first.starts[k + 1]]
+            partners = second_powers[: len(degrees)] * weighted_polynomials.take(degrees, axis=0)
+            sums = of_degree_k @ partners.transpose(1, 2, 0)
+            coefficients[rows, :, output] = sums.reshape(cells, -1).T
     coefficients *= terms.multinomials[:, None, None]
     return coefficients
 
 
-@functools.lru_cache(maxsize=64)
-def _halves(terms: Basis) -> tuple[Basis, Basis, list[Indices], list[Indices]]:
-    """The bases in the first variables and in the others, and two tables for each degree of the first.
+class _Halves(NamedTuple):
+    """A basis as the products of a term in the first variables and a term in the others.
 
-    They have the total degree with each term of the second that fits, and the rows of all those products.
+    The terms of degree k in `first` go with the leading terms of `second`, as far as the basis's degree allows.
+    `degrees[k]` has the degree of the product with each of those, and `rows[k]` the rows of all such products.
     """
+
+    first: Basis
+    second: Basis
+    degrees: list[Indices]
+    rows: list[Indices]
+
+
+@functools.lru_cache(maxsize=64)
+def _halves(terms: Basis) -> _Halves:
     count = terms.variables // 2 if terms.variables > 3 else 0  # tuned
-    first, second = basis(count, terms.degree if count else 0), basis(terms.variables - count, terms.degree)
+    first = basis(count, terms.degree if count else 0)
+    second = basis(terms.variables - count, terms.degree)
     degrees, rows = [], []
     for k, (start, stop) in enumerate(itertools.pairwise(first.starts)):
-        fitting = second.starts[terms.degree - k + 1]
-        degrees.append(k + second.degrees[:fitting])
-        rows.append(terms.rows((first.keys[start:stop, None] + second.keys[:fitting] * terms.places[count]).ravel()))
-    return first, second, degrees, rows
+        partners = second.starts[terms.degree - k + 1]
+        degrees.append(k + second.degrees[:partners])
+        keys = first.keys[start:stop, None] + second.keys[:partners] * terms.places[count]
+        rows.append(terms.rows(keys.ravel()))
+    return _Halves(first, second, degrees, rows)
 
 
 def _powers(terms: Basis, directions: Array) -> Array:

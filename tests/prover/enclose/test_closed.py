@@ -85,7 +85,7 @@ def test_where_there_may_be_no_value_nothing_is_said(text, low, high):
 @pytest.mark.parametrize("spare", [1e-3, 0.9, 1.02])
 def test_the_model_of_a_root_holds_though_its_guess_and_its_reach_are_poor(spare, monkeypatch):
     monkeypatch.setattr(closed, "newton_step", lambda _: parse("0.5"))
-    monkeypatch.setattr(closed, "_SPARE", spare)
+    monkeypatch.setattr(closed, "_NEWTON_STEPS_OF_REACH", spare)
     terms, root = basis(1, 4), parse("root(exp(w) - x, w, -3, 3)")
     with ieee():
         x, low, high = (
