@@ -87,9 +87,12 @@ def _explained(attempt: prover.Attempt, problem: Problem) -> Outcome:
     # Digits that the search cannot vouch for are left out, so that a tie at 0 is reported there.
     point = np.where(np.abs(attempt.suspects[0]) < 1e-6 * sides, 0.0, attempt.suspects[0]).tolist()
     place = ", ".join(f"{name} = {x:g}" for name, x in zip(domain, point, strict=True))
+    reason = f"{outcome.reason}; the claim is tightest near {place}"
+    if not attempt.seems_tied:
+        return replace(outcome, reason=f"{reason}. Raise the timeout")
     distances = [f"({name} {'+-'[x > 0]} {abs(x):g})" if x else name for name, x in zip(domain, point, strict=True)]
     ball = f"{' + '.join(f'{distance}^2' for distance in distances)} >= {(sides.max() / 100) ** 2:.1g}"
     advice = f'If its sides meet there, leave them some room, or exclude that place, as with where="{ball}"'
     if has_jumps(problem.formulas, ["sign"]):
         advice += ". At a kink, a claim must hold for the slope from every side, also at the end of a range"
-    return replace(outcome, reason=f"{outcome.reason}; the claim is tightest near {place}. {advice}")
+    return replace(outcome, reason=f"{reason}. {advice}")

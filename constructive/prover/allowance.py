@@ -55,12 +55,17 @@ class Running(NamedTuple):
 
 def allowance(domain: Domain, network: Approximant, arithmetic: Arithmetic) -> Array:
     """How far the network, evaluated in that arithmetic on the domain's box, can be from exact, for each output."""
-    if arithmetic == "exact":
-        return np.zeros(network.outputs)
     try:
-        outputs = _running(as_computed(network.graph(domain.names), arithmetic), domain, arithmetic)
+        return running_error(domain, network, arithmetic)
     except NotEvaluable:
         return np.full(network.outputs, np.inf)
+
+
+def running_error(domain: Domain, network: Approximant, arithmetic: Arithmetic) -> Array:
+    """The `allowance`. Raise NotEvaluable, which names the cause, if the network cannot run in that arithmetic."""
+    if arithmetic == "exact":
+        return np.zeros(network.outputs)
+    outputs = _running(as_computed(network.graph(domain.names), arithmetic), domain, arithmetic)
     return np.fmin(np.concatenate([output.error for output in outputs]), np.inf)
 
 

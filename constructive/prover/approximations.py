@@ -22,7 +22,7 @@ from constructive.claims.rounding import NotEvaluable
 from constructive.claims.tolerance import Output, computed_outputs, within_tolerance
 from constructive.formula import Formula
 from constructive.formula.decimals import float_above, float_below, text_above, text_below
-from constructive.prover.allowance import allowance, allowance_network
+from constructive.prover.allowance import allowance, allowance_network, running_error
 from constructive.prover.driver import Attempt
 from constructive.prover.parts import maximise, prove, require_defined
 from constructive.runtime.budget import Deadline
@@ -99,7 +99,7 @@ def _rounding_alone(allowed: Fraction | float, arithmetic: Arithmetic) -> str:
 
 def _outputs(domain: Domain, network: Approximant, rtol: Sequence[Fraction], arithmetic: Arithmetic) -> list[Output]:
     def absolute() -> list[Fraction]:
-        rounding = allowance(domain, network, arithmetic)
+        rounding = running_error(domain, network, arithmetic)
         if not np.isfinite(rounding).all():
             raise NotEvaluable(_rounding_alone(rounding.max(), arithmetic))
         return list(map(Fraction, rounding.tolist()))

@@ -39,13 +39,15 @@ _LAST_TRIES = 4  # suspects for each output, at the end of a search
 class Attempt:
     """An attempt at a proof. `suspects` has points where a score is or may be largest, a witness first.
 
-    `work` estimates the seconds spent, by counting, so it is the same on every run.
+    `work` estimates the seconds spent, by counting, so it is the same on every run. The attempt `seems_tied` if it met
+    a place where rounding could not tell a score from its threshold.
     """
 
     outcome: Outcome
     suspects: Array
     work: float = 0.0
     grid: Grid | None = None
+    seems_tied: bool = False
 
 
 def prove_whole(
@@ -138,7 +140,8 @@ def _conclude(
     stuck_at = [found.stuck_at] if found.stuck_at is not None and status == "undecided" else []
     suspects = np.vstack([witnesses, *stuck_at, worst[~np.isnan(worst[:, 0])], found.suspects.points])
     grid = Grid.joined(found.grids) if found.grids and not unfinished else None
-    return Attempt(outcome, np.clip(suspects, domain.low, domain.high), found.work, grid)
+    seems_tied = found.is_tied or found.stuck > 0
+    return Attempt(outcome, np.clip(suspects, domain.low, domain.high), found.work, grid, seems_tied)
 
 
 def _dealt_in_two(task: Task) -> list[Cells]:
@@ -161,8 +164,11 @@ def _verdict(goal: Goal, found: Findings, lower: Array, upper: Array, deadline: 
         return "refuted", "the claim fails at the witness"
     elif (upper < goal.thresholds).all():
         return "proved", ""
-    if deadline.passed:
+    if deadline.passed and goal.tolerance:
         return "undecided", "the time ran out"
+    if deadline.passed:
+        percent = min(int(100 * found.volume), 99)  # Something is left, however small it is.
+        return "undecided", f"the time ran out with {percent}% of the domain proved"
     if found.stuck or goal.tolerance or (found.is_tied and goal.stops_at_a_tie):
         return "undecided", "rounding is too coarse to tell"
     return "undecided", "the proof needs more work than was allowed"

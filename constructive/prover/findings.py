@@ -32,7 +32,7 @@ class Findings:
     stuck: int = 0  # cells that rounding keeps from being settled
     stuck_at: Array | None = None  # the middle of the first of them
     is_tied: bool = False  # whether some point's score was too near to its threshold to tell
-    volume: float = 0.0  # the finished share of the domain
+    volume: float = 0.0  # the share of the domain's box that is finished and not stuck
     work: float = 0.0
 
     @classmethod

@@ -153,9 +153,9 @@ class _Prover:
         estimates = list(map(estimated, decomposition.parts))
         for _ in range(_TRIES):
             reached, _ = self._at_the_peak(score, decomposition, estimates)
-            if not math.isfinite(reached):
-                break
             threshold = reached + max(rtol * abs(reached), atol) / 2
+            if not math.isfinite(threshold):
+                break
             attempt = self._prove_parts(replace(score, threshold=Fraction(threshold)), decomposition, estimates)
             if attempt is None or attempt.outcome.status == "undecided":
                 break
@@ -186,8 +186,9 @@ class _Prover:
                 attempt = self.whole(part.domain, [inequality])
                 work += attempt.work
                 if attempt.outcome.status == "undecided":
-                    outcome = replace(attempt.outcome, lower=(lower,), upper=(math.inf,))
-                    return Attempt(outcome, point[None], work)
+                    place = f", in part {k + 1} of {len(inequalities)} of the sum" if len(inequalities) > 1 else ""
+                    outcome = Outcome("undecided", (lower,), (math.inf,), reason=attempt.outcome.reason + place)
+                    return Attempt(outcome, point[None], work, seems_tied=attempt.seems_tied)
                 if attempt.outcome.status == "refuted":
                     estimates[k] = estimated(part, [*attempt.suspects, *estimates[k].points])
                     break

@@ -92,7 +92,9 @@ class Search:
             self.try_points(promising, goal, found)
 
         is_open = subdivision.given_up & ~models.empty & ~(upper < goal.thresholds).all(axis=1)
-        self._finish(cells[~is_open], found)
+        settled = cells[~is_open]
+        self._finish(settled, found)
+        found.volume += settled.share_of(modeller.domain)
         if not is_open.any():
             return []
         if found.broken(goal).any():
@@ -133,7 +135,6 @@ class Search:
             found.upper = np.maximum(found.upper, cells.upper.max(axis=0))
             found.cells += len(cells)
             found.grids.append(Grid(cells.low, cells.high, cells.upper))
-            found.volume += cells.share_of(self.modeller.domain)
 
     def try_points(self, points: Array, goal: Goal, found: Findings) -> None:
         """Raise the proved lower bounds by the scores at these points, or near them."""

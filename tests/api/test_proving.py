@@ -1,10 +1,12 @@
 import json
 import math
 import pickle
+import re
 from fractions import Fraction
 
 import pytest
 import sympy
+from examples import Patience
 
 import constructive as cn
 
@@ -137,3 +139,10 @@ def test_a_failure_beside_a_tie_is_found_however_short_the_search(monkeypatch):
     verdict = cn.prove("1e-4*tanh(1e4*x)^3 - tanh(x^2 + y^2)^0.75 <= 0", {"x": (-1, 1), "y": (-1, 1)})
     x, y = verdict.witness
     assert 1e-4 * math.tanh(1e4 * x) ** 3 > math.tanh(x * x + y * y) ** 0.75
+
+
+def test_a_claim_that_runs_out_of_time_says_how_far_it_got_and_nothing_of_ties(monkeypatch):
+    monkeypatch.setattr("constructive.api.proving.Deadline.after", lambda _: Patience(60))
+    verdict = cn.prove("sin(3000*x*y)*cos(3000*x*y) <= 0.6")
+    assert verdict.status == "undecided"
+    assert re.fullmatch(r"the time ran out with \d\d?% of the domain proved; .*\. Raise the timeout", verdict.reason)

@@ -1,12 +1,15 @@
 import math
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from examples import Patience
 
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
-from constructive.prover import allowance, certify, claim_of
+from constructive.errors import InputError
+from constructive.prover import allowance, approximations, certify, claim_of
 
 
 def test_a_claim_covers_the_error_and_the_allowance():
@@ -33,3 +36,46 @@ def test_an_infinite_error_or_allowance_gives_no_claim():
     problem, network = Problem.of("x"), Network([[0.1]], [0.0], [1.0])
     assert claim_of(problem, network, (Fraction(9),), [math.inf], "exact") is None
     assert claim_of(problem, network, (Fraction(9),), [1.0], "float32") is None
+
+
+def test_a_weight_outside_the_format_is_named_as_the_cause():
+    proof = certify(Problem.of("x/10"), Network([[0.1]], [0.0], [1.0]), (Fraction(1),), "float32", Patience())
+    assert proof.claim is None and proof.attempt.outcome.reason == "the network's weights are not all float32 numbers"
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float32"])
+def test_a_relative_claim_bounds_the_tolerance_and_holds_on_both_sides(arithmetic):
+    """The outputs are 1000 throughout. Only the first has a relative tolerance, and its f comes nearest at x = 0."""
+    network = Network([[0.0]], [0.0], [[0.0], [0.0]], [1000.0, 1000.0])
+
+    def claim_at(f, eps):
+        problem, rtol = Problem.of([f, "1000 + x"]), (Fraction(1, 10), Fraction(0))
+        return certify(problem, network, (Fraction(eps), Fraction(2)), arithmetic, Patience(), rtol=rtol).claim
+
+    for f, least_eps, largest_f in (("800 + 300*x", 120, 1100), ("1200 - 200*x", 80, 1200)):
+        assert claim_at(f, least_eps) is None
+        first, second = claim_at(f, least_eps + 1).bound
+        assert 1 <= first / (least_eps + 1 + largest_f / 10) < 1.05 and 1 <= second < 2
+
+
+def test_the_largest_tolerance_is_rounded_up_from_the_bound_on_f(monkeypatch):
+    """This bound on |f| leaves no room, and the tolerance lies just above a short decimal that is a float."""
+    for size in (0.0, 1e-300):
+        found = SimpleNamespace(outcome=SimpleNamespace(upper=(size,)))
+        monkeypatch.setattr(approximations, "maximise", lambda *_, found=found, **__: found)
+        for eps in (Fraction(1, 3), Fraction(1, 2), Fraction(1, 10**330), Fraction(10**305)):
+            bound = approximations._largest_tolerance(None, None, eps, Fraction(1, 10**30), Patience())
+            assert bound > eps + Fraction(size) / 10**30
+
+
+@pytest.mark.parametrize(("requirement", "holds"), [("G >= -0.1", True), ("G >= 0.1", False)])
+def test_there_is_no_claim_unless_the_requirements_are_proved(requirement, holds):
+    problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1.0], 0.0, "ramp")
+    proof = certify(problem, network, (Fraction(1),), "exact", Patience(), require=("G <= 2", requirement))
+    assert (proof.claim is not None) == holds
+
+
+def test_a_requirement_must_be_defined():
+    problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1.0], 0.0, "ramp")
+    with pytest.raises(InputError):
+        certify(problem, network, (Fraction(1),), "exact", Patience(), require=("sqrt(x - 0.5) + G <= 9",))

@@ -16,6 +16,8 @@ from constructive.errors import InputError
 from constructive.formula import parse
 from constructive.prover import driver, parts
 from constructive.prover.goal import Goal
+from constructive.prover.search import Search
+from constructive.runtime.budget import listening
 
 # f, its domain, its inequalities, and the exact supremum of |f|.
 KNOWN = [
@@ -201,3 +203,25 @@ def test_the_grid_has_the_cells_of_every_task(monkeypatch):
 def test_a_formula_that_is_undefined_somewhere_is_refused():
     with pytest.raises(InputError):
         parts.require_defined(Problem.of("sqrt(x - 0.5)"), Patience())
+
+
+def test_the_share_that_a_late_search_reports_is_that_of_the_cells_that_it_proved(monkeypatch):
+    def note(self, cells, found, finish=Search._finish):
+        widths.extend((cells.high - cells.low)[:, 0])
+        finish(self, cells, found)
+
+    monkeypatch.setattr(Search, "_finish", note)
+    problem, reasons = Problem.of("2*sin(90000*x^9)*cos(90000*x^9)"), set()
+    for looks in (0, 80, 160, 320):
+        widths = []
+        reason = prove(problem, nothing(problem), [1.001], Patience(looks)).outcome.reason
+        assert reason == f"the time ran out with {int(100 * sum(widths))}% of the domain proved"
+        reasons.add(reason)
+    assert len(reasons) > 1
+
+
+def test_cells_that_are_stuck_do_not_count_as_proved():
+    problem, shares = Problem.of("sin(x + 1e17) - cos(x + 1e17)"), []
+    with listening(lambda stage, share: shares.append(share)):
+        attempt = prove(problem, nothing(problem), [1.5], Patience())
+    assert attempt.outcome.status == "undecided" and attempt.seems_tied and shares and not any(shares)
