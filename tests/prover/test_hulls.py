@@ -55,6 +55,17 @@ def test_rounding_is_charged_on_the_sizes_of_terms_that_cancel():
         assert bound > oracle.gamma(16) * oracle.total(np.abs(column))  # two sums of nine terms, less the true error
 
 
+@pytest.mark.parametrize("two_sided", [False, True])
+def test_the_last_sum_is_rounded_up(two_sided):
+    terms = basis(4, 2)
+    columns = np.zeros((terms.size, 30))
+    columns[0] = 1 + np.random.default_rng(13).random(30)
+    with ieee():
+        bounds = hulls.upper_bounds(terms, columns, two_sided)
+    for constant, bound in zip(columns[0].tolist(), bounds.tolist(), strict=True):
+        assert bound >= constant * (1 + oracle.gamma(18))
+
+
 def piece_of(terms, polynomials, remainder):
     n = terms.variables
     coefficients = np.array(polynomials).T[:, :, None]
@@ -82,6 +93,13 @@ def test_a_sharpened_piece_holds_its_polynomial_and_its_remainder(constraints, t
             assert (abs(true) if two_sided else true) + 0.5 <= sharp.item()
             compared += 1
     assert sharpened >= 8 and compared >= 20
+
+
+def test_a_hull_that_is_lost_in_the_rounding_of_the_remainder_still_counts():
+    terms = basis(3, 2)
+    piece, p = piece_of(terms, [np.zeros(terms.size)], 0.0), np.full((terms.size, 1), 1e-20)
+    with ieee():
+        assert 1 < piece._sharpened(p, np.ones(1), np.full(1, 5.0), 2.0, False).item() < 1 + 1e-15
 
 
 def test_a_hull_that_overflows_leaves_the_bound_as_it_was():

@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 
 import numpy as np
 import oracle
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from constructive.claims.problem import Problem
 from constructive.formula import number, parse
 from constructive.formula.table import FUNCTIONS
-from constructive.formula.tree import apply
+from constructive.formula.tree import apply, variable
 from constructive.prover.enclose import Interval, enclose_boxes, evaluate, formulas
 from constructive.prover.enclose.activations import fit_activation
 from constructive.prover.enclose.basis import basis
@@ -170,3 +171,12 @@ def test_an_activation_is_within_the_remainder_of_its_fit(text):
 
 def test_the_sign_of_a_range_around_zero_is_open():
     assert enclose_boxes(apply("sign", parse("x")), [{"x": (number(-1), number(1))}]) == [(-1, 1)]
+
+
+@pytest.mark.parametrize(("op", "at_zero"), [("step", [1]), ("sign", [-1, 1])])
+def test_a_jump_has_exactly_the_values_that_its_argument_allows(op, at_zero):
+    for low, high in itertools.combinations_with_replacement([-1.0, -5e-324, -0.0, 0.0, 5e-324, 1.0], 2):
+        values = [-1] * (low < 0) + at_zero * (low <= 0 <= high) + [1] * (high > 0)
+        found = evaluate(apply(op, variable("x")), {"x": Interval(np.float64(low), np.float64(high))})
+        assert (found.lo, found.hi) == (min(values), max(values))
+    assert np.isnan(evaluate(apply(op, variable("x")), {"x": Interval(np.nan, np.nan)}).lo)

@@ -169,3 +169,16 @@ def test_the_term_of_a_power_survives_underflow_and_a_long_exponential(exponent,
     for t, bound in zip(x.tolist(), bounds.tolist(), strict=True):
         true = abs(oracle.ball(a if m == 1 else a * (a - 1) / 2)) * oracle.power(arb(t), a - m)
         assert not true > arb(bound) * (1 + 2e-15) + 2.0**-1060
+
+
+@pytest.mark.parametrize("m", [1, 2, 7, 13, 23])
+def test_the_term_of_the_logistic_holds_wherever_its_tail_begins(m, monkeypatch):
+    """Cauchy's estimate holds from a distance of m + 1 on, and from there on it falls with the tail."""
+    monkeypatch.setattr(functions, "_TAIL", 1)
+    monkeypatch.setattr(ctx, "cap", m + 1)
+    x = np.append(np.arange(0.25, m + 9, 0.5), [100, 300])
+    with ieee():
+        bounds = functions.TABLE["logistic"].term(Interval(x, x), np.ones(len(x)), m)
+    for t, bound in zip(x.tolist(), bounds.tolist(), strict=True):
+        true = abs(SERIES["logistic"](arb_series([-t, 1], prec=m + 1))[m])
+        assert true < bound * (1 + 1e-13) and (t < 100 or bound < 50 * true)
