@@ -1,8 +1,6 @@
 """Random claims with derivatives and named networks, put to both engines and held to python-flint's series.
 
-    python campaign/derivatives.py --claims 10000
-
-It has the options of differential.py, and is as repeatable.
+python campaign/derivatives.py --claims 10000
 """
 
 import contextlib
@@ -24,8 +22,9 @@ import differential
 import examples
 import oracle
 import series
-from differential import Verdict, require
 from examples import Patience, pick
+from runner import main, require, trial_of
+from truth import Truth, Verdict, confirm_all, peaks, random_threshold
 
 from constructive.checker import check
 from constructive.claims.claim import Proposition
@@ -96,7 +95,7 @@ def random_form(rng, names, order):
     return pick(rng, [f"diff({u}, {x}, {order})", f"diff({u}, {x}, {y})", f"diff({u}, {x}, 2) - diff({u}, {y})"])
 
 
-class Truth(differential.Truth):
+class ExpressionTruth(Truth):
     """What flint knows of one expression at some points. At a kink it has a value from each side."""
 
     def __init__(self, problem, text, networks):
@@ -147,7 +146,7 @@ def points_to_try(rng, problem):
     marked = rng.permutation(np.unique(list(itertools.product(*marks)), axis=0))[:10]
     points = np.vstack([marked, rng.uniform(domain.low, domain.high, (300, len(domain)))])
     points = points[domain.seems_to_hold(points)]
-    return [*marked, *points[-3:], *differential.peaks(rng, domain, problem.sample, 1, points)]
+    return [*marked, *points[-3:], *peaks(rng, domain, problem.sample, 1, points)]
 
 
 def put_claims(rng, counts, show):
@@ -171,14 +170,14 @@ def put_claims(rng, counts, show):
     counts["problems with a jump"] += has_jumps(problem.formulas)
     counts["problems with a continued quotient"] += any(node.op == "limit" for node in walk(problem.formulas))
     differential.count_closed(problem, counts)
-    truth = Truth(problem, twin, networks)
+    truth = ExpressionTruth(problem, twin, networks)
     for point in points_to_try(rng, problem):
         truth.at(point)
     if not truth.highest(0, (1, -1)).is_finite():
         counts["problems where flint sees no value"] += 1
         return
     counts["points on a kink or at 0/0"] += truth.singular
-    differential.confirm_all(truth, list(verdicts(rng, truth, text, counts, show)), 1)
+    confirm_all(truth, list(verdicts(rng, truth, text, counts, show)), 1)
 
 
 def verdicts(rng, truth, text, counts, show):
@@ -188,7 +187,7 @@ def verdicts(rng, truth, text, counts, show):
         sign, equals = pick(rng, [1, -1]), pick(rng, ["", "="])
         reached = float(truth.highest(0, (sign,)))
         if turn in (1, CLAIMS - 1):
-            threshold = differential.random_threshold(rng, reached, 0.4)
+            threshold = random_threshold(rng, reached, 0.4)
         else:  # These are meant to be decided.
             threshold = Fraction(reached + pick(rng, [-1, 1, 1]) * pick(rng, [1e-6, 1e-3, 0.1]) * (abs(reached) + 0.1))
         number = f"({sign * threshold.numerator}/{threshold.denominator})"
@@ -211,7 +210,7 @@ def verdicts(rng, truth, text, counts, show):
             yield Verdict(outcome, meant, [(sign,)], engine)
 
 
-trial = functools.partial(differential.trial_of, put_claims)
+trial = functools.partial(trial_of, put_claims)
 
 if __name__ == "__main__":
-    sys.exit(differential.main(trial, __doc__))
+    sys.exit(main(trial, __doc__))

@@ -1,45 +1,36 @@
 """Random claims, put to the prover and the checker and held to python-flint.
 
-    python campaign/differential.py --claims 100000
-
-Problem number k depends on the seed and k alone, and work is capped by counting, so a run is repeatable:
-`--only k` shows one problem. The exit code is 1 if anything false was said, or anything crashed.
+python campaign/differential.py --claims 100000
 """
 
-import argparse
-import contextlib
 import functools
 import itertools
-import math
 import sys
-import traceback
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+sys.path.insert(0, str(Path(__file__).parent))
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import examples
-import oracle
+import forms
 from examples import Patience, pick
+from runner import main, require, trial_of
+from truth import Truth, Verdict, confirm_all, joints, peaks, random_threshold
 
 from constructive.checker import check
 from constructive.checker.kernel import functions
 from constructive.claims import defined
 from constructive.claims.claim import errors_of
-from constructive.claims.deep_network import DeepNetwork
-from constructive.claims.inequality import Inequality, Outcome
+from constructive.claims.inequality import Inequality
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.claims.structure import decomposed
 from constructive.errors import InputError, NotReached
-from constructive.formula import parse
 from constructive.formula.closed import every_node
 from constructive.prover import certify, enclose, prove
 
@@ -49,12 +40,9 @@ PROVER_WORK = 0.012
 CHECKER_LOOKS = 400
 STRUCTURED = 0.25  # the share of sums and ridges, or of Gaussians, with networks that match them
 CLOSED = 0.1  # the share of formulas with roots, integrals, pieces or special functions
-DEEP = 0.3  # the share of deep networks, where the domain is of ordinary size
+FORMS = 0.5  # the share of polynomials, quotients and tables, where the domain is of ordinary size
+DEEP = 0.3  # the share of deep networks among the others there
 WHERE = ("{0}^2 + {1}^2 <= 1", "{0} + {1} <= 1", "{0} <= {1}", "{0} < 0.5", "{0}*{1} >= 0.1", "abs({0} - 0.3) >= {1}/4")
-
-
-class Fault(Exception):
-    """The product said something false."""
 
 
 class Statement(NamedTuple):
@@ -64,11 +52,6 @@ class Statement(NamedTuple):
     inequalities: tuple[Inequality, ...]
     arithmetic: str = "exact"
     refutation: str = "the claim fails at the witness"
-
-
-def require(condition, what):
-    if not condition:
-        raise Fault(what)
 
 
 def random_problem(rng):
@@ -100,9 +83,12 @@ def closed_problem(rng):
 
 
 def random_network(rng, problem, points):
-    """A deep one, or no units, random ones, or random ones fitted to f, whose error is left after cancellation."""
+    """A form, a deep network, no units, random ones, or ones fitted to f, whose error is left after cancellation."""
     domain, kind = problem.domain, rng.integers(6)
-    if max(-domain.low.min(), domain.high.max()) < 5 and rng.random() < DEEP:
+    is_ordinary = max(-domain.low.min(), domain.high.max()) < 5
+    if is_ordinary and rng.spawn(1)[0].random() < FORMS:
+        return forms.random_form(rng, problem, points)
+    if is_ordinary and rng.random() < DEEP:
         return examples.deep_network(rng, len(domain), len(problem.formulas))
     middle = domain.low / 2 + domain.high / 2
     radius = np.maximum(domain.high / 2 - domain.low / 2, pick(rng, [1e-12, 1.0]) * (np.abs(middle) + 1e-280))
@@ -114,103 +100,6 @@ def random_network(rng, problem, points):
         fit = np.linalg.lstsq(units, f, rcond=1e-7)[0]
         return replace(network, coefficients=fit[:-1].T, offset=fit[-1])
     return network if kind else replace(network, offset=0 * network.offset)
-
-
-def peaks(rng, domain, sample, outputs, points):
-    """For each column of `sample`, the points where it seems highest and lowest, found by closing in on them."""
-    found = []
-    for output, sign in itertools.product(range(outputs if len(points) else 0), (1, -1)):
-        near = points
-        for reach in 6.0 ** -np.arange(1, 12):
-            best = near[np.fmax(sign * sample(near)[:, output], -np.inf).argmax()]
-            near = best + reach * (domain.high - domain.low) * rng.uniform(-1, 1, (64, len(domain)))
-            near = near.clip(domain.low, domain.high)
-            near = np.vstack([best, near[domain.seems_to_hold(near)]])
-        found.append(best)
-    return found
-
-
-class Truth:
-    """What flint knows of G − f at some points, for the exact G and for real evaluations in `arithmetic`."""
-
-    def __init__(self, problem, texts, network, arithmetic):
-        # The formulas as typed, or their twins, so that the continuous extension is under test too.
-        self.problem = replace(problem, formulas=tuple(parse(text, problem.domain.names) for text in texts))
-        self.extended, self.network, self.arithmetic = problem, network, arithmetic
-        self.ends = [[oracle.value(end, {}) for end in pair] for pair in problem.domain.ends]
-        self.seen = {}
-        self.reached = []  # errors that certainly occur, one list for each evaluation at a point of the domain
-
-    def clamped(self, point):
-        """The point by variable. The float nearest to an end stands for it."""
-        ranges = zip(self.problem.domain, point, self.ends, strict=True)
-        return {name: low if t < low else high if t > high else t for name, t, (low, high) in ranges}
-
-    def at(self, point):
-        """The errors of each evaluation, and the constraints' values."""
-        point = tuple(point)
-        if point not in self.seen:
-            values = self.clamped(point)
-            margins = [oracle.value(g, values) for g in self.problem.domain.constraints]
-            inside = all(g >= 0 for g in margins)
-            try:
-                evaluations = [oracle.errors(self.problem, self.network, list(values.values()))]
-                if self.arithmetic == "float32":
-                    f = oracle.values(self.problem.formulas, values)
-                    for summation in examples.SUMMATIONS:
-                        outputs = examples.in_float32(self.network, point, summation)
-                        evaluations.append([g - y for g, y in zip(outputs, f, strict=True)])
-            except oracle.Undefined:
-                continued = any(node.op in ("limit", "xlogx") for node in every_node(self.extended.formulas))
-                require(continued or not inside, f"f is said to be defined at {point}")
-                evaluations = [[oracle.ball(math.nan)] * self.network.outputs]
-            self.reached += evaluations if inside else []
-            self.seen[point] = evaluations, margins
-        return self.seen[point]
-
-    def highest(self, output, signs):
-        """A value that the score of this output certainly reaches, where the score is the largest of sign·(G − f)."""
-        scores = (sign * errors[output] for errors in self.reached for sign in signs)
-        return max((score.lower() for score in scores if score.is_finite()), default=oracle.ball(-math.inf))
-
-    def confirm(self, outcome, inequalities, sides, engine):
-        """Hold an outcome to what is known. `sides` has the signs that make each inequality's score."""
-        for output, (inequality, signs) in enumerate(zip(inequalities, sides, strict=True)):
-            reached, upper = self.highest(output, signs), outcome.upper[output]
-            require(not reached > upper and not math.isnan(upper), f"{engine}: false upper bound in {outcome}")
-            is_false = outcome.status == "proved" and breaks(reached, inequality)
-            require(not is_false, f"{engine}: false proof at {float(inequality.threshold)!r}")
-        if outcome.status == "refuted":
-            domain, (evaluations, margins) = self.problem.domain, self.at(outcome.witness)
-            inside = ((domain.low <= outcome.witness) & (outcome.witness <= domain.high)).all()
-            for constraint, g in zip(domain.constraints, margins, strict=True):
-                inside &= not (g <= 0 if constraint in domain.strict else g < 0)
-            require(inside, f"{engine}: the witness is outside, {outcome}")
-            for errors in evaluations:
-                claims = zip(errors, inequalities, sides, strict=True)
-                kept = [meets(sign * error, inequality) for error, inequality, signs in claims for sign in signs]
-                require(not all(kept), f"{engine}: false witness, {outcome}")
-
-
-def breaks(score, inequality):
-    """Whether the score certainly breaks the inequality."""
-    threshold = oracle.ball(inequality.threshold)
-    return score >= threshold if inequality.strict else score > threshold
-
-
-def meets(score, inequality):
-    """Whether the score certainly meets the inequality."""
-    threshold = oracle.ball(inequality.threshold)
-    return score < threshold if inequality.strict else score <= threshold
-
-
-def random_threshold(rng, reached, close):
-    """`close` is the chance of a threshold within a few ulps of the score that is reached."""
-    score = min(max(float(reached), -1e308), 1e308)
-    if rng.random() < close:
-        return Fraction(score) + Fraction(math.ulp(score)) * int(rng.integers(-8, 17)) / 2
-    distance = pick(rng, [-1, 1, 1]) * pick(rng, [1e-14, 1e-12, 1e-9, 1e-6, 1e-3, 0.03, 0.5])
-    return Fraction(score + distance * abs(score) if score else pick(rng, [5e-324, 1e-300, 1e-15]))
 
 
 def random_inequalities(rng, errors, truth):
@@ -277,38 +166,20 @@ def put_claims(rng, counts, show):
         network = network or random_network(rng, problem, points)
     except InputError:  # its parameters overflowed
         network = Network(np.zeros((0, len(domain))), [], np.zeros((len(problem.formulas), 0)))
-    is_deep = isinstance(network, DeepNetwork)
+    is_deep = not network.has_allowance
     arithmetic = pick(rng, ["exact", "float32"]) if is_deep else "exact"
-    counts[f"problems with a deep network in {arithmetic}"] += is_deep
+    counts[f"problems in {arithmetic} arithmetic"] += 1
+    counts.update(f"problems with {part}" for part in forms.parts_of(network))
     count_structure(problem, network, counts)
     count_closed(problem, counts)
     show(network, arithmetic, "" if is_deep else {name: np.asarray(a).tolist() for name, a in vars(network).items()})
     truth = Truth(problem, twins or problem.texts, network, arithmetic)
     extremes = peaks(rng, domain, lambda x: network.sample(x) - problem.sample(x), network.outputs, points)
     seams = np.clip([[0.3] * len(domain), [0.5] * len(domain)], domain.low, domain.high) if twins else []
-    for point in [*points[:10], *extremes, *seams]:
+    for point in [*points[:10], *extremes, *seams, *joints(rng, network, domain)]:
         truth.at(point)
     counts["problems where flint sees no value"] += not truth.highest(0, (1, -1)).is_finite()
     confirm_all(truth, list(verdicts(rng, truth, counts, show)), network.outputs)
-
-
-def confirm_all(truth, said, outputs):
-    """Hold the verdicts to the truth, and to each other."""
-    for verdict in said:
-        truth.confirm(*verdict)
-    for output in range(outputs):
-        for signs in ((1, -1), (1,), (-1,)):
-            outcomes = [verdict.outcome for verdict in said if verdict.sides[output] == signs]
-            lower = max((outcome.lower[output] for outcome in outcomes), default=-math.inf)
-            upper = min((outcome.upper[output] for outcome in outcomes), default=math.inf)
-            require(lower <= upper, f"the verdicts disagree: a score is at least {lower} and at most {upper}")
-
-
-class Verdict(NamedTuple):
-    outcome: Outcome
-    inequalities: tuple[Inequality, ...]
-    sides: list[tuple[int, ...]]
-    engine: str
 
 
 def work_for(problem):
@@ -352,46 +223,7 @@ def verdicts(rng, truth, counts, show):
             yield Verdict(outcome, claim.inequalities, sides, "checker")
 
 
-def trial_of(put_claims, seed, number, show=lambda *_: None):
-    """Counts of what happened on one problem, and the fault if there was one."""
-    rng, counts = np.random.default_rng([seed, number]), Counter()
-    try:
-        with np.errstate(all="ignore"), contextlib.suppress(NotReached):
-            put_claims(rng, counts, show)
-    except Fault as fault:
-        return counts, f"FALSE in problem {number}: {fault}"
-    except InputError:
-        counts["problems refused"] += 1
-    except Exception:
-        return counts, f"CRASH in problem {number}: {traceback.format_exc(limit=-2)}"
-    return counts, None
-
-
 trial = functools.partial(trial_of, put_claims)
-
-
-def main(trial, description):
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--claims", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, help="processes; one for each core by default")
-    parser.add_argument("--only", type=int, metavar="K", help="show problem K, and run no other")
-    options = parser.parse_args()
-    if options.only is not None:
-        return trial(options.seed, options.only, print)[1]
-    total, started = Counter(faults=0), 0
-    with ProcessPoolExecutor(options.jobs, initializer=threadpool_limits, initargs=(1,)) as pool:
-        while total["claims"] < options.claims and total["faults"] < 100:
-            numbers = range(started, started + min(1000, math.ceil((options.claims - total["claims"]) / CLAIMS)))
-            for counts, fault in pool.map(trial, itertools.repeat(options.seed), numbers):
-                total.update(counts, faults=bool(fault))
-                if fault:
-                    print(fault, flush=True)
-            started = numbers.stop
-            print(f"{total['claims']:,} claims so far", file=sys.stderr)
-    for name, count in sorted(total.items()):
-        print(f"{count:9,} {name}")
-    return bool(total["faults"])
 
 
 if __name__ == "__main__":

@@ -245,7 +245,7 @@ SUMMATIONS = (sum, lambda terms: sum(terms[::-1]), lambda terms: sum(sorted(term
 
 
 def in_float32(network, point, summation):
-    """The outputs of a deep network, really evaluated in float32. Activations are computed in float64 and rounded."""
+    """The outputs, really evaluated in float32. Activations are computed in float64 and rounded. No Gaussian units."""
     values = {x.value: t for x, t in zip(placeholders(network.inputs), point, strict=True)}
 
     def rule(node, *args):
@@ -260,7 +260,7 @@ def in_float32(network, point, summation):
             return sample(activation_formula(node.value), {"t": args[0]}).astype("float32")
         return np.float32(sample(node, values))
 
-    (outputs,) = fold([network.output], rule)
+    (outputs,) = fold([network.applied_to(placeholders(network.inputs))], rule)
     assert outputs.dtype == np.float32
     return outputs.tolist()
 

@@ -9,6 +9,7 @@ from flint import acb, arb, ctx, fmpq
 
 from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network
+from constructive.claims.polynomial import Polynomial
 from constructive.formula.activation import activation_formula
 from constructive.formula.closed import arguments, is_call
 from constructive.formula.tree import fold
@@ -182,10 +183,28 @@ def total(numbers):
 
 
 def outputs(network, point):
-    """The exact outputs of any network. That of one layer is read from its arrays, so that its graph is under test."""
+    """The exact outputs. One layer, or a polynomial, is read from its numbers, so that its graph is under test."""
+    if isinstance(network, Polynomial):
+        return summed(network, list(map(ball, point)))
     if isinstance(network, DeepNetwork):
         return value(network.output, {x.value: t for x, t in zip(placeholders(network.inputs), point, strict=True)})
     return _affine(*network.rows, units(network, point))
+
+
+def summed(form, x):
+    """The outputs of a `Polynomial`, term by term. x has balls or series."""
+    t = [(v - centre) * scale for v, centre, scale in zip(x, form.centre, form.scale, strict=True)]
+    zero = 0 * t[0]
+
+    def factor(u, k):
+        product = zero + 1
+        while k:
+            product *= u if k % 2 else 1
+            u, k = u * u - (2 if form.basis == "chebyshev" else 0), k // 2
+        return product
+
+    terms = [math.prod(map(factor, t, powers)) for powers in form.powers]
+    return [sum(map(operator.mul, terms, row), zero) for row in form.rows]
 
 
 def errors(problem, network, point):

@@ -9,6 +9,7 @@ from flint import arb, arb_series, ctx
 
 from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.network import Network
+from constructive.claims.polynomial import Polynomial
 from constructive.formula import variable
 from constructive.formula.activation import activation_formula
 from constructive.formula.closed import arguments, is_call
@@ -95,6 +96,8 @@ def _activated(activation, x):
 
 
 def _outputs(network, x):
+    if isinstance(network, Polynomial):
+        return oracle.summed(network, x)
     if isinstance(network, DeepNetwork):
         return expanded(network.output, {p.value: t for p, t in zip(placeholders(network.inputs), x, strict=True)})
     if isinstance(network, Network):

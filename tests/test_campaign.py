@@ -3,6 +3,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 from importlib import import_module
@@ -12,19 +13,99 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from constructive import prover
+from constructive import best_polynomial, prover
+from constructive.claims.inequality import Inequality
+from constructive.claims.tolerance import Output
+from constructive.formula import number
 from constructive.formula.derivative import derivative, slope_in_bound
+from constructive.formula.vectors import stack
 
 CAMPAIGN = Path(__file__).parents[1] / "campaign"
 
 
-@pytest.mark.parametrize(("script", "claims"), [("differential.py", "600"), ("derivatives.py", "108")])
+@pytest.mark.parametrize(("script", "claims"), [("differential.py", "480"), ("derivatives.py", "108")])
 def test_a_short_run_finds_nothing_false(script, claims):
     command = [sys.executable, CAMPAIGN / script, "--claims", claims, "--jobs", "1"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
     for engine in ("prover", "checker"):
         assert f"{engine} proved" in result.stdout and f"{engine} refuted" in result.stdout
+
+
+@pytest.fixture
+def faults(monkeypatch):
+    """What a script reports on its first problems, one after another, with these of its constants changed."""
+    monkeypatch.syspath_prepend(CAMPAIGN)
+
+    def faults(script, problems, counts=None, **constants):
+        for name, value in constants.items():
+            monkeypatch.setattr(f"{script}.{name}", value)
+        for k in range(problems):
+            counted, fault = import_module(script).trial(0, k)
+            if counts is not None:
+                counts.update(counted)
+            if fault:
+                yield fault
+
+    return faults
+
+
+def test_a_few_certificates_keep_to_their_specifications(faults):
+    counts = Counter()
+    assert list(faults("specifications", 8, counts)) == []
+    assert counts["certificates"] >= 3 and counts["tightened claims: checker refuted"]
+
+
+def test_a_few_best_polynomials_keep_to_their_bounds(faults):
+    counts = Counter()
+    assert list(faults("best_polynomials", 20, counts)) == []
+    assert counts["lower bounds that met a rival"] >= 10
+
+
+@pytest.mark.parametrize(("factor", "complaint"), [(0.9999, "false upper bound"), (1.0001, "false lower bound")])
+def test_the_run_of_best_polynomials_notices_an_error_that_is_slightly_off(factor, complaint, faults):
+    def off(*args, **options):
+        best = best_polynomial(*args, **options)
+        return replace(best, error=best.error * factor)
+
+    assert any(complaint in fault for fault in faults("best_polynomials", 5, best_polynomial=off))
+
+
+def lax_share(output, f, eps, rtol, honest=Output.relative):
+    return honest(output, f, eps, rtol * Fraction(11, 10))
+
+
+def lax_requirement(smaller, larger, strict, honest=Inequality.between):
+    return honest(smaller, larger + Fraction(1, 10**4), strict)
+
+
+def coarsest(kernel, *_):
+    return kernel.core.least_grade, Fraction(0)
+
+
+@pytest.mark.parametrize(
+    ("target", "fault", "method", "share", "complaint"),
+    [
+        ("claims.tolerance.Output.relative", lax_share, "polynomial", 1e-3, "false proof"),
+        ("claims.inequality.Inequality.between", lax_requirement, "polynomial", 1e-3, "false proof"),
+        ("claims.rounding._rounding", lambda *_: None, "polynomial", 2e-6, "false proof"),
+        ("exchange.c_kernels.Kernel.graded", coarsest, "compact", 1e-4, "C errs"),
+    ],
+)
+def test_the_run_of_specifications_notices_a_fault(target, fault, method, share, complaint, faults, monkeypatch):
+    """Both engines are given the same wrong claim, or the C has too short a kernel, so only flint can tell."""
+    if "C" in complaint and not shutil.which("cc"):
+        pytest.skip("cc is not installed")
+    monkeypatch.setattr(f"constructive.{target}", fault)
+    easy = {"METHODS": [{"method": method, "precision": "float32"}], "SHAPES": ["exp(x)"], "RANGES": [(0, 1)]}
+    found = faults("specifications", 20, **easy, SHARES=[share], FINE_SHARES={"float32": []})
+    assert any(complaint in fault for fault in found)
+
+
+def test_the_differential_run_notices_a_polynomial_whose_graph_is_slightly_wrong(faults, monkeypatch):
+    monkeypatch.setattr("constructive.claims.polynomial._constant", lambda value: stack([number(0.9375 * value)]))
+    found = faults("differential", 20, FORMS=1, STRUCTURED=0, CLOSED=0, CLAIMS=3, CHECKED=0)
+    assert any("FALSE" in fault for fault in found)
 
 
 def test_the_differential_run_notices_a_bound_that_is_slightly_too_low(monkeypatch):
@@ -34,14 +115,15 @@ def test_the_differential_run_notices_a_bound_that_is_slightly_too_low(monkeypat
 
     monkeypatch.setattr(prover, "prove", boastful)
     trial = runpy.run_path(str(CAMPAIGN / "differential.py"))["trial"]
-    assert any("false upper bound" in (trial(0, number)[1] or "") for number in range(20))
+    assert any("false upper bound" in (trial(0, k)[1] or "") for k in range(20))
 
 
 def test_the_differential_run_notices_a_deep_network_that_is_proved_without_its_rounding(monkeypatch):
     monkeypatch.setattr("constructive.claims.rounding._rounding", lambda *_: None)
     monkeypatch.syspath_prepend(CAMPAIGN)
     monkeypatch.setattr("differential.CLOSED", 0)
-    assert any("FALSE" in (import_module("differential").trial(0, number)[1] or "") for number in range(150))
+    monkeypatch.setattr("differential.FORMS", 0)
+    assert any("FALSE" in (import_module("differential").trial(0, k)[1] or "") for k in range(150))
 
 
 def test_the_differential_run_notices_parts_that_are_proved_without_their_slip(monkeypatch):
@@ -50,7 +132,7 @@ def test_the_differential_run_notices_parts_that_are_proved_without_their_slip(m
     monkeypatch.syspath_prepend(CAMPAIGN)
     for name, value in {"STRUCTURED": 1, "CLOSED": 0, "CLAIMS": 3, "CHECKED": 0}.items():
         monkeypatch.setattr(f"differential.{name}", value)
-    assert any("FALSE" in (import_module("differential").trial(0, number)[1] or "") for number in range(60))
+    assert any("FALSE" in (import_module("differential").trial(0, k)[1] or "") for k in range(60))
 
 
 def test_the_run_with_derivatives_notices_a_chain_rule_that_is_slightly_wrong(monkeypatch):
@@ -59,7 +141,7 @@ def test_the_run_with_derivatives_notices_a_chain_rule_that_is_slightly_wrong(mo
         "constructive.formula.extend.derivative", lambda *args, **by: derivative(*args, **by) * Fraction(999, 1000)
     )
     trial = runpy.run_path(str(CAMPAIGN / "derivatives.py"))["trial"]
-    assert any("FALSE" in (trial(0, number)[1] or "") for number in range(10))
+    assert any("FALSE" in (trial(0, k)[1] or "") for k in range(10))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +157,7 @@ def test_the_runs_notice_a_root_that_is_slightly_wrong(script, target, fault, mo
     monkeypatch.setattr("examples.twins", lambda *_, **__: ("root(w^3 - 1.1 - x^2, w, 0, 2)", "cbrt(1.1 + x^2)"))
     for name, value in {"CLOSED": 1, "CHECKED": 0}.items():
         monkeypatch.setattr(f"differential.{name}", value)
-    assert any("FALSE" in (import_module(script).trial(0, number)[1] or "") for number in range(10))
+    assert any("FALSE" in (import_module(script).trial(0, k)[1] or "") for k in range(10))
 
 
 @pytest.fixture(scope="module")
