@@ -25,7 +25,7 @@ from constructive.formula.exact import Singular, expand, simplify
 from constructive.formula.extend import extend
 from constructive.formula.pieces import Seam, joined
 from constructive.formula.printer import brief
-from constructive.formula.tree import ONE, ZERO, apply, fold, rebuild, walk
+from constructive.formula.tree import ONE, ZERO, apply, fold, rebuild, replaced, walk
 
 SIGNS = {"<": (-1,), "<=": (-1, 0), "==": (0,), "!=": (-1, 1), ">=": (0, 1), ">": (1,)}
 
@@ -122,7 +122,7 @@ class _Chooser:
         cuts = ordered[:1] + [h for before, h in pairwise(ordered) if _sign(h - before)]
 
         def branch(at: Formula) -> Formula:
-            return self.join({**known, **{gap: _sign(_replaced(gap, x, at)) for gap in gaps}})
+            return self.join({**known, **{gap: _sign(replaced(gap, {x: at})) for gap in gaps}})
 
         between = [branch(_between(a, b)) for a, b in pairwise(cuts)]
         return self.in_a_row(x, cuts, list(map(branch, cuts)), between) if between else branch(cuts[0])
@@ -178,8 +178,8 @@ class _Joiner(_Chooser):
                 # Held at h, the quotient q would read 0/0 on a whole interval. Its slope from h does so at h alone.
                 edge = self.value(top / bottom, x, h)
                 slope = (top - edge * bottom) / (bottom * (x - h))
-                return edge + _replaced(slope, x, held(but=h)) * (held() - h)
-            return _replaced(top / bottom, x, held())
+                return edge + replaced(slope, {x: held(but=h)}) * (held() - h)
+            return replaced(top / bottom, {x: held()})
 
         def singular_ends(node: Formula) -> list[Formula]:
             zeros = node.value.zeros if node.op == "limit" and node.args[0] is x else ()
@@ -195,7 +195,7 @@ class _Joiner(_Chooser):
                 a, b = (below, above) if rising else (above, below)
                 if a is b:
                     return a
-                return _plus(_replaced(a, u, apply("min", u, h)), _replaced(b, u, apply("max", u, h)), edge)
+                return _plus(replaced(a, {u: apply("min", u, h)}), replaced(b, {u: apply("max", u, h)}), edge)
         raise InputError("the pieces are not shown to meet")
 
     def common_value(self, branches: list[Formula], u: Formula, h: Formula) -> Formula:
@@ -216,10 +216,10 @@ class _Joiner(_Chooser):
             return zero.numerator / zero.denominator if zero else node.value.at(args[0])
 
         try:
-            plain = simplify(value := _replaced(branch, u, h))
+            plain = simplify(value := replaced(branch, {u: h}))
         except Singular:
             extended = fold([extend(branch, self.domain.ranges).formula], resolved)[0]
-            return simplify(_replaced(extended, u, h))
+            return simplify(replaced(extended, {u: h}))
         return plain if plain.op == "number" else value
 
 
@@ -231,10 +231,6 @@ def _plus(total: Formula, term: Formula, edge: Formula) -> Formula:
         return total.args[0]
     total = term if total is ZERO else total if term is ZERO else total + term
     return total if edge is ZERO else total - edge
-
-
-def _replaced(formula: Formula, part: Formula, replacement: Formula) -> Formula:
-    return fold([formula], lambda node, *args: replacement if node is part else rebuild(node, *args))[0]
 
 
 def _compare(a: Formula, b: Formula) -> int:
@@ -266,11 +262,11 @@ def _sign(constant: Formula) -> int:
 
 def _solved(gap: Formula, u: Formula) -> tuple[Formula, int] | None:
     """h and the sign of k, if gap = k·(u − h) for a constant k, and h does not hold u."""
-    rest = _replaced(gap, u, ZERO)
+    rest = replaced(gap, {u: ZERO})
     unknown = variable("?")
     try:
-        slope = simplify(_replaced(gap, u, ONE) - rest)
-        if slope.variables or slope is ZERO or expand(_replaced(gap, u, unknown) - slope * unknown - rest):
+        slope = simplify(replaced(gap, {u: ONE}) - rest)
+        if slope.variables or slope is ZERO or expand(replaced(gap, {u: unknown}) - slope * unknown - rest):
             return None
         h = simplify(-rest / slope)
     except Singular:
