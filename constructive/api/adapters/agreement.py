@@ -40,10 +40,12 @@ def first_difference(
         deadline.enforce()
         point = dict(zip(domain, points[i], strict=True))
         try:
-            values = np.asarray(np.real(untracked(call(point))), float).reshape(len(formulas))
+            values = np.asarray(np.real(untracked(call(point))), float).ravel()
         except Exception:  # it may be undefined here, or take arrays only
             continue
+        place = ", ".join(f"{name} = {x:.6g}" for name, x in point.items())
+        if len(values) != len(formulas):
+            return f"at {place} it returns {len(values)} values, but its recorded operations give {len(formulas)}"
         for k in np.flatnonzero(np.isfinite(values) & ((values < low[i] - room[i]) | (values > high[i] + room[i]))):
-            place = ", ".join(f"{name} = {x:.6g}" for name, x in point.items())
             return f"at {place} it returns {values[k]:.6g}, but its recorded operations give {low[i, k]:.6g}"
     return ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +20,7 @@ from constructive.formula import Formula, parse
 from constructive.formula.parser import declared_inputs, parse_inequality
 from constructive.runtime.budget import tick
 
-_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+_GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,18 @@ def is_function(value: object) -> bool:
 
 
 def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """The parameters that can be given by position, if the function says what they are called."""
+    """The parameters that can each take a variable, if the function says what they are called.
+
+    One that `functools.partial` has fixed keeps its value.
+    """
     if isinstance(function, np.ufunc):
         return []
     try:
-        return [p for p in inspect.signature(function).parameters.values() if p.kind in _POSITIONAL]
+        declared = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return []
+    fixed = function.keywords if isinstance(function, functools.partial) else {}
+    return [p for p in declared if p.kind not in _GATHERING and p.name not in fixed]
 
 
 def default_domain(

@@ -10,6 +10,7 @@ import inspect
 import math
 import numbers
 import operator
+import sys
 import traceback
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -56,7 +57,10 @@ _COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "==", "not_equal": "!=
 _COMPARISONS |= {"greater": ">", "greater_equal": ">="}
 _LOGIC = {"logical_and": "and", "bitwise_and": "and", "logical_or": "or", "bitwise_or": "or"}
 _LOGIC |= {"logical_not": "nor", "invert": "nor"}
+_ON_BITS = ("bitwise_and", "bitwise_or", "invert")
 _ON_TRUTH = {"multiply": "and", "minimum": "and", "maximum": "or", "absolute": "or"}  # NumPy's result is a bool
+# The modules that hold the ufuncs whose names say what they compute.
+_LIBRARIES = ("numpy", "numpy._core.umath", "scipy.special", "scipy.special._ufuncs")
 _CONSTANTS = {math.pi: PI, -math.pi: -PI, math.e: E}
 
 
@@ -99,21 +103,28 @@ def require_agreement(
 def _caller(function: Callable[..., Any], variables: Sequence[str]) -> Callable[[dict[str, Any]], Any]:
     """The function, made to take a value for each variable by name."""
     signature = parameters(function)
-    names = [p.name for p in signature]
-    required = [p.name for p in signature if p.default is p.empty]
-    optional = [name for name in names if name in variables and name not in required]
+    names = [p.name for p in signature if p.kind != p.KEYWORD_ONLY]
+    required = [p.name for p in signature if p.default is p.empty and p.name in names]
+    keywords = [p.name for p in signature if p.name in variables and p.name not in required]
 
     def by_name(inputs: dict[str, Any]) -> Any:
-        return function(*(inputs[name] for name in required), **{name: inputs[name] for name in optional})
+        return function(*(inputs[name] for name in required), **{name: inputs[name] for name in keywords})
 
-    def as_one_array(inputs: dict[str, Any]) -> Any:
-        vector = np.array(list(inputs.values()))
+    def as_one_array(order: list[int], inputs: dict[str, Any]) -> Any:
+        vector = np.array(list(inputs.values()))[np.argsort(order)]
         return function(vector.view(_Vector) if vector.dtype == object else vector)
 
-    if (required or optional) and set(required) <= set(variables):
+    if (required or keywords) and set(required) <= set(variables):
         return by_name
-    if len(signature) == 1 < len(variables):
-        return as_one_array
+    if unplaced := [name for name in keywords if name not in names]:
+        raise InputError(
+            f"{_name(function)} takes {unplaced[0]} by name, but the variables {', '.join(variables)} do not have the"
+            f" names of its other parameters ({', '.join(required)}). Use the same names for both"
+        )
+    if len(names) == 1 < len(variables):
+        entries = [f"{names[0]}[{k}]" for k in range(len(variables))]
+        order = input_order(entries, variables, f"the entries that {_name(function)} takes")
+        return functools.partial(as_one_array, order)
     if isinstance(function, np.ufunc) and function.nin != len(variables):
         # NumPy would take a further variable as the place for its result.
         raise InputError(
@@ -166,6 +177,11 @@ def _value(value: object) -> Value:
     return parse(as_typed(value, "a constant"), ())
 
 
+def _is_of_a_library(ufunc: Any) -> bool:
+    """A user's own ufunc, as from Numba, may be called erf and compute an approximation of it."""
+    return any(vars(sys.modules[name]).get(ufunc.__name__) is ufunc for name in _LIBRARIES if name in sys.modules)
+
+
 def _is_truth(value: object) -> bool:
     return isinstance(value.content, Condition) if isinstance(value, _Traced) else isinstance(value, bool | np.bool_)
 
@@ -203,6 +219,8 @@ class _Tracer:
         return result.view(_Vector)[()]
 
     def ufunc(self, name: str, *operands: Any) -> Value | Condition:
+        if name in _ON_BITS and not all(map(_is_truth, operands)):
+            self.refuse("&, | and ~ take conditions, and bind tighter than < does: write (x > 0) & (y < 1)")
         if name in _LOGIC:
             return Junction(_LOGIC[name], tuple(map(_condition, operands)))
         if name in _ON_TRUTH and all(map(_is_truth, operands)):
@@ -311,6 +329,13 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
         targets = options.pop("out", ())
         if method != "__call__" or options or not all(isinstance(target, _Traced) for target in targets):
             self.tracer.refuse(f"{ufunc.__name__} is called as a reduction, in place on an array or with options")
+        if not _is_of_a_library(ufunc):
+            self.tracer.refuse(f"{ufunc.__name__} is compiled, and not NumPy's or SciPy's: give the Python function")
+        if not all(any(target is operand for operand in inputs) for target in targets):
+            self.tracer.refuse(
+                f"{ufunc.__name__} takes {ufunc.nin} of these arguments, and the next is the place for its result:"
+                " nest the calls, as in np.maximum(a, np.maximum(b, c))"
+            )
         result = self.tracer.each(functools.partial(self.tracer.ufunc, ufunc.__name__), *inputs)
         for target in targets:
             target._content = None
@@ -324,7 +349,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
             return tracer.each(tracer.select, default, *cases)
 
         def in_pieces(x: Any, condlist: Any, funclist: Any) -> Any:
-            conditions = condlist if isinstance(condlist, list | tuple) else [condlist]
+            conditions = list(_objects(condlist).flat)
             values = [piece(x) if callable(piece) else piece for piece in funclist]
             # Here the last condition that holds wins.
             return select(conditions[::-1], values[: len(conditions)][::-1], *values[len(conditions) :])

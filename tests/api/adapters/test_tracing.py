@@ -58,6 +58,7 @@ def accumulating(x):
         lambda x: np.interp(x, [-1, 0.1, 1], [0, 1, 0.5]),
         sympy.lambdify(sympy.abc.x, sympy.Piecewise((sympy.abc.x**2, sympy.abc.x < 0), (0, True))),
         lambda x: np.piecewise(x, [x < 1, x < 0], [lambda t: t, 0, 1]),
+        lambda x: np.piecewise(x, np.array([x < 0, x >= 0]), [lambda t: -t, lambda t: t * t]),
         lambda x, y: np.where(x > y, x, y),
         lambda x, y: np.where((x > 0) & (y > 0), x * y, 0),
         lambda x, y: np.where(x + y < 1, 1 - x - y, 0),
@@ -148,6 +149,37 @@ def test_variables_go_by_name_then_by_position_then_as_one_array():
     assert problem_of(lambda t, a: t - a).domain.names == ("t", "a")
 
 
+def test_a_parameter_that_takes_only_a_keyword_gets_its_variable():
+    assert problem_of(lambda x, *, y=1: x - y, PLANE).function == "x - y"
+    assert problem_of(lambda t, *, a: t - a).domain.names == ("t", "a")
+    assert problem_of(functools.partial(lambda x, a, y=0: a * x + y, a=2), PLANE).function == "2*x + y"
+    assert problem_of(functools.partial(lambda x, y: x + y, y=2), PLANE).function == "x + 2"
+    with pytest.raises(InputError, match="takes y by name"):
+        problem_of(lambda t, *, y=1: t - y, PLANE)
+
+
+def test_the_entries_of_one_array_go_by_name():
+    def function(x):
+        return x[0] - 2 * x[1] + 3 * x[2]
+
+    assert problem_of(function, dict.fromkeys(["x[1]", "x[2]", "x[0]"], (0, 1))).function == "x[0] - 2*x[1] + 3*x[2]"
+    with pytest.raises(InputError, match="only some of the names agree"):
+        problem_of(function, dict.fromkeys(["t", "x[0]", "x[1]"], (0, 1)))
+
+
+def test_a_users_own_ufunc_is_not_taken_for_the_one_of_its_name():
+    class Vectorised:
+        """It hands itself to its argument, as the result of `numba.vectorize` does."""
+
+        __name__, nin = "tanh", 1
+
+        def __call__(self, x):
+            return np.tanh(x) + 1e-7 if isinstance(x, float) else x.__array_ufunc__(self, "__call__", x)
+
+    with pytest.raises(InputError, match="not NumPy's or SciPy's"):
+        problem_of(lambda x: Vectorised()(x), LINE)
+
+
 def scaled_in_place(p):
     q = p.copy()
     q[1] -= 1
@@ -234,6 +266,10 @@ def iterated(x):
         (lambda x: np.exp(x) if isinstance(x, float) else x, "at x = .* it returns"),
         (lambda x: x + DRAWS.random(), "chance"),
         (aliased, "used again"),
+        (lambda x: (x, 1) if isinstance(x, float) else x, "returns 2 values"),
+        (lambda x: np.where((x > 0) & x < 0.5, x, 0), "bind tighter"),
+        (lambda x: np.hypot(x, 1, 2 * x), "place for its result"),
+        (lambda x: np.where(np.logical_and(x > 0, x < 2, x < 1), x, 0), "place for its result"),
         (lambda x: x * ((x >= 0) + (x >= -1)), r"True \+ True"),
         (lambda x: x * ((x >= 0) * (x < 3) + (x >= -1)), r"True \+ True"),
         (lambda x: x + np.full_like(x, 0.5, dtype=int), "floats"),
