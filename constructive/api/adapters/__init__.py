@@ -21,7 +21,7 @@ from constructive.formula.decimals import as_typed
 from constructive.formula.printer import to_text
 from constructive.runtime.budget import NEVER, Deadline
 
-__all__ = ["domain_of", "inequalities_of", "listed", "outputs_of", "problem_of"]
+__all__ = ["domain_of", "inequalities_of", "listed", "outputs_of", "problem_of", "require_symbols"]
 
 
 def problem_of(
@@ -53,13 +53,27 @@ def domain_of(
     networks: Networks = NONE,
 ) -> Domain:
     """The given domain with these further inequalities, or the functions' `signatures.default_domain`."""
+    where = listed(where)
     inequalities = inequalities_of(where, networks)
     if domain is None:
-        return default_domain(functions, inequalities, networks, compared=compared)
-    if isinstance(domain, Domain) and not (inequalities or networks):
-        return domain
-    networks = {**getattr(domain, "networks", NONE), **networks}
-    return Domain(_ranges(domain), [*getattr(domain, "where", ()), *inequalities], networks)
+        result = default_domain(functions, inequalities, networks, compared=compared)
+    elif isinstance(domain, Domain) and not (inequalities or networks):
+        result = domain
+    else:
+        networks = {**getattr(domain, "networks", NONE), **networks}
+        result = Domain(_ranges(domain), [*getattr(domain, "where", ()), *inequalities], networks)
+    if any(map(is_sympy, where)):
+        # SymPy makes x > 0 simply true for a positive x, which is then left only among the domain's keys.
+        require_symbols([*where, *(domain or ())], result)
+    return result
+
+
+def require_symbols(items: Iterable[Any], domain: Domain) -> None:
+    """Raise InputError unless the symbols of those items that are SymPy's can stand for the domain's variables."""
+    for item in filter(is_sympy, items):
+        from constructive.api.adapters.from_sympy import require_usable_symbols
+
+        require_usable_symbols(item, domain)
 
 
 def outputs_of(f: Any) -> list[Any]:

@@ -65,7 +65,7 @@ def to_formula(expression: Any, domain: Domain | None, networks: Collection[str]
     if isinstance(expression, sympy.Lambda) and domain is not None:
         expression = _applied(expression, domain)
     if domain is not None:
-        require_assumptions(expression, domain)
+        require_usable_symbols(expression, domain)
     try:
         try:
             return _Reader(domain, networks).formula(expression)
@@ -101,17 +101,27 @@ def _step(u: Any, below: Any, at_zero: Any) -> Any:
     return sympy.Piecewise((below, u < 0), (1, u > 0), (at_zero, True))
 
 
-def require_assumptions(expression: Any, domain: Domain) -> None:
-    """SymPy has simplified the expression by what its symbols assume, so that must hold on their ranges."""
+def require_usable_symbols(expression: Any, domain: Domain) -> None:
+    """Each symbol must be a variable of its own, unless two differ only in what they assume."""
+    seen: dict[str, Any] = {}
     for symbol in getattr(expression, "free_symbols", ()):
         if symbol.is_Symbol and (name := variable_name(symbol)) in domain:
-            low, high = domain.ranges[name]
-            broken = {"integer": low < high, "nonnegative": low < 0, "nonpositive": high > 0}
-            for assumption in (key for key, is_broken in broken.items() if is_broken and symbol.assumptions0.get(key)):
-                raise InputError(
-                    f"the symbol {name} is assumed to be {assumption}, but runs from {' to '.join(domain[name])}:"
-                    " SymPy may have simplified by that, so make it with no assumption"
-                )
+            other = seen.setdefault(name, symbol)
+            if other != symbol and (symbol.is_Dummy or str(other) != str(symbol)):
+                raise InputError(f"the symbols {other} and {symbol} would both be the variable {name}: rename one")
+            _require_assumptions(symbol, name, domain)
+
+
+def _require_assumptions(symbol: Any, name: str, domain: Domain) -> None:
+    """SymPy has simplified by what the symbol assumes, so that must hold on its range."""
+    low, high = domain.ranges[name]
+    broken = {"integer": low < high, "nonnegative": low < 0, "nonpositive": high > 0}
+    for assumption, is_broken in broken.items():
+        if is_broken and symbol.assumptions0.get(assumption):
+            raise InputError(
+                f"the symbol {name} is assumed to be {assumption}, but runs from {' to '.join(domain[name])}:"
+                " SymPy may have simplified by that, so make it with no assumption"
+            )
 
 
 def _require_sign(t: Any, ends: Any) -> None:
@@ -210,7 +220,11 @@ class _Reader:
             if not (x.is_Symbol and order.is_Integer):
                 raise InputError(f"a Derivative needs a variable and a whole order, not {x} and {order}")
             along += [self.formula(x), self.formula(order)] if order > 1 else [self.formula(x)]
-        return Formula("call", (self.formula(node.expr), *along), "diff")
+        # On a range of one point only the piece at that point would be kept, but a slope depends on those beside it.
+        ranges = {} if self.domain is None else self.domain.ranges
+        is_at_a_point = any(low == high and variable(name) in along for name, (low, high) in ranges.items())
+        reader = _Reader(None, self.networks, True, self.bound) if is_at_a_point else self
+        return Formula("call", (reader.formula(node.expr), *along), "diff")
 
     def sum(self, terms: tuple[Any, ...]) -> Formula:
         total = self.formula(terms[0])

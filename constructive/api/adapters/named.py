@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from constructive.api.adapters import domain_of, inequalities_of, listed
+from constructive.api.adapters import domain_of, inequalities_of, listed, require_symbols
 from constructive.api.adapters.operands import as_network, certified_domain
 from constructive.api.adapters.signatures import is_sympy
 from constructive.api.certificate import Certificate
@@ -28,10 +28,7 @@ def proposition_of(
     names = _variables(domain)
     sides = [side for text in texts for c in parse_comparisons(text, names, models) for side in (c.smaller, c.larger)]
     domain, networks = _setting(sides, sides, domain, where, models)
-    for relation in filter(is_sympy, claim):
-        from constructive.api.adapters.from_sympy import require_assumptions
-
-        require_assumptions(relation, domain)
+    require_symbols(claim, domain)
     return Proposition.of(texts, domain, networks)
 
 
@@ -69,8 +66,9 @@ def _setting(
 
     The default domain is a certificate's. Without one, the networks that stand alone take part in choosing it.
     """
-    where, names = inequalities_of(where, models), _variables(domain)
-    called = uses([*parsed, *(c.margin for text in where for c in parse_comparisons(text, names, models))])
+    where, names = listed(where), _variables(domain)
+    texts = inequalities_of(where, models)
+    called = uses([*parsed, *(c.margin for text in texts for c in parse_comparisons(text, names, models))])
     read = {}
     for name, model in models.items():
         if own := [use for use in called if use.value.name == name]:

@@ -6,7 +6,7 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive import InputError
+from constructive import InputError, prove
 from constructive.api.adapters import problem_of
 from constructive.formula import parse
 
@@ -106,6 +106,26 @@ def test_the_default_domain_has_the_symbols():
 def test_what_is_no_real_formula_is_named(expression, said):
     with pytest.raises(InputError, match=said):
         problem_of(expression, PLANE)
+
+
+@pytest.mark.parametrize("relation", [lambda p: abs(p) <= 0.5, lambda p: p > 0])
+def test_an_inequality_that_was_simplified_by_a_broken_assumption_is_refused(relation):
+    p = sp.Symbol("p", positive=True)
+    for read in (lambda **setting: problem_of("p", **setting), lambda **setting: prove("p > -0.6", **setting)):
+        with pytest.raises(InputError, match="assumed to be nonnegative"):
+            read(domain={p: (-1, 1)}, where=relation(p))
+
+
+def test_two_symbols_never_become_one_variable():
+    for a, b in [(sp.Dummy("t"), sp.Dummy("t")), sp.symbols("φ ϕ")]:
+        with pytest.raises(InputError, match="would both be the variable"):
+            problem_of(a - b)
+    assert problem_of(x * sp.Symbol("x", real=True)).function == "x*x"
+
+
+def test_a_derivative_at_one_point_keeps_the_pieces_beside_it():
+    slope = sp.Derivative(sp.Piecewise((1, sp.Eq(x, 0)), (sp.exp(x), True)), x)
+    assert "exp(x)" in problem_of(slope, {x: (0, 0)}).function
 
 
 def test_a_union_is_not_taken_for_an_intersection():
