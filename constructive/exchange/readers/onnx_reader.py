@@ -119,8 +119,8 @@ class _Interpreter:
                 name = f", named {node.name[:80]!r}" if node.name else ""
                 raise InputError(f"cannot take node {index} ({node.op_type[:80]!r}{name}): {error}") from None
         network = tensors.network_from(self.values.get(self.graph.output[0].name), count)
-        # skl2onnx makes an input of each column of a data frame.
-        return network.named([value.name for value in inputs]) if len(inputs) == count > 1 else network
+        # skl2onnx makes an input of each column of a data frame, and PyTorch one of each argument of `forward`.
+        return network.named([name for value in inputs for name in _names(value)]) if len(inputs) > 1 else network
 
     def feed(self, inputs: list[Any]) -> int:
         """Deal the variables out to the input tensors, in order, and return their number."""
@@ -208,6 +208,12 @@ def _layout(value: Any) -> _Layout:
     if None in shape:
         return _Layout(ANY_BATCH, shape.index(None), features)
     return _Layout(1, None, features) if len(shape) == 1 else _Layout(features[0], 0, features[1:])
+
+
+def _names(value: Any) -> list[str]:
+    """The names of the variables in an input tensor: its own, or x[0], x[1], … if it has several."""
+    width = math.prod(_layout(value).features)
+    return [value.name] if width == 1 else [f"{value.name}[{k}]" for k in range(width)]
 
 
 def _domains(op: str) -> tuple[str, ...]:

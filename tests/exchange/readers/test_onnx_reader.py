@@ -202,3 +202,16 @@ def test_a_square_may_err_by_a_last_place():
     assert network([[3.0, -0.5]]).tolist() == [[9.0, 0.25]]
     nodes = walk(as_computed(network.graph(["x", "y"]), "float64"))
     assert sum(part.value.relative for part in nodes if part.op == "computed") >= 2.0**-52
+
+
+def test_the_entries_of_several_input_tensors_go_by_name():
+    text = """<ir_version: 8, opset_import: ["": 13]> g(double[N, 2] x, double[N, 1] u) => (double[N, 2] y) {
+        y = Sub(x, u)
+    }"""
+    model = onnx.parser.parse_model(text)
+    assert from_onnx(model).names == ("x[0]", "x[1]", "u")
+    domain = {"u": (0, 1), "x[0]": (0, 1), "x[1]": (0, 1)}
+    for ranges in (domain, None):
+        assert cn.verify(["x[0] - u", "x[1] - u"], model, 1e-9, ranges).status == "proved"
+    with pytest.raises(cn.InputError, match="only some of the names agree"):
+        cn.verify(["a - u", "b - u"], model, 1e-9, dict.fromkeys("uab", (0, 1)))
