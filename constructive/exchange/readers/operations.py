@@ -108,7 +108,8 @@ def divide(a: Any, b: Any) -> Data:
 
 def power(base: Any, exponent: Any) -> Data:
     if isinstance(exponent, Data):
-        return activate(exponent, f"{activations.exactly(_single(base, 'base'))}^t")
+        formula = f"{activations.exactly(_single(base, 'base'))}^t"
+        return activate(_paired(base, exponent)[1], formula)
     base, _ = _paired(base, exponent)
     exponent = _single(exponent, "exponent")
     if exponent == 2:

@@ -19,7 +19,9 @@ from constructive.errors import InputError
 from constructive.runtime.display import harmless, shortened
 
 _EXAMPLE_BATCH = 101  # the export holds for any size from 2; PyTorch singles out 0 and 1
-_TRIAL_BATCHES = (1, 2, 7)
+# Each trial has a number of points, a reach from 0 for their values, and whether gradients are enabled.
+_TRIALS = [(batch, 1.0, with_gradients) for batch in (1, 2, 7) for with_gradients in (False, True)]
+_TRIALS += [(7, sign * reach, False) for reach in (1e-3, 10, 1e3, 1e6) for sign in (1, -1)]
 _TRIAL_ULPS = 64  # of the largest output, by which a module may differ from its graph
 
 
@@ -94,32 +96,31 @@ def require_agreement(module: Any, program: Any, example: Any) -> None:
     """Run the module beside its graph, since an export freezes whatever Python does outside PyTorch's operations.
 
     This is a test and no proof: it finds branches on the batch or on gradients, random numbers and changing state.
+    The points have many sizes and both signs, since a step that the export lost may act only on some, as a clamp does.
     """
     import torch
 
     twin, state, generators = _copied(module), module.state_dict(), _random_state()
     stored = program.state_dict | program.constants
     draws = torch.Generator().manual_seed(0)
-    for batch in _TRIAL_BATCHES:
-        for with_gradients in (False, True):
-            x = torch.rand(batch, example.shape[1], generator=draws).to(example)
-            sources = [
-                stored[spec.target] if spec.target else x.clone() for spec in program.graph_signature.input_specs
-            ]
-            place = f"on a batch of {batch}{', with gradients enabled' if with_gradients else ''}"
-            try:
-                with torch.set_grad_enabled(with_gradients):
-                    (found,) = torch.utils._pytree.tree_leaves(twin(x))
-                expected = program.graph_module(*sources)[-1]
-            except Exception as error:
-                if with_gradients or batch == 1:
-                    continue  # a call that fails gives no wrong value
-                raise InputError(f"the module fails {place} ({_cause(error)})") from error
-            if not _agree(found.detach(), expected):
-                raise InputError(
-                    f"the module computes something else than its exported graph {place}. It must not branch on the"
-                    " number of points or on gradients, draw random numbers, or change itself when it is called"
-                )
+    for batch, reach, with_gradients in _TRIALS:
+        x = reach * torch.rand(batch, example.shape[1], generator=draws).to(example)
+        sources = [stored[spec.target] if spec.target else x.clone() for spec in program.graph_signature.input_specs]
+        place = f"on a batch of {batch} between 0 and {reach:g}{', with gradients enabled' if with_gradients else ''}"
+        try:
+            with torch.set_grad_enabled(with_gradients):
+                (found,) = torch.utils._pytree.tree_leaves(twin(x))
+            expected = program.graph_module(*sources)[-1]
+        except Exception as error:
+            if with_gradients or batch == 1 or reach != 1:
+                continue  # a call that fails gives no wrong value
+            raise InputError(f"the module fails {place} ({_cause(error)})") from error
+        if not _agree(found.detach(), expected):
+            raise InputError(
+                f"the module computes something else than its exported graph {place}. It must not branch on the"
+                " number of points, on gradients or on being exported, draw random numbers, or change itself when"
+                " it is called"
+            )
     if _random_state() != generators:
         raise InputError("the module draws random numbers when it is called")
     for name, tensor in twin.state_dict().items():

@@ -36,10 +36,11 @@ def _scaled(x: Any, alpha: float) -> Any:
     return multiply(x, alpha)
 
 
-def _power(base: Any, exponent: Any) -> Tensor:
-    """A power magnifies the rounding of a Python number to the tensor's type, which therefore is followed here."""
+def _power(base: Any, exponent: Any, dtype: str) -> Tensor:
+    """A power magnifies the rounding of a Python number to the result's type, which therefore is followed here."""
     reading = (exponent if isinstance(exponent, Data) else base).reading
-    kind = np.dtype(reading.arithmetic).type
+    reading.passes_through(dtype)
+    kind = np.dtype(dtype).type
     if isinstance(exponent, Data):
         reading.depends_on_type = True
         return operations.power(base if isinstance(base, Data) else np.asarray(base, kind).astype(float), exponent)

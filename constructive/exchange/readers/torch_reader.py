@@ -78,7 +78,7 @@ def _run(program: Any, points: Data) -> Any:
             elif node.op == "get_attr":
                 raise InputError("the module has a branch, a loop or a region with autocast, which cannot be read")
             if node.op == "call_function" and isinstance(values.get(node.name), Data):
-                points.reading.passes_through(str(node.meta["val"].dtype).removeprefix("torch."))
+                points.reading.passes_through(_type_of(node))
         except InputError:
             raise
         except (ValueError, TypeError, IndexError, ArithmeticError, RuntimeError) as error:
@@ -107,15 +107,24 @@ def _apply(node: Any, args: Any, options: Any, reading: Reading) -> Any:
         reading.depends_on_type |= _rounds(node)
         return node.target(*args, **options)
     args, options = torch.fx.node.map_aggregate((args, options), _as_array)
+    if (library := getattr(node.target, "namespace", "aten")) != "aten":
+        raise ValueError(f"it is the custom operator {library}::{name}, whose code cannot be read")
     if name in RESHAPES:
         value = RESHAPES[name](tuple(map(_size, result.shape)), reading, *args)
     elif name not in OPERATORS:
         raise ValueError("this operation cannot be read (docs/imports.md says which can)")
     elif by_batch and name not in ("slice", "narrow"):
         raise ValueError("it computes with the size of the batch")
+    elif name == "pow":
+        value = OPERATORS[name](*args, dtype=_type_of(node))
     else:
         value = OPERATORS[name](*args, **options)
     return torch.tensor(value, dtype=result.dtype) if isinstance(value, np.ndarray) else value
+
+
+def _type_of(node: Any) -> str:
+    """NumPy's name for the type of the node's result."""
+    return str(node.meta["val"].dtype).removeprefix("torch.")
 
 
 def _rounds(node: Any) -> bool:

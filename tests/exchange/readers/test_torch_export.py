@@ -34,6 +34,8 @@ def clamps_its_weight(self, x):
         clamps_its_weight,
         lambda self, x: x + 1 if x.shape[0] == 1 else x * 1,
         lambda self, x: x + 1 if torch.is_grad_enabled() else x * 1,
+        lambda self, x: x * 1 if torch.compiler.is_compiling() else x.clamp(max=500),
+        lambda self, x: x * 1 if torch.compiler.is_compiling() else x.relu(),
         lambda self, x: x + (random.random() < 1e-9),
         lambda self, x: x + float(self.noise.normal()),
     ],
@@ -46,6 +48,16 @@ def test_what_an_export_would_freeze_is_refused(forward):
     assert module.layer.weight.item() == before
 
 
+def test_a_custom_operator_is_not_taken_for_the_one_of_its_name():
+    @torch.library.custom_op("fast::tanh", mutates_args=())
+    def fast_tanh(x: torch.Tensor) -> torch.Tensor:
+        return x / (1 + x.abs())
+
+    fast_tanh.register_fake(torch.empty_like)
+    with pytest.raises(cn.InputError, match="custom operator fast::tanh"):
+        from_torch(Module(lambda self, x: fast_tanh(x)), 1)
+
+
 def wide(inputs=1):
     layer = torch.nn.Linear(inputs, 1, bias=False).double()
     torch.nn.init.ones_(layer.weight)
@@ -56,6 +68,8 @@ def wide(inputs=1):
     ("module", "f", "ends"),
     [
         (Module(lambda self, x: 1.001**x), "1.001^x", (2000, 2001)),
+        (Module(lambda self, x: 1.001 ** x.double()), "1.001^x", (2000, 2001)),
+        (Module(lambda self, x: self.layer((1.001**x).double()), layer=wide()), "1.001^x", (2000, 2001)),
         (Module(lambda self, x: x**7.3), "x^7.3", (9000, 9001)),
         (Module(lambda self, x: self.layer(((x - 2000.1) / 3).double()), layer=wide()), "(x - 2000.1)/3", (2000, 2001)),
         (Module(lambda self, x: x - self.c, c=torch.tensor(2000.1, dtype=float)), "x - 2000.1", (2000, 2001)),
@@ -99,6 +113,7 @@ def overwritten(self, x):
     "forward",
     [
         overwritten,
+        lambda self, x: (torch.full((3,), 2.0) ** x[:, :1]).sum(1, keepdim=True) * x,
         lambda self, x: torch.column_stack([x[:, 1], torch.special.expit(x), torch.full_like(x, 0.5)]),
         lambda self, x: torch.divide(torch.multiply(x.flip(1), torch.negative(x)), 3),
         lambda self, x: torch.subtract(torch.atleast_2d(x).mT.mT, torch.special.erf(x)),
