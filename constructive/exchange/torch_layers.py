@@ -147,8 +147,11 @@ class Certified(nn.Sequential):
         return self._through_layers(input)
 
     def _through_layers(self, values: Tensor) -> Tensor:
+        dtype = values.dtype
         for layer in self:
             values = layer(values)
+            if values.dtype != dtype:  # Under TorchScript, autocast cannot be switched off from here.
+                raise RuntimeError("autocast would void the claim: call this module with autocast switched off")
         return values
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:

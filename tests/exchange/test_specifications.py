@@ -87,6 +87,11 @@ def test_torch_keeps_its_precision_under_autocast():
     with torch.autocast("cpu"):
         found = model(x)
     assert torch.equal(found, model(x))
+    scripted = torch.jit.script(model)
+    for _ in range(3):  # TorchScript optimises a function after its first calls.
+        assert torch.equal(scripted(x), model(x))
+        with torch.autocast("cpu"), pytest.raises(torch.jit.Error, match="autocast would void"):
+            scripted(x)
 
 
 def test_torch_refuses_a_dtype_that_would_void_the_claim():
