@@ -5,6 +5,7 @@ meets only the tests that call its function, and the first failure ends its tria
 process that has the libraries loaded, but nothing of the project.
 """
 
+import compileall
 import contextlib
 import functools
 import gc
@@ -174,13 +175,13 @@ def _survey(root, file):
 
 
 def _likely_first(tests):
-    """The quickest case of every test function, then the second quickest of each, and so on."""
-    cases, turn = Counter(), {}
+    """The tests in an order that gives each test function about the same time, its quickest cases first."""
+    spent, due = Counter(), {}
     for test in sorted(tests, key=lambda test: test.seconds):
         function = test.name.partition("[")[0]
-        turn[test.name] = cases[function]
-        cases[function] += 1
-    return sorted(tests, key=lambda test: (turn[test.name], test.seconds))
+        spent[function] += test.seconds
+        due[test.name] = spent[function]
+    return sorted(tests, key=lambda test: due[test.name])
 
 
 def _try_place(root, mutants, tests):
@@ -212,6 +213,8 @@ def fates(project, mutants, files_of, jobs):
         for name in (PACKAGE, "tests", "docs"):
             shutil.copytree(project / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(project / "pyproject.toml", root)
+        # Where Python is told to write no bytecode, each trial would otherwise compile the whole project.
+        compileall.compile_dir(root / PACKAGE, quiet=1)
         every_file = sorted(set().union(*files.values()))
         with ProcessPoolExecutor(jobs, FORK) as pool:
             surveys = dict(zip(every_file, pool.map(functools.partial(_survey, root), every_file), strict=True))
