@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, cast
 
-from constructive.api.adapters import inequalities_of, problem_of
+from constructive.api.adapters import inequalities_of, listed, problem_of, require_symbols
 from constructive.api.arguments import for_each_output, require_executor
 from constructive.api.certificate import Certificate
 from constructive.claims.arithmetic import Arithmetic
@@ -58,6 +58,8 @@ def approximate(
     with time_limit(timeout) as deadline:
         require_executor(executor)
         problem = problem_of(f, domain, where, deadline)
+        require = listed(require)
+        require_symbols(require, problem.domain)
         eps, rtol = tolerances(for_each_output(eps, "eps", problem), for_each_output(rtol, "rtol", problem))
         claim, grid = build(
             problem,

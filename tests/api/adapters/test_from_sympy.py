@@ -6,7 +6,7 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive import InputError, prove
+from constructive import InputError, approximate, prove
 from constructive.api.adapters import problem_of
 from constructive.formula import parse
 
@@ -114,6 +114,12 @@ def test_an_inequality_that_was_simplified_by_a_broken_assumption_is_refused(rel
     for read in (lambda **setting: problem_of("p", **setting), lambda **setting: prove("p > -0.6", **setting)):
         with pytest.raises(InputError, match="assumed to be nonnegative"):
             read(domain={p: (-1, 1)}, where=relation(p))
+
+
+def test_a_requirement_that_was_simplified_by_a_broken_assumption_is_refused():
+    p = sp.Symbol("p", positive=True)
+    with pytest.raises(InputError, match="assumed to be nonnegative"):
+        approximate("p^2 + 2", 0.1, {"p": (-1, 1)}, require=sp.Function("G")(p) >= abs(p))
 
 
 def test_two_symbols_never_become_one_variable():
