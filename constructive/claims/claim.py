@@ -23,6 +23,7 @@ from constructive.formula.decimals import text_above
 from constructive.formula.named import Formulas, Function, resolved
 from constructive.formula.parser import parse_comparisons
 from constructive.formula.printer import number_text
+from constructive.runtime.display import shortened
 
 
 def require_fit(problem: Problem, network: Approximant) -> None:
@@ -162,6 +163,9 @@ class Proposition:
         comparisons = [comparison for text in texts for comparison in parse_comparisons(text, domain.names, functions)]
         if not 0 < len(comparisons) <= limits.OUTPUTS:
             raise InputError(f"give between 1 and {limits.OUTPUTS} inequalities (the limit), not {len(comparisons)}")
+        for comparison in comparisons:  # Only the text is saved, and handed on to the builders.
+            if parse_comparisons(str(comparison), domain.names, functions) != [comparison]:
+                raise InputError(f"{shortened(str(comparison))} would be read back as another claim: rename a variable")
         parsed = [side for c in comparisons for side in (c.smaller, c.larger)]
         networks = {name: network for name, network in functions.items() if isinstance(network, Approximant)}
         named = {**domain.networks, **used(networks, parsed)}

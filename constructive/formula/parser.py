@@ -28,6 +28,7 @@ class Comparison:
     larger: Formula
     strict: bool
     _written: Chain | None = field(default=None, compare=False, repr=False)
+    _taken: frozenset[str] = field(default=frozenset(), compare=False, repr=False)  # the other names that it may meet
 
     @property
     def margin(self) -> Formula:
@@ -42,7 +43,9 @@ class Comparison:
     @property
     def texts(self) -> list[str]:
         """The left side and the right, as typed."""
-        return list(map(to_text, self._written.sides if self._written else [self.smaller, self.larger]))
+        left, right = self._written.sides if self._written else (self.smaller, self.larger)
+        taken = self._taken | left.variables | right.variables
+        return [to_text(side, taken=taken) for side in (left, right)]
 
     def __str__(self) -> str:
         return f" {self.relation} ".join(self.texts)
@@ -81,12 +84,12 @@ def variables_beside(text: str, parameters: Collection[str]) -> frozenset[str]:
 
 def parse_comparisons(text: str, names: Names = None, networks: Collection[str] = ()) -> list[Comparison]:
     """The comparisons, all of which must hold, in a text such as `1 <= x^2 + y^2 < 4 and x > 0`."""
-    found = []
+    found, taken = [], frozenset([*(names or ()), *networks])
     for chain in _chains(text, _vocabulary(names, networks)):
         values = pairwise(expanded(chain.sides))
         for sign, sides, (left, right) in zip(chain.signs, pairwise(chain.sides), values, strict=True):
             smaller, larger = (left, right) if sign.startswith("<") else (right, left)
-            found.append(Comparison(smaller, larger, sign in ("<", ">"), Chain(list(sides), [sign])))
+            found.append(Comparison(smaller, larger, sign in ("<", ">"), Chain(list(sides), [sign]), taken))
     return found
 
 

@@ -60,6 +60,17 @@ def test_each_link_of_a_chain_is_one_inequality():
     assert [(i.threshold, i.strict) for i in claim.inequalities] == [(0, True), (2, False)]
 
 
+@pytest.mark.parametrize("text", ["special.gamma(x + 1) > 1 + gamma", "special.gamma(x + 1) > 1"])
+def test_the_text_of_a_claim_tells_a_function_from_a_variable_of_its_name(text):
+    assert Proposition.of([text], Domain({"x": (2, 3), "gamma": (0, 1)})).problem.texts == (text,)
+
+
+def test_a_claim_whose_text_would_mean_another_is_refused(monkeypatch):
+    monkeypatch.setattr("constructive.formula.parser.to_text", lambda side, taken: "x")
+    with pytest.raises(InputError, match="read back as another"):
+        Proposition.of(["x < 2"], Domain({"x": (0, 1)}))
+
+
 def test_only_a_certificate_has_an_approximation():
     with pytest.raises(InputError, match="only a Certificate can be drawn, not str"):
         approximation_in("x", "drawn")
