@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import functools
 import itertools
 import math
 import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from fractions import Fraction
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from constructive import limits
+from constructive.claims.constants import approximate as approximate
 from constructive.errors import InputError
 from constructive.formula import Formula, parse, sample
 from constructive.formula.closed import CLOSED_OPS, is_call
@@ -28,10 +27,8 @@ from constructive.formula.names import CALLABLE, UNRESERVED
 from constructive.formula.parser import as_parsed, comparisons_as_parsed, is_variable_name, parse_comparisons
 from constructive.formula.pieces import reached
 from constructive.formula.sample import Array, nearest_float
-from constructive.formula.table import PRIMITIVES
 from constructive.formula.tokens import plain_name, tokens
-from constructive.formula.tree import ARITHMETIC, fold, walk
-from constructive.runtime.multiprecision import MPMATH_LOCK, fraction
+from constructive.formula.tree import walk
 
 if TYPE_CHECKING:
     from constructive.claims.approximant import Approximant
@@ -204,39 +201,3 @@ def _end(name: str, text: str) -> Formula:
     if end.op != "number" and not math.isfinite(sample(end, {})):
         raise InputError(f"the end {text} of the range of {name} is not a finite number")
     return end
-
-
-def approximate(constant: Formula) -> Fraction:
-    """The constant itself if it is rational, else to about 200 bits (53 with a special function), for guesses."""
-    return constant.value if constant.op == "number" else _irrational(constant)
-
-
-@functools.lru_cache(maxsize=256)
-def _irrational(constant: Formula) -> Fraction:
-    import mpmath
-
-    mp = mpmath.MPContext()
-    mp.prec = 200
-    operations = ARITHMETIC | {"min": min, "max": max, "pow": mp.power, "pi": lambda: +mp.pi}
-
-    def rule(node: Formula, *args: Any) -> Any:
-        if node.op in ("number", "power"):
-            value = mp.mpf(node.value.numerator) / node.value.denominator
-            result = args[0] ** value if args else value
-        elif node.op in CLOSED_OPS or node.op in ("special", "step"):
-            result = mp.mpf(float(sample(node, {})))
-        elif node.op in operations:
-            result = operations[node.op](*args)
-        else:
-            special = PRIMITIVES[node.op].in_mpmath
-            result = special(mp, *args) if special else getattr(mp, node.op)(*args)
-        if not isinstance(result, mp.mpf) or not abs(result) < 2**1100:
-            raise InputError(f"{constant} is not a finite real number")
-        return result
-
-    try:
-        with MPMATH_LOCK:
-            result = fold([constant], rule)[0]
-    except ZeroDivisionError:
-        raise InputError(f"{constant} divides by zero") from None
-    return fraction(mp.chop(result, mp.ldexp(1, -1100))._mpf_)

@@ -12,7 +12,7 @@ from constructive.claims.defined.boxes import Boxes, centre, rational_above, rat
 from constructive.claims.defined.cover import FEW_BOXES, MOST_BOXES, establish, first_left, is_nonnegative_on
 from constructive.claims.defined.faults import place, refuse_a_second_root, seems_negative_somewhere
 from constructive.claims.defined.guards import Guard, guards, guards_of_absorbed, no_jumps
-from constructive.claims.domain import Domain, approximate
+from constructive.claims.domain import Domain
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import Formula, number, variable
 from constructive.formula.closed import CLOSED_OPS, Body, free_name, leading, opened, switch_of
@@ -56,10 +56,10 @@ def _require_quotient(limit: Formula, boxes: Boxes, formulas: Sequence[Formula])
         require(no_jumps(limit), boxes, formulas)
         return
     low, high = _bounds(u, boxes)
-    if not (u is variable(quotient.variable) and approximate(low) <= min(points) <= max(points) <= approximate(high)):
-        low = low if approximate(low) < min(points) else number(min(points))
-        high = high if approximate(high) > max(points) else number(max(points))
-        boxes = replace(boxes, domain=Domain({quotient.variable: (str(low), str(high))}))
+    first, _ = _in_order(low, number(min(points)), boxes)
+    _, last = _in_order(number(max(points)), high, boxes)
+    if not (u is variable(quotient.variable) and first is low and last is high):
+        boxes = replace(boxes, domain=Domain({quotient.variable: (str(first), str(last))}))
         formulas = [quotient.numerator, quotient.denominator]
     require([*guards([quotient.numerator, quotient.denominator], whole_box=True), *no_jumps(limit)], boxes, formulas)
 
@@ -146,10 +146,23 @@ def _between(name: str, a: Formula, b: Formula, boxes: Boxes) -> Boxes | None:
     """The domain with one more variable, which runs from a up to b. None if a is plainly above b throughout."""
     domain, t = boxes.domain, variable(name)
     low, high = _bounds(a, boxes)[0], _bounds(b, boxes)[1]
-    if approximate(low) > approximate(high):
+    if _is_below(high, low, boxes):
         return None
+    low, high = _in_order(low, high, boxes)
     constraints = [*domain.constraints, *([] if low is a else [t - a]), *([] if high is b else [b - t])]
     return replace(boxes, domain=Domain({**domain, name: (str(low), str(high))}).cut_by(constraints, domain.strict))
+
+
+def _is_below(a: Formula, b: Formula, boxes: Boxes) -> bool:
+    """Whether one constant is shown to be less than another."""
+    return bool(a.value < b.value if a.op == b.op == "number" else boxes.at(b - a, {})[0] > 0)
+
+
+def _in_order(a: Formula, b: Formula, boxes: Boxes) -> tuple[Formula, Formula]:
+    """The lesser and the greater of two constants, also if they are too close to tell apart."""
+    if a is b or _is_below(a, b, boxes):
+        return a, b
+    return (b, a) if _is_below(b, a, boxes) else (apply("min", a, b), apply("max", a, b))
 
 
 def _bounds(u: Formula, boxes: Boxes) -> tuple[Formula, Formula]:

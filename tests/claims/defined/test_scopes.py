@@ -1,4 +1,5 @@
 import pytest
+from examples import Patience
 
 from constructive import InputError, NotReached, prover
 from constructive.checker.kernel.functions import enclose_boxes as precisely
@@ -112,3 +113,12 @@ def test_the_search_does_not_show_that_of_a_root_that_is_not(monkeypatch):
     monkeypatch.setattr("constructive.prover.parts._GUARD_WORK", 0.05)
     with pytest.raises(NotReached, match="cannot show that"):  # The three roots are too close for sampling.
         prover.require_defined(Problem.of("root((y - 0.3)^3 - 1e-8*(y - 0.3), y, -2, 2) + x"), NEVER)
+
+
+@each_engine
+def test_no_scope_rests_on_the_approximate_value_of_an_end(enclose):
+    """Far more cancels in this end than its approximation allows for. That is 1, and the end is -1.5."""
+    problem = Problem.of("integral(t^1.5, t, 0, x)", {"x": ("1 + 5e300*(cos(1e-150) - 1)", 2)})
+    assert problem.domain.low[0] == 1
+    with pytest.raises((InputError, NotReached)):
+        require_defined(problem, enclose, Patience(100))
