@@ -54,11 +54,10 @@ class Closure:
         return 1 + max((node.value.depth for node in walk(self.formulas) if node.op in CLOSED_OPS), default=0)
 
 
-def closed(op: str, leading: Sequence[Formula], bodies: Iterable[Formula | Body], bound: str = "") -> Formula:
+def closed(op: str, leading: Sequence[Formula], bodies: Sequence[Formula], bound: str = "") -> Formula:
     """The node whose parameters are the other variables of its bodies."""
-    whole = tuple(body if isinstance(body, Body) else Body(body) for body in bodies)
-    names = {name for body in whole for part in (body.formula, *body.absorbed) for name in part.variables}
-    closure = Closure(whole, tuple(sorted(names - {bound})), bound)
+    names = {name for body in bodies for name in body.variables}
+    closure = Closure(tuple(map(Body, bodies)), tuple(sorted(names - {bound})), bound)
     if closure.depth > limits.BODIES:
         raise InputError(f"root, integral and where are nested deeper than the limit of {limits.BODIES}")
     if op == "integral" and _nested_integrals(closure) >= limits.INTEGRALS:

@@ -108,7 +108,8 @@ def _power_term(x: Fraction, k: int) -> Fraction:
 @functools.lru_cache(maxsize=64)
 def _stirling(order: int, bits: int) -> Expansion:
     """Stirling's series at z = t + shift, differentiated term by term. It errs by less than its first omitted term."""
-    shift, z = bits // 5 + order + 2, _T + (bits // 5 + order + 2)
+    shift = bits // 5 + order + 2
+    z = _T + shift
 
     def coefficient(k: int) -> Fraction:
         """That of z^−(2k − 1 + order)."""

@@ -81,6 +81,18 @@ def test_an_editors_copy_is_the_same_claim(data):
     assert decode(data)[0].problem.domain.names == ("θ", "r")
 
 
+def test_requirements_come_back_from_a_file_that_ends_its_last_line():
+    data = encode(decode(edited(format=2, require=["G[0] < 9"]))[0], ())
+    assert decode(data)[0].require == ("G[0] < 9",) and data.endswith(b"}\n")
+
+
+@pytest.mark.parametrize("empty", [b"[]", b"{}"])
+def test_more_containers_than_a_network_could_have_are_refused_unread(empty, monkeypatch):
+    monkeypatch.setattr("constructive.limits.NEURONS", 3)
+    with pytest.raises(cn.InputError, match="more arrays"):
+        decode(b"[" + b",".join([empty] * 9) + b"]")
+
+
 def test_eps_is_the_decimal_in_the_file():
     data = edited(eps="?").replace(b'"?"', b"0.10000000000000000000001")
     assert decode(data)[0].eps == (Fraction("0.10000000000000000000001"),) * 2

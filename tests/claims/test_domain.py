@@ -16,6 +16,7 @@ def test_the_ends_are_exact_and_their_floats_are_the_nearest():
 
 
 def test_the_default_order_is_natural():
+    assert Domain.unit(["x", "y", "z"], first=["z"]).names == ("z", "x", "y")
     assert Domain.unit(["y", "x10", "x2", "x"]).names == ("x", "x2", "x10", "y")
 
 

@@ -83,6 +83,12 @@ def test_a_bad_network_is_refused_with_the_cause(change, said):
         Network(**ARRAYS | change)
 
 
+def test_there_is_a_limit_on_neurons(monkeypatch):
+    monkeypatch.setattr(limits, "NEURONS", 1)
+    with pytest.raises(InputError, match="2 neurons"):
+        Network(**ARRAYS)
+
+
 def test_widths_must_be_positive():
     with pytest.raises(InputError, match="positive"):
         RBFNetwork([[0]], [[0]], [1])

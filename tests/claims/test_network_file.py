@@ -31,6 +31,12 @@ def read(nodes, **changes):
     return decode(json.dumps(FILE | {"network": {"nodes": nodes}} | changes).encode())[0]
 
 
+def test_a_named_network_cannot_declare_inputs_beyond_the_limit():
+    networks = {"V": {"inputs": 10**4, "activation": "tanh", "weights": [], "biases": []}}
+    with pytest.raises(cn.InputError, match="10,000 inputs"):
+        decode(json.dumps({"format": 2, "claim": "V < 1", "domain": FILE["domain"], "networks": networks}).encode())
+
+
 def test_nodes_mean_what_the_manual_says():
     certificate = cn.Certificate(read(NODES))
     assert certificate([1, 0.25]) == pytest.approx(3 * (0.75 / 3 - 1) - 2 * 2**0.5 - 0.25, abs=1e-14)

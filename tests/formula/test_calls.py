@@ -2,10 +2,12 @@
 
 import pytest
 
+from constructive.claims.domain import Domain
 from constructive.errors import InputError
-from constructive.formula import Formula, parse, variable
+from constructive.formula import Formula, parse, sample, variable
 from constructive.formula.activation import canonical
 from constructive.formula.named import Formulas, Use, resolved
+from constructive.formula.names import bessel, lambert
 from constructive.formula.parser import as_parsed
 
 NAMES, NETWORKS = ("x", "y"), ("V", "K")
@@ -56,6 +58,7 @@ def test_a_call_has_its_meaning_and_reads_back(text, shown, meaning):
         ("diff(V, x*y)", "is no variable"),
         ("diff(V, K)", "K is no variable"),
         ("diff(V, x, 33, y, 32)", "limit of 64"),
+        ("diff(V" + ", x" * 65 + ")", "limit of 64"),
         ("diff(V, t)", "t has no range"),
         ("V'", r"write a derivative as diff\(u, x\)"),
         ("∂V/∂x", r"write a derivative as diff\(u, x\)"),
@@ -91,9 +94,26 @@ def test_diff_is_a_variable_where_it_is_not_called():
     assert parse("diff(diff + 1)", ["diff"]) is variable("diff") * (variable("diff") + 1)
 
 
-def test_an_activation_cannot_hold_a_derivative():
-    with pytest.raises(InputError, match="cannot hold diff"):
-        canonical("diff(tanh(t), t)")
+@pytest.mark.parametrize(("text", "said"), [("diff(tanh(t), t)", "cannot hold diff"), ("j0(t)", "only elementary")])
+def test_an_activation_is_elementary(text, said):
+    with pytest.raises(InputError, match=said):
+        canonical(text)
+
+
+def test_an_activation_has_one_name():
+    assert canonical("Logistic") == canonical("sigmoid") == "logistic"
+
+
+def test_another_order_or_branch_is_not_taken_for_the_usual_one():
+    with pytest.raises(InputError, match="order 0 or 1"):
+        bessel("j", parse("2"), X)
+    with pytest.raises(InputError, match="branch 0"):
+        lambert(X, parse("-1"))
+
+
+def test_a_function_that_is_called_at_its_point_of_zero_over_zero_has_its_limit():
+    formula = resolved(parse("V(0)", ["x"], ["V"]), {"V": Formulas((parse("sin(3*x)/x"),), ("x",))}, ["x"])
+    assert sample(Domain({"x": (-1, 1)}).extended([formula]).formulas[0], {"x": 0.5}) == pytest.approx(3)
 
 
 FUNCTIONS = {"V": Formulas((parse("x - 2*y"),), NAMES), "K": Formulas((parse("x^2"), parse("sin(y)")), NAMES)}

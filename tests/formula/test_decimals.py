@@ -60,6 +60,10 @@ def test_printed_bounds_round_outward_and_little(value, digits):
         assert Fraction(above) - Fraction(below) <= abs(Fraction(value)) / 10 ** (digits - 1)
 
 
+def test_a_lower_bound_of_zero_has_no_sign():
+    assert math.copysign(1, float_below(Fraction(0))) == 1
+
+
 def test_a_bound_of_any_size_prints():
     assert text_above(math.inf) == "inf"
     # log10(2) = 0.30102999566398119521..., so 2^(10^12) = 9.5762e301029995663.

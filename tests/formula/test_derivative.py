@@ -8,14 +8,14 @@ from flint import arb
 from constructive.claims.domain import Domain
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
-from constructive.formula import parse
-from constructive.formula.derivative import derivative, has_jumps
+from constructive.formula import parse, sample, vectors
+from constructive.formula.derivative import NoDerivative, derivative, has_jumps, is_analytic
 from constructive.formula.table import FUNCTIONS, SOFTPLUS
 from constructive.formula.tree import ZERO, apply, walk
 from constructive.prover.enclose import Interval, evaluate
 
 INNER = parse("0.2 + x^2*y")
-FORMULAS = [apply(name, INNER) for name in (*FUNCTIONS, "xlogx", "neg")]
+FORMULAS = [apply(name, INNER) for name in (*FUNCTIONS, "xlogx", "sign", "neg")]
 FORMULAS += map(
     parse, ["x/(y + x^3)", "x^y", "(x + y)^(x*y)", "x^-2.5 - x^1 + x^0", "abs(x - y)", "cbrt(x - y)", "2^x"]
 )
@@ -36,6 +36,29 @@ def test_at_a_kink_the_first_derivative_covers_both_slopes_and_the_second_is_und
     slopes = evaluate(first, at_kink)
     assert slopes.lo <= -1 and slopes.hi >= 3
     assert np.isnan(evaluate(derivative(first, "x"), at_kink).lo)
+
+
+@pytest.mark.parametrize(
+    ("text", "analytic"),
+    [("sin(x)^-2*sqrt(y)", True), ("exp(x)/x", True), ("x^1.5", False), ("abs(x)", False), ("asin(x)", False)],
+)
+def test_a_root_or_a_kink_in_the_variable_is_not_analytic(text, analytic):
+    assert is_analytic(parse(text), "x") == analytic
+
+
+def test_a_seam_that_moves_with_the_variable_is_crossed_only_piece_by_piece():
+    pieces = parse("where(y < 0, x^2, 3*x) + where(y < 1, where(x < 0, x, 5*x), 0)")
+    assert oracle.value(derivative(pieces.args[0], "x"), {"x": 2, "y": 1}) == 3
+    assert oracle.value(derivative(pieces, "x", by_piece=True), {"x": 2, "y": -1}) == 9
+    # A seam that moves through an integrand adds a term that no piece has.
+    for formula, by_piece in ((pieces, False), (parse("integral(where(t < x, 1, 0), t, 0, 1)"), True)):
+        with pytest.raises(NoDerivative, match="may jump"):
+            derivative(formula, "x", by_piece)
+
+
+def test_a_rounding_has_no_derivative():
+    with pytest.raises(NoDerivative, match="computed"):
+        derivative(vectors.computed(vectors.inputs("x"), vectors.Rounding(1, 0, 0, 9)), "x")
 
 
 BOX, POINT = {"x": (-1, 1), "y": (-1, 1)}, {"x": arb(0.3), "y": arb(-0.7)}
@@ -72,6 +95,18 @@ def test_the_derivatives_of_a_deep_network_are_those_of_its_series(seed):
 @pytest.mark.parametrize("text", ["sin(x)/x", "(1 - cos(x))/x^2*y", "1/x - 1/expm1(x)", "exp(x/sinh(x))"])
 def test_the_derivatives_of_a_continued_quotient_are_those_of_its_series(text):
     require_true_derivatives(text, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "true"),
+    [
+        ("root(w^3 - 2 - x*y, w, 0, 2)", "cbrt(2 + x*y)"),
+        ("integral(exp(x*t), t, y*x, 1 + x)", "(exp(x*(1 + x)) - exp(x*y*x))/x"),
+    ],
+)
+def test_the_derivative_of_a_root_or_an_integral_is_that_of_its_closed_form(text, true):
+    slope = float(series.value(parse(f"diff({true}, x)"), POINT))
+    assert sample(derivative(parse(text), "x"), {"x": 0.3, "y": -0.7}) == pytest.approx(slope, rel=1e-10)
 
 
 def test_a_derivative_is_a_small_multiple_of_the_network_however_wide_that_is():

@@ -1,13 +1,16 @@
 import contextlib
 import itertools
+from fractions import Fraction
 
 import numpy as np
 import oracle
 import pytest
+from conditions import is_defined
 from examples import formula_text, pick
 
 from constructive.formula import parse
-from constructive.formula.exact import Singular, simplify
+from constructive.formula.exact import Singular, expand, is_sum_of_squares, simplify
+from constructive.formula.extend import extend
 from constructive.formula.table import FUNCTIONS
 from constructive.formula.tree import ZERO, apply
 
@@ -32,6 +35,37 @@ def test_each_known_value_is_true():
     assert sum(is_same_value(formula, {}) for formula in formulas) > 600
 
 
+def test_a_function_of_another_keeps_its_value():
+    inner = map(parse, ["exp(x)", "e^3", "x^3", "exp(-1/2)", "x*pi/5", "(x + 1)*(x - 2)/(x + 2)^2", "2^x", "1^x"])
+    for u, outer in itertools.product(inner, ["log({})", "exp({})", "cos({})", "cbrt({})", "j0({})", "min({}, 1)"]):
+        formula = parse(outer.format(f"2*{u} - {u}"))
+        if is_defined(formula, {"x": 2.5}):
+            assert abs(oracle.value(simplify(formula), {"x": 2.5}) - oracle.value(formula, {"x": 2.5})) < 1e-100
+
+
+def test_a_quadratic_is_a_sum_of_squares_exactly_if_its_matrix_has_no_negative_eigenvalue():
+    rng, terms, answers = np.random.default_rng(42), ["x", "sin(y)", "1"], set()
+    for _ in range(150):
+        root = rng.integers(-2, 3, (rng.integers(1, 4), 3))
+        matrix = root.T @ root - np.diag(rng.random(3) < 0.3)
+        text = " + ".join(f"{matrix[i, j]}*{terms[i]}*{terms[j]}" for i, j in np.ndindex(3, 3))
+        # A small matrix of integers has no eigenvalue so near to 0, other than 0.
+        answer = bool(np.linalg.eigvalsh(matrix)[0] > -1e-9)
+        assert is_sum_of_squares(expand(parse(text))) == answer, text
+        answers.add(answer)
+    assert len(answers) == 2
+
+
+def test_a_continued_quotient_has_its_limit_as_its_value():
+    formula = extend(parse("sin(3*x)/x"), {"x": (Fraction(-1), Fraction(1))}).formula
+    assert simplify(formula, {"x": ZERO}) is parse("3")
+
+
+@pytest.mark.parametrize("text", ["integral(exp(t), t, 0, x)", "where(x < 0, 1, 2)", "lambertw(x)", "exp(10000000)"])
+def test_what_has_no_exact_value_stays_as_it_is(text):
+    assert simplify(parse(text)) is parse(text)
+
+
 def test_simplifying_keeps_the_value_of_a_random_formula():
     rng = np.random.default_rng(41)
     cases = [(parse(formula_text(rng, "xy", 3, 0)), {name: pick(rng, SPECIAL) for name in "xy"}) for _ in range(600)]
@@ -39,7 +73,16 @@ def test_simplifying_keeps_the_value_of_a_random_formula():
 
 
 @pytest.mark.parametrize(
-    "text", ["(x + y)^2 - x^2 - 2*x*y - y^2", "sin(pi) + log(e) - 1", "sqrt(0.25) - cos(pi/3)", "min(x, x + 1) - x"]
+    "text",
+    [
+        "(x + y)^2 - x^2 - 2*x*y - y^2",
+        "sin(pi) + log(e) - 1",
+        "sqrt(0.25) - cos(pi/3)",
+        "min(x, x + 1) - x",
+        "cbrt(-8/27) + 2/3",
+        "x^(y - y + 2) - x^2",
+        "1^x - 1",
+    ],
 )
 def test_a_zero_is_seen(text):
     assert simplify(parse(text)) is ZERO

@@ -1,8 +1,10 @@
+import contextlib
 from fractions import Fraction
 
 import numpy as np
 import oracle
 import pytest
+from conditions import is_defined
 from flint import arb
 
 import constructive as cn
@@ -19,10 +21,19 @@ CONTINUED = [
     *[(text, 0) for text in ("x*log(x)", "x^x", "sqrt(x)*log2(x^3)", "x^2*y*log10(x*(2 + y))", "x*log(sqrt(x))")],
     *[(text, 0) for text in ("(sin(x)/x)^2/(2 + x)", "-x*log(abs(x)/3)", "x*abs(x)/x", "sin(x)/x*sin(2*x)/x")],
     *[(text, 0) for text in ("1/tanh(x) - 1/x", "1/x - 1/(exp(x) - 1)", "sin(x)/x^2 - cos(x)/x", "(sin(x)/x - 1)/x^2")],
+    *[(text, 0) for text in ("y*x*log(x)*(2 + y)*(3 + x)", "log(2*x)*x^3", "y/(-sin(x))*x", "x/(sin(x)/x)/sin(x)")],
+    *[(text, 0) for text in ("1/x + -(1/sin(x))", "x^-1 - sin(x)^-1", "(((x - 2)/(x - 8))^0.5 - 0.5)/x")],
+    *[(text, 1) for text in ("(1 - x)*log(abs(x - 1))", "(x - 1)*log(abs(-1 + x))", "y*sin(x - 1)^12/(x - 1)^12")],
+    ("(sqrt(2*x + 1) - sin(sqrt(2*x + 1)))/((2*x + 1)*sqrt(2*x + 1))", -0.5),
+    ("(x - 0.5)^11/sin(x - 0.5)^10", 0.5),
     ("sin(pi*x)/(x*(1 - x))", 1),
     ("log(2*x)/(x - 0.5)", 0.5),
     ("(x - 0.5)*log((0.5 - x)^2)", 0.5),
 ]
+
+
+def unit(activation):
+    return {"V": cn.Network([[1]], [0], [1], 0, activation)}
 
 
 @pytest.mark.parametrize(("text", "at"), CONTINUED)
@@ -45,6 +56,48 @@ def test_a_jump_or_a_pole_is_not_continued(text):
     extended = extend(parse(text), RANGES).formula
     found = evaluate(extended, {"x": Interval(*np.float64([-1e-3, 1e-3])), "y": Interval(*np.float64([1, 1]))})
     assert np.isnan(found.lo)
+
+
+@pytest.mark.parametrize(
+    "factor",
+    [
+        *("1/(1/y)", "1/y^-1", "(y^-1)^-1", "(1/y)^0", "y^0.5", "(y^2)^0.5", "(-y)^3", "log(x + 2)*(x + 3)", "x^-1"),
+        *("log(x^-2)", "log((x + 2)/y^2)*(x + 2)", "log(2)*2", "1/(sin(y)/(2 + y))", "sqrt(x^2 + x + 1)", "2^y"),
+    ],
+)
+def test_the_rest_of_a_product_keeps_its_values_and_its_faults(factor):
+    for text in (f"sin(x)/x*({factor})", f"sin(x)/x/({factor})", f"({factor})*x*log(abs(x))"):
+        typed = parse(text)
+        extended = extend(typed, RANGES).formula
+        for point in ({"x": x, "y": y} for x in (-0.4, 0.3) for y in (-0.75, 0, 0.5)):
+            assert is_defined(extended, point) == is_defined(typed, point), (text, point)
+            if is_defined(typed, point):
+                assert abs(oracle.value(extended, point) - oracle.value(typed, point)) < 1e-300, (text, point)
+
+
+def test_the_operand_of_a_derivative_is_remembered():
+    assert extend(parse("diff(log(x), x)"), RANGES).absorbed == (parse("diff(log(x), x)"),)
+
+
+def test_a_body_is_extended_too_and_a_falling_equation_is_turned_round():
+    (body,) = extend(parse("integral(t*log(t)*sin(t)/t, t, 0, x)"), RANGES).formula.value.bodies
+    assert body.absorbed == (parse("log(t)"),)
+    assert extend(parse("root(x - w, w, -2, 2)"), RANGES).formula is parse("root(-(x - w), w, -2, 2)")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_refused"),
+    [("x + {}/1e5", True), ("x + {}/1e7", False), ("1e3 + x + {}/1e5", True), ("1 + {}/2^50", False)],
+)
+def test_a_jump_has_no_derivative_unless_it_is_as_small_as_the_rounding_of_a_constant(text, is_refused):
+    formula = parse(f"diff({text.format('where(x < 0, 0, 1)')}, x)")
+    with pytest.raises(cn.InputError, match="jumps by") if is_refused else contextlib.nullcontext():
+        assert extend(formula, RANGES).absorbed == (formula,)
+
+
+def test_a_layer_with_kinks_has_no_second_derivative():
+    with pytest.raises(cn.InputError, match="kinks of this network"):
+        Problem.of("diff(V, x, 2)", cn.Domain({"x": (1, 2)}), networks=unit("relu"))
 
 
 def test_an_absorbed_logarithm_is_remembered():
@@ -93,10 +146,6 @@ def test_a_zero_of_too_high_an_order_is_not_called_a_pole(text):
 def test_a_pole_or_a_jump_that_underflows_is_still_called_one(text):
     with pytest.raises(cn.InputError, match="no finite limit was found"):
         cn.sup_norm(text, {"x": (-1, 1)})
-
-
-def unit(activation):
-    return {"V": cn.Network([[1]], [0], [1], 0, activation)}
 
 
 def test_a_quotient_is_not_continued_through_the_kink_of_a_network():

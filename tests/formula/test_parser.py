@@ -9,7 +9,15 @@ from hypothesis import strategies as st
 from constructive import InputError, limits
 from constructive.claims.domain import variable_name
 from constructive.formula import Formula, number, parse, sample, variable
-from constructive.formula.parser import Comparison, as_parsed, parse_as_written, parse_comparisons, parse_inequality
+from constructive.formula.parser import (
+    Comparison,
+    as_parsed,
+    declared_inputs,
+    parse_as_written,
+    parse_comparisons,
+    parse_inequality,
+    variables_beside,
+)
 
 x, y = variable("x"), variable("y")
 
@@ -56,6 +64,10 @@ def test_a_decimal_is_exact_and_nothing_is_simplified():
         ("x₁θ₂ + µ", "x1θ2 + μ"),
         ("log₂(x)", "log2(x)"),
         ("max(0,5*x)", "max(0, 5*x)"),
+        ("fmin(x, np.maximum(y, 1))", "min(x, max(y, 1))"),
+        ("f(speed) = 2speed", "2*speed"),
+        ("integral(2speed, speed, 0, 1)", "integral(2*speed, speed, 0, 1)"),
+        ("speed²*2speed", "speed^2*2*speed"),
         ("min(x, y, 1)", "min(min(x, y), 1)"),
     ],
 )
@@ -89,6 +101,13 @@ def test_reads_what_people_type(typed, meant):
         ("J0(x)", "Bessel function"),
         ("σ(x)", "unknown function σ"),
         ("sign(x)", "say what it is at 0"),
+        ("piecewise(x)", "write where"),
+        ("quad(x)", "write integral"),
+        ("jv(x)", "j0, j1"),
+        ("f(pi) = 1", "cannot name an input"),
+        ("f(x, x) = x", "named twice"),
+        ("f(x) = y", "not among the inputs"),
+        ("(x, y)", "a comma only separates"),
         ("sinc(x)", "two meanings"),
         ("math.tau*x", "unknown constant tau"),
         ("E^x", "write e"),
@@ -109,7 +128,8 @@ def test_reads_what_people_type(typed, meant):
         ("\\frac{x}{2}", "LaTeX"),
         ("__import__('os')", "no meaning"),
         ("9^9^9^9", "limit"),
-        ("1e999999999999", "limit"),
+        *[(text, "limit") for text in ("1e999999999999", "1e0000000001", "1e4000", "1e-4001", "7" * 4001)],
+        ("0." + "7" * 4000, "limit"),
         ("(" * 201 + "x" + ")" * 201, "limit"),
         ("√" * 1000 + "x", "limit"),
         ("x^" * 1000 + "x", "limit"),
@@ -144,6 +164,16 @@ def test_a_declared_name_is_one_variable():
 def test_a_long_sum_and_deep_nesting_are_ordinary():
     assert sample(parse("+".join(f"{i}*x" for i in range(5001))), {"x": 1.0}) == 5000 * 5001 / 2
     assert parse("(" * 190 + "x" + ")" * 190) is x
+
+
+def test_only_what_is_open_counts_as_nesting():
+    assert parse("+".join(["x^y"] * 201)).op == "add"
+    assert len(parse_comparisons(" and ".join(["(x < 1)"] * 201))) == 201
+
+
+def test_a_header_lists_its_inputs_and_a_template_its_other_variables():
+    assert declared_inputs("f(y, x) = x[10] + y + x[2]") == ("y", "x[2]", "x[10]")
+    assert variables_beside("a*x + y", ["a"]) == {"x", "y"}
 
 
 def test_a_caller_with_little_stack_left_gets_a_refusal():
@@ -255,7 +285,10 @@ def test_a_comparison_prints_the_way_round_that_it_was_typed():
         ("x < 1, y < 1", "comma"),
         ("x < 1 and y", "expected an inequality"),
         ("(x < 1)*2 < 1", "unexpected"),
+        ("xy < 1", "ambiguous"),
+        ("(" * 201 + "x < 1" + ")" * 201, "limit"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_what_is_no_conjunction_of_inequalities_is_refused(text, said):
     with pytest.raises(InputError, match=said):

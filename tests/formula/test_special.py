@@ -1,3 +1,4 @@
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -6,8 +7,9 @@ import pytest
 from closed_forms import CASES, DERIVED, name_of
 from flint import acb, arb
 
-from constructive.formula import sample
+from constructive.formula import sample, variable
 from constructive.formula.special import Special
+from constructive.formula.tree import walk
 
 
 def true_value(special, x):
@@ -30,6 +32,17 @@ def test_an_expansion_is_within_its_error_which_is_as_small_as_asked(special, lo
     assert error <= Fraction(16, 2**bits)
     for x in (Fraction(low), low + Fraction(high - low) / 3, Fraction(high)):
         assert abs(oracle.value(formula, {"t": x}) - true_value(special, oracle.ball(x))) < oracle.ball(error)
+
+
+@pytest.mark.parametrize(("low", "high"), [(-7.5, 1), (-1, 7.5), (0, 0.5)])
+def test_the_error_of_a_bessel_function_is_at_least_that_of_the_lemma(low, high):
+    reach = Fraction(max(-low, high))
+    for special in (Special(family, order) for family in "JI" for order in (0, 1, 9)):
+        formula, error = special.expansion(Fraction(low), Fraction(high), 20)
+        points = 4 * sum(node.op == "mul" and node.args[0] is variable("t") for node in walk([formula]))
+        first = points - special.order
+        growth = math.exp(reach) if special.family == "I" else 1
+        assert first > reach and error >= 4 * growth * (reach / 2) ** first / math.factorial(first)
 
 
 @pytest.mark.parametrize(("case", "by"), [(case, "") for case in CASES] + DERIVED, ids=name_of)

@@ -1,3 +1,4 @@
+import itertools
 import os
 import re
 import shutil
@@ -7,13 +8,16 @@ from fractions import Fraction
 from pathlib import Path
 
 import mpmath
+import oracle
 import pytest
+from conditions import all_hold, is_defined
+from flint import arb
 
 import constructive
 from constructive.checker.kernel.functions import enclose_boxes as checker_enclosure
 from constructive.claims.domain import approximate
-from constructive.formula import number, sample, variable
-from constructive.formula.table import ACTIVATIONS, FUNCTIONS, PRIMITIVES, SHORTHAND, WITH_KERNEL
+from constructive.formula import number, parse, sample, variable
+from constructive.formula.table import ACTIVATIONS, FUNCTIONS, PRIMITIVES, SHORTHAND, WITH_KERNEL, sign_of
 from constructive.formula.tree import apply
 from constructive.prover.enclose import enclose_boxes as prover_enclosure
 from constructive.prover.enclose import units
@@ -46,6 +50,44 @@ def test_the_exact_values_are_right(name):
     for argument, value in PRIMITIVES[name].values.items():
         ((low, high),) = checker_enclosure(apply(name, argument) - value, [{}])
         assert -mpmath.mpf(1e-15) < low <= 0 <= high < 1e-15
+
+
+MEANINGS = {name: getattr(arb, name) for name in ("sec", "csc", "cot", "sech", "csch", "coth", "erfc")}
+MEANINGS |= {name: getattr(arb, name) for name in ("asinh", "acosh", "atanh")}
+MEANINGS |= {
+    "pow": lambda u, v: u**v,
+    "square": lambda u: u * u,
+    "exp2": lambda u: 2**u,
+    "hypot": lambda u, v: (u * u + v * v).sqrt(),
+    "clip": lambda u, low, high: sorted([low, u, high])[1],
+    "relu": lambda u: (u + abs(u)) / 2,
+    "sigmoid": lambda u: (1 + (u / 2).tanh()) / 2,
+}
+
+
+def test_each_shorthand_is_the_function_of_its_name():
+    for name, row in SHORTHAND.items():
+        names = "uvw"[: row.definition.__code__.co_argcount]
+        for u in {"acosh": [1.5], "pow": [0.375]}.get(name, [-0.375, 0.875]):
+            point = dict(zip(names, map(arb, (u, 0.25, 0.5)), strict=False))
+            found = oracle.value(row.definition(*map(variable, names)), point)
+            assert abs(found - MEANINGS[name](*point.values())) < 1e-100, name
+
+
+def test_the_conditions_of_a_primitive_hold_exactly_where_it_is_defined():
+    for name, row in PRIMITIVES.items():
+        for u in (-1.5, -1, -0.5, 0, 0.5, 1, 1.5):
+            formula = apply(name, number(u))
+            assert all_hold(row.conditions(number(u))) == is_defined(formula), (name, u)
+
+
+@pytest.mark.parametrize("form", ["{} + {}", "{} - {}", "{}*{}", "{}/{}", "max({}, {})", "-({}*{})"])
+def test_the_sign_of_a_switch_is_kept_when_its_factors_go(form):
+    for operands in itertools.permutations(["x", "y", "0", "2", "-3"], 2):
+        u = parse(form.format(*operands))
+        for point in ({"x": -0.5, "y": -1}, {"x": 0.5, "y": 1}):
+            assert is_defined(sign_of(u), point) == is_defined(u, point)
+            assert not is_defined(u, point) or oracle.value(sign_of(u), point) == oracle.value(u, point).sgn(), u
 
 
 def test_exactly_the_activations_with_a_kernel_state_their_own_accuracy():

@@ -35,6 +35,11 @@ def test_equal_layers_are_one_node_also_after_pickling():
     )
 
 
+def test_parameters_are_equal_only_to_the_same_arrays():
+    assert vectors.Affine([[1]], [2]) == vectors.Affine([[1]], [2]) != vectors.Affine([[1]], [3])
+    assert vectors.Affine([[1]], [2]) != "tanh"
+
+
 def test_lengths_add_up_through_stacks():
     hidden = layer(vectors.inputs("xy"))
     both = vectors.stack([hidden, x, vectors.entrywise("mul", hidden, hidden)])
@@ -64,6 +69,8 @@ def test_written_out_and_sampled_graphs_have_the_value_of_the_graph(seed):
         lambda g: number(0) - g,
         lambda g: -(y + g) - 2,
         lambda g: x - (y - g),
+        lambda g: number(0) + g,
+        lambda g: g + y,
         lambda g: g + g,
         lambda g: g - g,
     ],
@@ -89,8 +96,11 @@ def test_a_split_layer_adds_up_to_the_expression(around, index):
         output(vectors.gaussians(vectors.inputs("yx"), [[0, 1]], [[1, 1]])),
         output(vectors.inputs("xy")),
         2 * output(layer(vectors.inputs("xy"))),
+        output(vectors.affine(vectors.affine(vectors.inputs("xy"), [[1, 2]], [0]), [[1]], [0])),
+        output(vectors.activated(vectors.activated(vectors.inputs("xy"), "tanh"), "tanh")),
+        vectors.components(vectors.activated(layer(vectors.inputs("xy")), "tanh"))[0],
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_only_a_layer_on_the_domains_own_variables_is_split(expression):
     assert vectors.split_layer(expression - x, "xy") is None
