@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -103,6 +105,18 @@ def place(point: Mapping[str, Formula]) -> str:
         text = f"{float(value.value):.10g}" if long else number_text(value.value) if value.op == "number" else value
         texts.append(f"{name} = {text}")
     return ", ".join(texts)
+
+
+@contextlib.contextmanager
+def shown_as(name: str, shown: str) -> Iterator[None]:
+    """Let a refusal show a variable that the proof has made up by the name that the user knows."""
+    word = rf"(?<!\w){re.escape(name)}(?!\w)"
+    try:
+        yield
+    except InputError as error:
+        raise InputError(re.sub(word, shown, str(error))) from None
+    except NotReached as error:
+        raise type(error)(re.sub(word, shown, error.reason), error.bound, advice=error.advice) from None
 
 
 def refusal(

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from constructive.claims.defined.boxes import Boxes, centre, rational_above, rational_below
 from constructive.claims.defined.cover import FEW_BOXES, MOST_BOXES, establish, first_left, is_nonnegative_on
-from constructive.claims.defined.faults import place, refuse_a_second_root, seems_negative_somewhere
+from constructive.claims.defined.faults import place, refuse_a_second_root, seems_negative_somewhere, shown_as
 from constructive.claims.defined.guards import Guard, guards, guards_of_absorbed, no_jumps
 from constructive.claims.domain import Domain
 from constructive.errors import InputError, NotReached, OutOfTime
@@ -51,8 +51,9 @@ def _require_quotient(limit: Formula, boxes: Boxes, formulas: Sequence[Formula])
     points = [zero.at for zero in quotient.zeros]
     if boxes.domain.constraints:  # The rest of the box does not count, as where the quotient is one piece.
         t = free_name(quotient.variable, boxes.domain)
-        for point in points:
-            _require_between(t, number(point), u, [Body(part) for part in quotient.at(variable(t)).args], boxes)
+        with shown_as(t, quotient.variable):
+            for point in points:
+                _require_between(t, number(point), u, [Body(part) for part in quotient.at(variable(t)).args], boxes)
         require(no_jumps(limit), boxes, formulas)
         return
     low, high = _bounds(u, boxes)

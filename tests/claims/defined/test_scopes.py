@@ -122,3 +122,10 @@ def test_no_scope_rests_on_the_approximate_value_of_an_end(enclose):
     assert problem.domain.low[0] == 1
     with pytest.raises((InputError, NotReached)):
         require_defined(problem, enclose, Patience(100))
+
+
+@each_engine
+@pytest.mark.parametrize(("text", "where"), [("where(x < 1, log(1 + x)/x, 5)", ()), ("log(1 + x)/x", "x <= 1")])
+def test_a_fault_in_a_continued_quotient_has_the_users_variable(text, where, enclose):
+    with pytest.raises(InputError, match=r"log\(1 \+ x\) is undefined at x = -"):
+        require(text, (-2, 2), enclose, where)
