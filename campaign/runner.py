@@ -1,6 +1,6 @@
 """What the scripts that draw random claims share: their options, their counts and their report.
 
-Problem number k depends on the seed and k alone, and work is capped by counting, so a run is repeatable:
+Problem number k depends on the seed and k alone, and the work of a proof is capped by counting:
 `--only k` shows one problem. The exit code is 1 if anything false was said, or anything crashed.
 """
 

@@ -42,8 +42,8 @@ from constructive.errors import InputError, NotReached
 from constructive.prover import certify
 from constructive.runtime.budget import Deadline
 
-BUILDER_SECONDS = 1.5
-CHECKER_LOOKS = 1500
+BUILDER_SECONDS = 1
+CHECKER_LOOKS = 3000
 PROVER_WORK = 0.1
 METHODS = [{"method": "fastest"}] * 8 + [{"method": "polynomial"}] * 3 + [{"layers": 2}] * 2
 METHODS += [{}, {}, {"activation": "tanh"}, {"activation": "erf"}, {"method": "rbf"}, {"method": "staircase"}]
@@ -180,6 +180,7 @@ def examine(rng, cert, twins, points, counts, show):
             "cert(x)": lambda x: loaded(x).reshape(len(x), -1),
             "cert(x) at one point": lambda x: [np.ravel(loaded(p)) for p in x],
         }
+        # The C may have coarser activations than the claim's arithmetic, so the tightening cannot rest on its errors.
         if claim.arithmetic == "float32" and not isinstance(network, RBFNetwork):
             ways["float32"] = lambda x: [examples.in_float32(network, p, sum) for p in x]
         tried = worst_points(rng, claim, claim.arithmetic, network.sample, points)
@@ -191,7 +192,8 @@ def examine(rng, cert, twins, points, counts, show):
 
     outcome = check(loaded.claim, loaded.splits, Patience(CHECKER_LOOKS))
     require(outcome.status != "refuted", f"the checker refutes the certificate: {outcome}")
-    counts[f"certificates {outcome.status} for the checker"] += 1
+    is_cut_short = outcome.reason.startswith("the time ran out")
+    counts["checks cut short" if is_cut_short else f"checks {outcome.status}"] += 1
     output = int(rng.integers(network.outputs))
     if seen[output]:
         factor = seen[output] * (1 - pick(rng, [Fraction(1, 10**12), Fraction(1, 10**6), Fraction(1, 1000)]))
@@ -293,10 +295,8 @@ def require_unproved(claim, splits, counts):
     limits = tuple(e if r else Fraction(b) for e, r, b in zip(claim.eps, claim.rtols, claim.bound, strict=True))
     options = {"rtol": claim.rtol, "require": claim.require, "spare": 0, "most_work": PROVER_WORK}
     attempt, _ = certify(claim.problem, claim.network, limits, claim.arithmetic, Patience(), **options)
-    for engine, outcome in {
-        "prover": attempt.outcome,
-        "checker": check(claim, splits, Patience(CHECKER_LOOKS)),
-    }.items():
+    outcomes = {"prover": attempt.outcome, "checker": check(claim, splits, Patience(CHECKER_LOOKS))}
+    for engine, outcome in outcomes.items():
         require(outcome.status != "proved", f"{engine}: false proof of a tightened claim, {outcome}")
         counts[f"tightened claims: {engine} {outcome.status}"] += 1
 
