@@ -10,6 +10,7 @@ from constructive.builders.compact import Compact
 from constructive.builders.gaussians import own_gaussians
 from constructive.builders.goal import Builder, BuildGoal, require_reachable
 from constructive.builders.plain import Plain
+from constructive.builders.ramps import Ramps, suits_ramps
 from constructive.builders.requirements import Adjusted, Requirements
 from constructive.builders.sigmoid import Profile, profile
 from constructive.builders.sums import PartGoal, Summed, parts_of
@@ -69,13 +70,20 @@ def builders_for(goal: BuildGoal, options: Options, deadline: Deadline) -> list[
         own.margin = min(own.margin, 0.9)
         return Plain(own, sigmoid.activation, until)
 
+    def compact(own: BuildGoal, until: Deadline) -> Builder:
+        if suits_ramps(own, sigmoid, until):
+            return Ramps(own, sigmoid, until, sturdy)
+        return Compact(own, sigmoid, seed, until, sturdy)
+
     staircase = by_parts(plain, deadline) if parts else options.adjusted(plain(replace(goal), deadline))
     if options.method == "staircase":
         return [staircase]
     # Only in one variable is a staircase quick enough to be worth some of the time.
     is_of_lines = max((len(part.span) for part in parts), default=goal.variables) <= 1
     sooner = deadline.within((1 - _FOR_STAIRCASE * is_of_lines) * deadline.left)
-    builders = [by_parts(lambda own, until: Compact(own, sigmoid, seed, until, sturdy), sooner)] if parts else []
+    builders = [by_parts(compact, sooner)] if parts else []
+    if requirements is None and suits_ramps(goal, sigmoid, sooner):
+        builders.append(Ramps(replace(goal), sigmoid, sooner, sturdy))
     if tries_whole:
         builders.append(Compact(replace(goal), sigmoid, seed, sooner, sturdy, requirements))
     return [*builders, staircase]

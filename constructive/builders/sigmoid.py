@@ -20,6 +20,7 @@ _RADII = 2.0 ** (np.arange(-32 * 32, 32 * 32 + 1) / 32)
 _LINE = np.concatenate([-_RADII[::-1], [0.0], _RADII])
 _LAST_OCTAVE = 32
 _SETTLED = 1e-3  # how much σ may still move in its last octave, relative to its size near 0
+RAMP_LENGTH = 4 * math.log(3)  # of a `step` that is straight from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class Profile:
     def _tails(self) -> Array:
         away = np.maximum(np.abs(self.step(-_RADII)), np.abs(1 - self.step(_RADII)))
         return np.maximum.accumulate(away[::-1])[::-1]
+
+    @functools.cached_property
+    def is_straight(self) -> bool:
+        """Whether σ is a ramp: a straight line from one limit to the other, and constant on both sides."""
+        return bool(np.abs(self.step(_LINE) - np.clip(0.5 + _LINE / RAMP_LENGTH, 0, 1)).max() < 1e-6)
 
     def tail(self, radius: Array | float) -> Array:
         """How far step(u) is, at most, from 0 for u <= −radius and from 1 for u >= radius."""
