@@ -28,6 +28,7 @@ _WIDE = 1e6  # the span of a relative tolerance, from which growth gets only a b
 _GRADUAL, _STAGE = 1e4, 20  # in several variables, the span from which it is approached in stages, and that of each
 _ROUGH = 8  # times the tolerance is enough in such a stage
 _WAVY = 64  # wide pieces of the mesh, likewise
+_SEVERAL, _CRAMPED = 12, 0.01  # turns of f, and a rough share of eps for rounding, from which growth is not tried
 _GROWTH_WORK = 3.0  # in one variable, before the other start is tried
 _PRUNING_WORK = 0.3, 4.0  # at least so much for each variable, else as much as the start took, up to so much
 
@@ -119,9 +120,13 @@ def _first(search: UnitSearch) -> Fit | None:
     if target.dimensions == 1:
         work = _GROWTH_WORK if target.span < _WIDE else _GROWTH_WORK / 30
         starts = [lambda: search.grown(search.empty(), refiner.work + work), lambda: overlapping(refiner)]
-        radii = target.radii
+        wide = np.count_nonzero(target.radii > target.radii.max(initial=0) / 5)
+        turns = max(float(wide), target.goal.travel / target.variation)
+        # Growth follows many turns with units that cancel, for which there may be no room.
+        if turns > _SEVERAL and turns**2 * target.variation * target.goal.roundoff > _CRAMPED:
+            del starts[0]
         # Growth is slow to reach high precision, or to follow many turns of a smooth f.
-        if target.variation > _PRECISE or np.count_nonzero(radii > radii.max(initial=0) / 5) > _WAVY:
+        elif target.variation > _PRECISE or wide > _WAVY:
             starts.reverse()
         elif work < _GROWTH_WORK:
             starts.append(lambda: search.grown(search.empty(), refiner.work + _GROWTH_WORK))

@@ -89,6 +89,16 @@ class BuildGoal:
         """About the least tolerance of each output."""
         return self.tolerance(self.overview[1]).min(axis=0)
 
+    @functools.cached_property
+    def travel(self) -> float:
+        """How many tolerances f is seen to move: its total variation in one variable, and its range in several."""
+        points, values = self.overview
+        if points.shape[1] == 1:
+            moves = np.abs(np.diff(values[points[:, 0].argsort()], axis=0)).sum(axis=0)
+        else:
+            moves = np.ptp(values, axis=0)
+        return float((moves / self.tolerance(values).max(axis=0)).max())
+
     def rounding(self, network: Approximant, points: Array, values: Array) -> Array:
         """The largest share of each output's tolerance that rounding takes at these points, where f has the values."""
         return (self._rounding_on(self.problem.domain, network, points) / self.tolerance(values)).max(axis=0)

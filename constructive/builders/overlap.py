@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from constructive.builders.marquardt import Fit
 from constructive.builders.minimax import worst
 from constructive.builders.refine import Refiner
+from constructive.builders.saturation import Saturation
 from constructive.builders.target import Target
 from constructive.builders.units import Array
 
@@ -87,7 +88,7 @@ def overlapping(refiner: Refiner) -> Fit | None:
     pieces = len(target.middles)
     if not pieces:
         return None
-    steps = Steps(target)
+    steps, saturation = Steps(target), Saturation(refiner)
     count, slope, least, idle = max(8, pieces // 4), 2, math.inf, 0
     while count <= _MOST and idle < 4:
         target.cover(2 * count)
@@ -98,6 +99,8 @@ def overlapping(refiner: Refiner) -> Fit | None:
             if good:
                 return fit
         refiner.notice(fit)
+        if saturation.is_reached(fit):
+            break
         # Nothing improves until there is a unit for each turn of f, and for each few powers of e in its size.
         idle = 0 if fit.cost < 0.7 * least or count < pieces + 2 * math.log(target.span) else idle + 1
         least = min(least, fit.cost)

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from constructive import limits
 from constructive.builders.goal import BuildGoal, Candidates
 from constructive.claims.network import Network
 from constructive.errors import NotReached
@@ -27,6 +28,7 @@ class Plain:
         from constructive.builders.staircase import staircases
 
         goal = self.goal
+        _require_room(goal)
         reserved = np.zeros(len(goal.eps))  # shares of the tolerance, for rounding
         while True:
             self.deadline.enforce()
@@ -46,7 +48,18 @@ class Plain:
                 network = networks.send(suspects)
             reserved = np.maximum(reserved, 1.3 * rounding)
             if not (reserved < 0.9).all():
-                raise NotReached(
-                    f"the rounding of {network.neurons:,} steps in {goal.precision} "
-                    f"may reach {text_above(rounding.max(), 2)} times the tolerance, which leaves no room"
-                )
+                raise _no_room(goal, f"{network.neurons:,}", rounding.max())
+
+
+def _require_room(goal: BuildGoal) -> None:
+    """Refuse before any step is placed, if the rounding of their sum alone would exceed eps (proofs/evaluation.md)."""
+    steps = math.floor(goal.travel / 2)  # A step that is higher than two tolerances misses f.
+    if (rounding := steps * goal.roundoff * goal.travel) > 1 and steps <= limits.NEURONS:
+        raise _no_room(goal, f"{steps:,} or more", rounding)
+
+
+def _no_room(goal: BuildGoal, steps: str, rounding: float) -> NotReached:
+    return NotReached(
+        f"the rounding of {steps} steps in {goal.precision} "
+        f"may reach {text_above(rounding, 2)} times the tolerance, which leaves no room"
+    )

@@ -28,6 +28,8 @@ _THINNED = 15_000  # values of units, from which it pays to take steps from a th
 _POWER = 64  # the highest norm that stands in for the largest error
 _WINDOW = 4  # steps over which progress is measured
 _MILESTONE = 2.5  # the fall of the error from one milestone to the next
+_MOST_OF_IT = 0.7  # of the tolerance
+_FAR_OFF = 5  # a fit that errs by so many times its rounding has yet to find the shape of f
 _SLACK = 0.015  # for each variable, between the error at the samples and at the peaks near them
 
 
@@ -181,6 +183,12 @@ class Refiner:
         allowed, drift = self.target.rounding(fit, self.target.network(fit))
         self.rounding = float((allowed + _PROVER * self.gains(fit)).max()) + drift
         self.work += 5e-4
+
+    def is_held_back(self, fit: Fit) -> bool:
+        """Whether the fit has about the shape of f, but its rounding takes most of the tolerance or more."""
+        if self.rounding > _MOST_OF_IT:
+            self._measure_rounding(fit)  # The last measurement may be that of another fit.
+        return self.rounding > max(_MOST_OF_IT, worst(fit) / _FAR_OFF)
 
     def gains(self, fit: Fit) -> Array:
         """Σ|α| for each output in tolerances, where it is largest."""

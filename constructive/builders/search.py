@@ -10,6 +10,7 @@ import numpy as np
 from constructive.builders.marquardt import Fit
 from constructive.builders.minimax import promise, worst
 from constructive.builders.refine import Refiner
+from constructive.builders.saturation import Saturation
 from constructive.builders.units import Array, Sigmoids
 from constructive.errors import NotReached, OutOfTime
 from constructive.runtime.budget import report
@@ -108,6 +109,7 @@ class UnitSearch:
         """Add units until the fit seems good enough; None if that stops helping, or takes too much."""
         refiner = self.refiner
         marks: list[tuple[int, float]] = []
+        saturation = Saturation(refiner)
         while True:
             fit, good = refiner.finish(fit, 20, 0.02)
             # Greedy choices can lead to many units that each mend one spot. A new start then does better.
@@ -121,8 +123,8 @@ class UnitSearch:
             stuck = len(fit) > len(self.target.radii) and any(
                 len(fit) > 3 * size + 16 and error > 0.95 * before > 1 for size, before in marks
             )
-            too_much = refiner.work > most_work or len(fit) > most_units
-            if stuck or too_much or fit.shape.size > _PARAMETERS or not self.target.dimensions:
+            too_much = refiner.work > most_work or len(fit) > most_units or fit.shape.size > _PARAMETERS
+            if stuck or too_much or not self.target.dimensions or saturation.is_reached(fit):
                 return None
             marks.append((len(fit), error))
             if len(fit) > 3:

@@ -8,6 +8,7 @@ import pytest
 
 import constructive as cn
 from constructive.builders import last_resort, loop
+from constructive.builders.refine import Refiner
 from constructive.builders.search import UnitSearch
 from constructive.errors import NotReached, OutOfTime
 from constructive.prover import certify, maximise
@@ -75,3 +76,25 @@ def test_endless_pruning_leaves_time_for_the_proof(monkeypatch):
     monkeypatch.setattr(loop, "certify", lambda *a, **options: deadlines.append(a[4].left) or certify(*a, **options))
     assert np.all(cn.approximate("x*y", 1e-3, timeout=4).bound < 1e-3)
     assert deadlines[0] > 2
+
+
+@pytest.mark.parametrize(
+    ("f", "eps", "domain", "most"),
+    [
+        ("sin(x)", 2e-4, {"x": (0, 60)}, 110),
+        ("sin(x)", 3e-4, {"x": (1000, 1010)}, 40),
+        ("sin(x*y)", 2e-5, {"x": (10, 11), "y": (0, 0.5)}, 120),
+    ],
+)
+def test_the_search_ends_soon_after_rounding_has_filled_eps(monkeypatch, f, eps, domain, most):
+    sizes, notice = [], Refiner.notice
+    monkeypatch.setattr(Refiner, "notice", lambda self, fit: sizes.append(len(fit)) or notice(self, fit))
+    monkeypatch.setattr("constructive.builders.staircase.staircases", None)  # No staircase is even begun.
+    with pytest.raises(cn.NotReached, match=r'rounding in float32 leaves no room.*Use precision="float64"$'):
+        cn.approximate(f, eps, domain, precision="float32")
+    assert max(sizes) <= most
+
+
+def test_many_turns_in_float32_start_from_steps_that_do_not_cancel(monkeypatch):
+    monkeypatch.delattr("constructive.builders.search.UnitSearch.grown")
+    assert cn.approximate("sin(x)", 1e-3, {"x": (0, 60)}, precision="float32").network.neurons < 40
