@@ -11,14 +11,14 @@ from examples import pick
 
 from constructive import prover
 from constructive.checker.kernel.allowance import allowance
-from constructive.checker.kernel.intervals import Unbounded
+from constructive.checker.kernel.intervals import FLOAT_PLACES, Unbounded
 from constructive.checker.kernel.proof import Proof
 from constructive.claims.domain import Domain
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.claims.rounding import as_computed
 from constructive.errors import InputError
-from constructive.formula.tree import fold
+from constructive.formula.tree import fold, walk
 from constructive.formula.vectors import Affine, Gaussians
 
 FORMATS = {"float64": (Fraction(1, 2**53), Fraction(1, 2**1022)), "float32": (Fraction(1, 2**24), Fraction(1, 2**126))}
@@ -202,6 +202,19 @@ def test_an_affine_step_rounds_outward_in_its_last_unit():
         image = module._affine(Affine([[weight]], [0]), v)
         assert all(abs(Fraction(weight) * (centre + side * radius) - image.centre) <= image.radius for side in (-1, 1))
         assert abs(Fraction(weight)) * error <= image.error
+
+
+@pytest.mark.parametrize(("slip", "bias"), [(0, 0), (Fraction(1, 2**60), 1000)])
+def test_the_lemma_on_steep_units_is_rounded_up_in_its_last_unit(slip, bias):
+    """The term that stays is far below one unit, and the slip's share of its end is no multiple of one."""
+    module, small = importlib.import_module(allowance.__module__), Fraction(1, 2**1000)
+    domain, network = Domain({"x": (0, 3 + slip), "y": (0, small)}), Network([[1, float(small)]], [bias], [1])
+    (units,) = (node for node in walk(as_computed(network.graph("xy"), "float64")) if node.op == "activation")
+    rounding = units.args[0].value
+    rho = Fraction(rounding.relative) + Fraction(slip) / 3
+    wanted = 2 * rho + (2 * rho * (small**2 + bias) + Fraction(rounding.absolute)) / 4
+    (found,) = module._capped_for_steep_units(np.array([1 << FLOAT_PLACES], object), units, domain)
+    assert 0 <= found - wanted * 2**FLOAT_PLACES < 4 + bias
 
 
 def test_an_activation_and_a_gaussian_round_their_errors_up():

@@ -101,7 +101,7 @@ def test_a_value_is_not_taken_on_the_boundary_of_a_strict_inequality():
 
 
 @pytest.mark.parametrize("ranges", [("-1/3", "pi"), ("1e9 + 1/7", "1e9 + 1"), ("1/3", "1/3"), (0, 1)])
-def test_a_variable_runs_over_its_exact_part_of_the_range(ranges):
+def test_a_variable_and_the_box_run_over_their_exact_part_of_the_range(ranges):
     domain = Domain({"x": ranges})
     low, high = (oracle.value(end, {}) for end in domain.ends[0])
     for depth, index in ((0, 0), (1, 1), (3, 2), (20, 777_777)):
@@ -110,6 +110,7 @@ def test_a_variable_runs_over_its_exact_part_of_the_range(ranges):
         for s in (-1, 1):
             true = low + (high - low) * (2 * index + 1 + s) / 2 ** (depth + 1)
             assert allows(x.model, [s], true) and holds(x.range, true)
+            assert abs(oracle.value(cell.box(domain)["x"][s > 0], {}) - true) < arb(2) ** -200
 
 
 def test_numpys_integers_in_a_plan_do_not_wrap():

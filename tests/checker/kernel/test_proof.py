@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import oracle
@@ -21,11 +22,12 @@ from constructive.checker.kernel.allowance import allowance
 from constructive.checker.kernel.cells import Plan
 from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
-from constructive.checker.kernel.ledger import Argue, Close, Halve, Restart, Stop, advance
+from constructive.checker.kernel.ledger import Argue, Close, Halve, Restart, Stop, advance, boxes_of
 from constructive.checker.kernel.models import TaylorModel
 from constructive.checker.kernel.pieces import Pieces
 from constructive.checker.kernel.proof import Proof
 from constructive.checker.strategy import bisection
+from constructive.checker.strategy.schedule import search
 from constructive.claims.claim import Approximation, Proposition
 from constructive.claims.deep_network import DeepNetwork, placeholders
 from constructive.claims.domain import Domain
@@ -102,6 +104,26 @@ def test_a_point_outside_the_set_is_no_witness():
 def test_an_undefined_formula_or_empty_set_is_no_proof(f, where):
     with pytest.raises(InputError):
         check(claim(f, 9, None, where), (), FOREVER)
+
+
+def test_a_requirement_must_be_defined_too():
+    with pytest.raises(InputError, match="sqrt"):
+        Proof(replace(claim("x", 9), require=("G + 0*sqrt(x - 0.5) >= -1",)), FOREVER)
+
+
+def test_the_exact_arguments_are_told_that_a_formula_is_positive_only_if_that_is_proved():
+    domain = Domain(LINE)
+    is_positive = boxes_of(domain, FOREVER, search).is_positive
+    assert is_positive(parse("exp(x) - x - 0.999"), domain)
+    assert not is_positive(parse("exp(x) - x - 1.001"), domain)
+    assert not boxes_of(domain, FOREVER, lambda _: None).is_positive(parse("exp(x) - x - 0.999"), domain)
+
+
+def test_a_task_hands_its_cells_back_when_the_time_is_up():
+    (task,) = Proof(claim("0", 1, LINE), FOREVER).ledger.open_tasks()
+    steps = iter([Halve(0)] * 9 + [Stop(None)])
+    strategy = SimpleNamespace(plan=lambda _: next(steps))
+    assert 1 < len(advance(lambda _: strategy, Patience(3), task).left) < 6
 
 
 class Liar:
