@@ -3,15 +3,16 @@ from fractions import Fraction
 import numpy as np
 import oracle
 import pytest
-from checking import between, ends, extremes, modeller, place, remainder
+from checking import allows, between, ends, extremes, holds, modeller, place, remainder
 from closed_forms import CASES, DERIVED, name_of
-from flint import arb
+from flint import acb, arb
 
 from constructive.checker.kernel import closed
 from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Interval, Unbounded
 from constructive.checker.kernel.models import Space
 from constructive.formula import parse
+from constructive.formula.special import Special
 
 PLACES = [(-1, -1), (1, 1), (1, -1), (0, 0), (Fraction(5, 16), Fraction(-3, 4))]
 TINY = arb(2) ** -300
@@ -50,11 +51,45 @@ def test_a_value_at_a_point_has_nearly_all_its_bits(case):
 
 @pytest.mark.parametrize(
     ("text", "low", "high"),
-    [("lgamma(x)", 0, 1), ("ellipk(x)", 0, 1), ("j0(x)", 0, 1002), ("integral(1/t, t, x, 1)", -1, 0.5)],
+    [
+        ("lgamma(x)", 0, 1),
+        ("ellipk(x)", 0, 1),
+        ("j0(x)", 0, 1002),
+        ("j0(x)", -1002, 0),
+        ("integral(1/t, t, x, 1)", -1, 0.5),
+    ],
 )
 def test_where_there_may_be_no_value_nothing_is_said(text, low, high):
     with pytest.raises(Unbounded):
         evaluate(parse(text), {"x": between(low, high, 60)}, 60)
+
+
+SPECIAL = {
+    "j0": (Special("J"), -9, 2, lambda x: x.bessel_j(0)),
+    "i1": (Special("I", 1), -1, 7, lambda x: x.bessel_i(1)),
+    "lgamma": (Special("lgamma"), 0.25, 3, arb.lgamma),
+    "ellipk": (Special("K"), -4000, 0.5, lambda x: acb(x).elliptic_k().real),
+}
+
+
+@pytest.mark.parametrize("name", SPECIAL)
+def test_an_expansion_holds_at_both_ends_of_its_range(name):
+    special, low, high, function = SPECIAL[name]
+    formula, error = closed._expansion(special, between(low, high, 24))
+    for x in (low, high):
+        assert holds(error, function(arb(x)) - oracle.value(formula, {"t": x}))
+
+
+@pytest.mark.parametrize("name", SPECIAL)
+def test_the_error_of_a_crude_expansion_is_counted(name, monkeypatch):
+    """An expansion to 4 bits errs by far more than the rounding, which would otherwise hide its error."""
+    honest = Special.expansion
+    monkeypatch.setattr(Special, "expansion", lambda special, low, high, _: honest(special, low, high, 4))
+    special, _, x, function = SPECIAL[name]
+    formula, true = special(parse("x")), function(arb(x))
+    model, span = modeller(Space(1, 2, 200), {"x": (Fraction(x), 0)})(formula)
+    assert allows(model, [0], true) and holds(span, true)
+    assert holds(evaluate(formula, {"x": Interval.of(x, 200)}, 200), true)
 
 
 @pytest.mark.parametrize("spare", [Fraction(1, 1000), 1, 8])

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mpmath import libmp
 
-from constructive.checker import norms
 from constructive.checker.kernel import functions
 from constructive.checker.kernel.functions import enclose_boxes
 from constructive.checker.kernel.intervals import Interval, as_integers
@@ -25,7 +24,7 @@ def test_integers_and_width_round_outward(a, b, scale):
     x = between(min(a, b), max(a, b), 24)
     (low, high), (first, last) = ends(x), x.integers(scale)
     assert (first, last) == (math.floor(low / Fraction(2) ** scale), math.ceil(high / Fraction(2) ** scale))
-    assert low <= min(a, b) <= max(a, b) <= high <= low + ends(norms._width(x))[0]
+    assert low <= min(a, b) <= max(a, b) <= high <= low + ends(x.width())[1]
 
 
 def test_intervals_round_outward():
@@ -36,7 +35,7 @@ def test_intervals_round_outward():
         low, high = x.integers(11)
         assert low << 11 <= a and b <= high << 11
         assert contains(Interval.of(Fraction(a, 7), 6), Fraction(a, 7))
-        assert fraction(norms._width(x).hi) >= fraction(x.hi) - fraction(x.lo)
+        assert fraction(x.width().hi) >= fraction(x.hi) - fraction(x.lo)
         assert all(contains(x | y, k) for k in (a, b, c, d))
         assert contains(x.maximum(y), max(a, c)) and contains(x.maximum(y), max(b, d))
         assert max(a, c) > min(b, d) or (contains(x.within(y), max(a, c)) and contains(x.within(y), min(b, d)))

@@ -1,8 +1,11 @@
+import itertools
+from fractions import Fraction
+
 import mpmath
 import numpy as np
 import pytest
 
-from constructive.checker.kernel.activations import Argument, logistic
+from constructive.checker.kernel.activations import Argument, Series, logistic
 from constructive.checker.kernel.models import Space
 from constructive.checker.kernel.wide import distance, wide_series
 
@@ -42,8 +45,19 @@ def test_the_distance_holds_for_any_polynomial_at_any_precision():
         assert seen("logistic", polynomial, z, prec) <= distance(polynomial, z, prec, halvings)
 
 
+def test_the_distance_pays_for_each_of_its_floors(monkeypatch):
+    """With the identity in the place of σ, whose series is exact, those floors are all the error there is."""
+    monkeypatch.setattr("constructive.checker.kernel.wide.logistic", lambda z, *_: Series([z.centre, z.radius], z.slip))
+    for halvings, radius, constant, others in itertools.product((1, 3), range(16), (-99, 99), ([], [7], [15] * 6)):
+        polynomial = [constant, *others]
+        found = distance(polynomial, Argument(0, radius, 0), 16, halvings)
+        for t in (-1, Fraction(1, 3), 1):
+            assert abs(radius * t - sum(c * t**k for k, c in enumerate(polynomial))) <= found
+
+
 def test_it_serves_where_the_taylor_series_diverges():
     z, line = Argument(0, 4 << 90, 0), Space(1, 8, 90)
     assert 100 * wide_series("logistic", z, line, 2**90).error < logistic(z, line, 0, 2**90).error
     assert wide_series("logistic", z, line, 2**70) is None
+    assert wide_series("logistic", Argument(0, 1 << 88, 0), line, 2**90) is None
     assert wide_series("atan", z, line, 2**90) is None
