@@ -17,6 +17,8 @@ from constructive.claims.table import table_in
 from constructive.errors import NotReached
 from constructive.formula.activation import activation_formula
 from constructive.formula.sample import nearest_float
+from constructive.formula.table import WITH_KERNEL
+from constructive.inference.plainly import Plainly, plainly
 from constructive.prover import enclose
 from constructive.prover.enclose import kernels
 
@@ -86,7 +88,18 @@ _DIRECT: dict[str, Callable[[Array], Array]] = {
 
 def function_for(activation: str) -> Callable[[Array], Array]:
     """The quickest way to compute σ of an array. It is to be called within `ieee()`."""
-    return _DIRECT.get(activation) or table_in(activation, "float64") or functools.partial(accurately, activation)
+    if function := _DIRECT.get(activation) or table_in(activation, "float64"):
+        return function
+    if activation not in WITH_KERNEL and (plain := plainly(activation)):
+        return functools.partial(_mostly_plainly, activation, plain)
+    return functools.partial(accurately, activation)
+
+
+def _mostly_plainly(activation: str, plain: Plainly, arguments: Array) -> Array:
+    values: Array = plain.program(arguments)
+    if not (is_proved := (plain.low <= arguments) & (arguments <= plain.high)).all():
+        values[~is_proved] = accurately(activation, arguments[~is_proved])
+    return values
 
 
 def accurately(activation: str, arguments: Array) -> Array:

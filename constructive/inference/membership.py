@@ -51,12 +51,15 @@ def admitted(points: Array, domain: Domain, arithmetic: Arithmetic) -> Array:
         if (outside := ~((domain.low <= points) & (points <= domain.high)).all(axis=1)).any():
             raise _refusal(points[outside.argmax()], domain)
     for start in range(0, len(points), _BLOCK) if domain.constraints else ():
-        _require_inequalities(points[start : start + _BLOCK], domain)
+        block = points[start : start + _BLOCK]
+        if len(points) >= _BLOCK:
+            block = block.compress(~_inner_cells(domain).hold_each(block), axis=0)
+        _require_inequalities(block, domain)
     return points
 
 
 class _InnerCells:
-    """A grid over the box, and which of its cells lie in the set. A look-up there spares one point its enclosure."""
+    """A grid over the box, and which of its cells lie in the set. A look-up there spares a point its enclosure."""
 
     def __init__(self, domain: Domain) -> None:
         names = frozenset().union(*(g.variables for g in domain.constraints))
@@ -67,6 +70,7 @@ class _InnerCells:
         is_inner = np.ones(places.shape[1], bool)
         for constraint in domain.constraints:
             is_inner &= enclose.evaluate(constraint, cells).lo >= 0
+        self._arrays = edges, is_inner
         self._edges, self._is_inner = [e.tolist() for e in edges], is_inner.tolist()
 
     def hold(self, point: list[float]) -> bool:
@@ -77,6 +81,18 @@ class _InnerCells:
                 return False
             cell = cell * count + bisect.bisect(edges, x, 1, count) - 1
         return self._is_inner[cell]
+
+    @np.errstate(all="ignore")
+    def hold_each(self, points: Array) -> Mask:
+        """`hold` for each row. Its cell is guessed by a division, and the guess is checked against the edges."""
+        all_edges, is_inner = self._arrays
+        cells, is_within = np.zeros(len(points), np.intp), np.ones(len(points), bool)
+        for x, edges in zip(np.ascontiguousarray(points.T), all_edges, strict=True):
+            count = len(edges) - 1
+            k = ((x - edges[0]) * (count / (edges[-1] - edges[0]))).astype(np.intp).clip(0, count - 1)
+            is_within &= (edges.take(k) <= x) & (x <= edges[1:].take(k))
+            cells = cells * count + k
+        return is_within & is_inner.take(cells)
 
 
 _inner_cells = functools.lru_cache(maxsize=16)(_InnerCells)

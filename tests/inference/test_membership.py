@@ -67,3 +67,19 @@ def test_one_point_alone_is_admitted_exactly_if_it_is_in_the_set(where):
         else:
             with pytest.raises(InputError, match="outside"):
                 admitted(point, domain, "float64")
+
+
+@pytest.mark.parametrize("outside", [[0.8, 0.6 + 1e-9], [1.0, 1.0], [-1.0, 0.01], [0.1, -0.05]])
+def test_one_point_outside_is_found_among_many(outside):
+    domain = Domain({**SQUARE, "z": (2, 2)}, ["x^2 + y^2 <= 1", "(x - 0.1)^2 + (y + 0.05)^2 >= 1e-8"])
+    rng = np.random.default_rng(0)
+    points = np.insert(np.tile(CIRCLE, (100, 1)) * rng.uniform(0.2, 1, (20_100, 1)), 2, 2.0, axis=1)
+    assert (admitted(points, domain, "float64") == points).all()
+    points[17_000, :2] = outside
+    with pytest.raises(InputError, match=f"x = {outside[0]}, y = {outside[1]}, z = 2.0 is outside"):
+        admitted(points, domain, "float64")
+
+
+def test_many_points_may_all_lie_deep_inside():
+    points = np.random.default_rng(0).uniform(-0.1, 0.1, (20_000, 2))
+    assert (admitted(points, Domain(SQUARE, "x^2 + y^2 <= 1"), "float64") == points).all()
