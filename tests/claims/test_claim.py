@@ -66,9 +66,10 @@ def test_the_text_of_a_claim_tells_a_function_from_a_variable_of_its_name(text):
 
 
 def test_a_claim_whose_text_would_mean_another_is_refused(monkeypatch):
+    domain = Domain({"x": (0, 1)})
     monkeypatch.setattr("constructive.formula.parser.to_text", lambda side, taken: "x")
     with pytest.raises(InputError, match="read back as another"):
-        Proposition.of(["x < 2"], Domain({"x": (0, 1)}))
+        Proposition.of(["x < 2"], domain)
 
 
 def test_only_a_certificate_has_an_approximation():
