@@ -1,4 +1,5 @@
 import math
+import sys
 from dataclasses import replace
 from fractions import Fraction
 
@@ -20,7 +21,7 @@ from constructive.formula.table import FORMULA_ULPS, WITH_KERNEL
 from constructive.inference.evaluate import evaluate
 from constructive.prover import allowance
 from constructive.prover.allowance import activation_range, argument_range
-from constructive.prover.enclose import activation_values
+from constructive.prover.enclose import Interval, activation_values
 from constructive.prover.enclose.rounding import U
 
 KINDS = [*examples.ACTIVATIONS, None]
@@ -194,3 +195,10 @@ def test_the_range_of_arguments_is_widened_by_a_given_error():
 def test_an_end_slips_to_its_nearest_float_on_either_side(ends):
     domain, network = Domain({"x": ends}), Network([[1e6]], [0.0], [[1.0]], 0.0, "t/(1 + abs(t))")
     assert allowance(domain, network, "float64").item() >= by_the_page(domain, network, "float64")
+
+
+def test_the_slip_of_an_end_covers_its_whole_enclosure_though_the_difference_rounds(monkeypatch):
+    module = sys.modules[allowance.__module__]
+    monkeypatch.setattr(module, "exact_ends", lambda _: (Interval(np.array([-1e-20]), np.array([4.0])),) * 2)
+    (slip,) = module._inputs.__wrapped__(Domain({"x": ("pi", "pi")})).error
+    assert Fraction(slip) >= Fraction(np.pi) + Fraction(1e-20)

@@ -79,3 +79,21 @@ def test_a_requirement_must_be_defined():
     problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1.0], 0.0, "ramp")
     with pytest.raises(InputError):
         certify(problem, network, (Fraction(1),), "exact", Patience(), require=("sqrt(x - 0.5) + G <= 9",))
+
+
+def test_a_network_without_error_is_still_charged_its_allowance():
+    problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1.0], 0.0, "t")
+    rounding = Fraction(allowance(problem.domain, network, "float32")[0])
+    assert certify(problem, network, (2 * rounding,), "float32", Patience()).claim.bound[0] >= rounding
+
+
+@pytest.mark.parametrize(("eps", "rtol"), [("1.001", ()), ("0", (Fraction("0.5005"),))])
+def test_a_claim_is_made_only_if_the_share_to_spare_is_left(eps, rtol):
+    question = Problem.of("2 + 0*x"), Network([[0.0]], [0.0], [0.0], 1.0), (Fraction(eps),), "exact", Patience()
+    assert certify(*question, rtol=rtol, spare=Fraction(1, 2000)).claim is not None
+    assert certify(*question, rtol=rtol, spare=Fraction(1, 500)).claim is None
+
+
+def test_a_network_with_other_inputs_is_refused():
+    with pytest.raises(InputError, match="input"):
+        certify(Problem.of("x*y"), Network([[1.0]], [0.0], [1.0]), (Fraction(9),), "exact", Patience())

@@ -1,3 +1,6 @@
+from fractions import Fraction
+from types import SimpleNamespace
+
 import numpy as np
 import oracle
 import pytest
@@ -5,6 +8,7 @@ from closed_forms import CASES, DERIVED, name_of
 from flint import arb
 
 from constructive.formula import parse
+from constructive.formula.special import Expansion
 from constructive.prover.enclose import Interval, closed, evaluate
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.formulas import Modeller, Value
@@ -93,3 +97,48 @@ def test_the_model_of_a_root_holds_though_its_guess_and_its_reach_are_poor(spare
         )
         model = closed._root(root.value, terms, {"x": x}, low, high).model
     assert abs(model.coefficients[0, 0]) <= model.remainder[0] < 1  # The root is 0.
+
+
+@pytest.mark.parametrize(("low", "high"), [(-1, 1), (-1, 0), (0, 1), (-1, -0.5), (0.5, 1)])
+@pytest.mark.parametrize(("first", "second"), [(10, 11), (11, 10), (-3, 5)])
+def test_a_cell_by_itself_holds_each_piece_that_it_meets_and_little_more(low, high, first, second):
+    terms, formula = basis(1, 2), parse(f"where(x >= 0, {first}, {second})")
+    with ieee():
+        box = Interval(np.array([low], float), np.array([high], float))
+        x = Value(TaylorModel.axis(terms, 0, (box.lo + box.hi) / 2, (box.hi - box.lo) / 2), box)
+        step = Modeller(terms, {"x": x})(formula.args[0])[0]
+        model, bounds = closed._piece(formula.value, terms, {}, step)
+        values = [first] * (high >= 0) + [second] * (low < 0)
+        for found in (model.range(), bounds, evaluate(formula, {"x": box})):
+            assert min(values) - 1e-6 < found.lo <= min(values) and max(values) <= found.hi < max(values) + 1e-6
+
+
+def test_more_error_comes_on_top_of_the_remainder_on_every_cell():
+    with ieee():
+        model = TaylorModel.constant(basis(1, 2), Interval(np.zeros(1), np.ones(1)))
+        wider = closed._with_error(model, np.array([1.0, 2.0]), model)
+    assert wider.coefficients.tolist() == [[0.5, 0.5]] and (wider.remainder >= [1.5, 2.5]).all()
+
+
+def test_an_expansion_is_asked_for_the_whole_range_and_its_error_counts():
+    """This function is known on (0, 5) only, and there only to within a third."""
+    asked, third = [], Fraction(1, 3)
+
+    def expansion(low, high, bits):
+        asked.append((low, high))
+        return Expansion(parse("t"), third)
+
+    special, terms = SimpleNamespace(bounds=(0, 5), expansion=expansion), basis(1, 2)
+    x = Interval(np.array([1, 2, 0, 4, 4.5, np.nan]), np.array([1.5, 3, 0.5, 5, np.nan, np.nan]))
+    with ieee():
+        _, error = closed._expansion(special, x)
+        model = closed._special_model(special, terms, Value(TaylorModel.constant(terms, x), x))
+        for found in (closed._special_range(special, x), model.range()):
+            assert found.lo[0] <= 1 - third and found.hi[1] >= 3 + third and np.isnan(found.hi[2:]).all()
+    assert set(asked) == {(1, 3)} and min(error[:2].tolist()) >= third
+
+
+@pytest.mark.parametrize("ends", [(1.0, np.array([2.0, 3.0])), (np.array([1.0, 2.0]), 3.0)])
+def test_the_two_ends_of_an_argument_need_not_have_one_shape(ends):
+    found = evaluate(parse("root(w - x, w, 0, 4)"), {"x": Interval(*ends)})
+    assert (found.lo <= ends[0]).all() and (found.hi >= ends[1]).all() and found.lo.shape == (2,)

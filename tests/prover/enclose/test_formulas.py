@@ -180,3 +180,19 @@ def test_a_jump_has_exactly_the_values_that_its_argument_allows(op, at_zero):
         found = evaluate(apply(op, variable("x")), {"x": Interval(np.float64(low), np.float64(high))})
         assert (found.lo, found.hi) == (min(values), max(values))
     assert np.isnan(evaluate(apply(op, variable("x")), {"x": Interval(np.nan, np.nan)}).lo)
+
+
+@pytest.mark.parametrize("op", ["step", "sign"])
+def test_a_jump_is_modelled_on_the_assumed_side_and_touching_it_counts_as_crossing(op):
+    terms, jump = basis(1, 2), apply(op, variable("x"))
+    box = Interval(np.array([-1.0, -1, -1, 1, -2, -1, 0]), np.array([1.0, 1, 1, 2, -1, 0, 1]))
+    sides = np.array([0, 1, -1, 0, 0, 1, -1], np.int8)
+    lows, highs = np.array([[-1, 1, -1, 1, -1, 1, -1], [1, 1, -1, 1, -1, 1, -1]])
+    with ieee():
+        modeller = Modeller(terms, {"x": Value(TaylorModel.axis(terms, 0, *box.ball()), box)}, {jump: sides})
+        ((model, bounds),) = modeller(jump)
+        modelled = model.range()
+    assert (bounds.lo == lows).all() and (bounds.hi == highs).all()
+    assert (modelled.lo <= lows).all() and (modelled.hi >= highs).all()
+    switch = modeller.kinks[jump].bounds
+    assert (switch.lo < box.lo).all() and (switch.hi > box.hi).all()

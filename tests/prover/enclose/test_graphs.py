@@ -106,9 +106,9 @@ def test_a_rounded_graph_holds_for_extreme_moves_and_for_real_evaluations(seed):
 
 
 @pytest.mark.parametrize("rounding", [(0.1, 0.0, 0.0), (0.1, 5.0, 0.0), (0.0, 0.0, 0.1), (1e-17, 0.0, 1.0)])
-@pytest.mark.parametrize("is_affine", [False, True])
-def test_each_part_of_a_rounding_is_charged_in_full(rounding, is_affine):
-    vector = vectors.inputs("xy")
+@pytest.mark.parametrize(("inputs", "is_affine"), [("x", False), ("xy", False), ("xy", True)])
+def test_each_part_of_a_rounding_is_charged_in_full(rounding, inputs, is_affine):
+    vector = vectors.inputs(inputs)
     vector = vectors.affine(vector, [[1.0, -1.0], [-0.3, 0.1]], [-1.0, 2.0]) if is_affine else vector
     graphs = vectors.components(vectors.computed(vector, vectors.Rounding(*rounding, 1e300)))
 
@@ -117,6 +117,12 @@ def test_each_part_of_a_rounding_is_charged_in_full(rounding, is_affine):
         return [oracle.values(graphs, point, lambda _, most, s=s: [s * m for m in most]) for s in (1, -1)]
 
     check_graphs(np.random.default_rng(75), graphs, values_at)
+
+
+def test_a_constant_vector_with_one_entry_keeps_both_ends_of_its_enclosure():
+    wide = vectors.computed(vectors.stack([number(1)]), vectors.Rounding(0.0, 0.0, 0.5, 1e300))
+    graphs = vectors.components(vectors.entrywise("add", vectors.inputs("x"), wide))
+    check_graphs(np.random.default_rng(79), graphs, lambda x: [[arb(x[0]) + 0.5], [arb(x[0]) + 1.5]])
 
 
 def test_a_size_that_may_overflow_has_no_enclosure():
