@@ -156,7 +156,8 @@ def evaluate(formula: Formula, values: Mapping[str, Interval]) -> Interval:
 @functools.lru_cache(maxsize=4096)
 def constant(formula: Formula) -> Interval:
     """Enclose a formula without variables."""
-    return Interval.of(formula.value) if formula.op == "number" else evaluate(formula, {})
+    with ieee():
+        return operate(formula) if formula.op == "number" else ranges(formula, {})
 
 
 def enclose_boxes(formula: Formula, boxes: Sequence[Box]) -> list[tuple[float, float]]:
