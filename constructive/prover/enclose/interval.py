@@ -58,8 +58,12 @@ class Interval:
         return Interval(clip(self.lo, low, high), clip(self.hi, low, high))
 
     def __and__(self, other: Interval) -> Interval:
-        """What two enclosures of the same value say together; one that is NaN says nothing."""
-        return Interval(np.fmax(self.lo, other.lo), np.fmin(self.hi, other.hi))
+        """What two enclosures of the same value say together; one that is NaN says nothing.
+
+        They can be disjoint only where there is no such value. The ends stay in order, so that no radius is negative.
+        """
+        lo, hi = np.fmax(self.lo, other.lo), np.fmin(self.hi, other.hi)
+        return Interval(lo, np.where(hi < lo, lo, hi))
 
     def __or__(self, other: Interval) -> Interval:
         return Interval(np.minimum(self.lo, other.lo), np.maximum(self.hi, other.hi))

@@ -118,3 +118,8 @@ def test_a_centre_that_rounds_up_and_a_clamp_keep_both_ends():
 def test_mig_and_mag_are_the_least_and_the_largest_size():
     x = Interval(np.array([-1.0, 2.0, -5.0]), np.array([3.0, 4.0, -2.0]))
     assert (x.mig.tolist(), x.mag.tolist()) == ([0, 2, 2], [3, 4, 5])
+
+
+def test_disjoint_enclosures_give_no_negative_radius():
+    a, b = Interval(np.array([0.0, 5.0]), np.array([1.0, 6.0])), Interval(np.float64(2), np.float64(3))
+    assert (a & b).ball()[1].tolist() == [0, 0]
