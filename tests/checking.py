@@ -66,6 +66,17 @@ def polynomial(model, s):
     return sum(c * math.prod(t ** (key >> FIELD * j & MASK) for j, t in enumerate(s)) for key, c in model.terms.items())
 
 
+def chebyshev_term(key, s):
+    """The product of Chebyshev polynomials that has this key, exactly."""
+    total = 1
+    for j, t in enumerate(s):
+        previous, value = t, 1  # T₋₁ = T₁
+        for _ in range(key >> FIELD * j & MASK):
+            previous, value = value, 2 * t * value - previous
+        total *= value
+    return total
+
+
 def extremes(model, s):
     """The least and the largest value that the model allows at s."""
     return [(polynomial(model, s) + side * model.remainder) * Fraction(2) ** model.scale for side in (-1, 1)]

@@ -11,6 +11,7 @@ import operator
 from fractions import Fraction
 from typing import NamedTuple
 
+from constructive.checker.kernel.chebyshev import chebyshev
 from constructive.checker.kernel.functions import atan, exp
 from constructive.checker.kernel.intervals import Interval
 from constructive.checker.kernel.models import Space
@@ -72,17 +73,9 @@ def economised(series: Series, degree: int) -> Series:
     coefficients, error = series
     for k in range(len(coefficients) - 1, degree, -1):
         multiple = coefficients[k] >> (k - 1)  # T_k has the leading coefficient 2^(k−1)
-        *coefficients, left_over = (a - multiple * t for a, t in zip(coefficients, _chebyshev(k), strict=True))
+        *coefficients, left_over = (a - multiple * t for a, t in zip(coefficients, chebyshev(k), strict=True))
         error += abs(multiple) + left_over
     return Series(coefficients, error)
-
-
-@functools.cache
-def _chebyshev(k: int) -> list[int]:
-    """The coefficients of T_k = 2τ·T_(k−1) − T_(k−2)."""
-    if k < 2:
-        return [0] * k + [1]
-    return [2 * a - b for a, b in zip([0, *_chebyshev(k - 1)], [*_chebyshev(k - 2), 0, 0], strict=True)]
 
 
 def logistic(z: Argument, line: Space, negligible: int, useless: int) -> Series:

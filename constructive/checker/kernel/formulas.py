@@ -180,6 +180,8 @@ class Modeller:
 
     def _quotient(self, u: TaylorModel, v: Value) -> TaylorModel:
         """u/v = q + (u − qv)/v, whatever q is."""
+        if v.model.terms.keys() <= {0}:  # A product is quicker, and as sharp.
+            return u * self._constant(v.range**-1, v.model.split_axis)
         q = u.guess_quotient(v.model)
         residual = u - q * v.model
         self.work += len(q.terms) * len(v.model.terms) // 8

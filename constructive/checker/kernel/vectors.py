@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from constructive.checker.kernel.arrays import dtype_for, product, shifted
+from constructive.checker.kernel.chebyshev import from_powers, product_keys, to_powers
 from constructive.checker.kernel.intervals import FLOAT_PLACES, Unbounded, as_integers, ceil_shift, fixed_point
 from constructive.checker.kernel.models import Space, TaylorModel, keys_up_to
 from constructive.formula import Formula
@@ -27,11 +28,11 @@ _FINEST_SCALE = -(1 << 16)  # also that of a vector of zeros, so that it does no
 
 @dataclass(frozen=True)
 class VectorModel:
-    """Entry i is within remainder[i] of Σⱼ terms[j, i]·monomialⱼ + Σₖ symbols[k, i]·εₖ, in units of 2^scale.
+    """Entry i is within remainder[i] of Σⱼ terms[j, i]·Tⱼ + Σₖ symbols[k, i]·εₖ, in units of 2^scale.
 
-    `rows` has the terms and then the symbols. The monomials are the first `term_count` of `keys_up_to`. Each εₖ lies in
-    [−1, 1], and at one point it is the same for all entries of all vectors. Each result is `rounded`, so no
-    `mag` exceeds 2^(prec + 1).
+    `rows` has the terms and then the symbols. The Tⱼ are the Chebyshev terms with the first `term_count` of
+    `keys_up_to`. Each εₖ lies in [−1, 1], and at one point it is the same for all entries of all vectors. Each result
+    is `rounded`, so no `mag` exceeds 2^(prec + 1).
     """
 
     space: Space
@@ -66,15 +67,18 @@ class VectorModel:
 
     @staticmethod
     def of_scalar(model: TaylorModel) -> VectorModel:
-        keys = keys_up_to(model.space.axes, model.degree)
-        rows = np.array([model.terms.get(key, 0) for key in keys], object)[:, None]
-        return VectorModel.rounded(model.space, rows, len(keys), np.array([model.remainder], object), model.scale)
+        space = model.space
+        keys, terms = keys_up_to(space.axes, model.degree), from_powers(space, model.terms)
+        rows = np.array([terms.get(key, 0) for key in keys], object)[:, None]
+        remainder = np.array([model.remainder << space.degree], object)
+        return VectorModel.rounded(space, rows, len(keys), remainder, model.scale - space.degree)
 
     def scalar(self, index: int, split_axis: int | None) -> TaylorModel:
         """One entry, with its symbols in its remainder."""
         keys = keys_up_to(self.space.axes, self.space.degree)
         terms = {key: c for key, c in zip(keys, self.terms[:, index].tolist(), strict=False) if c}
-        return TaylorModel(self.space, terms, int(self.total_remainder[index]), self.scale, split_axis)
+        remainder = int(self.total_remainder[index])
+        return TaylorModel(self.space, to_powers(self.space, terms), remainder, self.scale, split_axis)
 
     @property
     def terms(self) -> Any:
@@ -120,7 +124,7 @@ class VectorModel:
         """(P + α)(Q + β) = PQ + Q₀α + P₀β + (Q − Q₀ + β)α + (P − P₀)β. α and β are the symbols and remainders."""
         axes, degree, prec = self.space
         plan = _product_plan(axes, degree, self.term_count, other.term_count)
-        rows = product(plan.kept, self.terms, other.terms, prec, min(self.term_count, other.term_count))
+        rows = product(plan.kept, self.terms, other.terms, prec, plan.summands) // plan.denominator
         term_count = len(rows)
         if symbol_count := max(len(self.symbols), len(other.symbols)):  # the symbols of Q₀α + P₀β
             symbols = np.array([_padded(self.symbols, symbol_count), _padded(other.symbols, symbol_count)])
@@ -287,20 +291,27 @@ def _padded(rows: Any, count: int) -> Any:
 class _ProductPlan(NamedTuple):
     """How two polynomials multiply, up to a degree.
 
-    The pairs of rows `left` and `right` are kept, in the order of their product's row, whose runs begin at `starts`.
+    Each kept row is a sum over a run of pairs of rows `left` and `right`, each with the factor weight/denominator.
+    The runs begin at `starts`, and the weights of one add up to at most `summands`.
     The first factor's degrees begin at `degree_starts`. Those in `lossy` pass the degree with the rows of the second
     factor from `beyond` on.
     """
 
     left: Any
     right: Any
+    weights: Any
+    denominator: int
     starts: Any
+    summands: int
     degree_starts: Any
     lossy: Any
     beyond: Any
 
     def kept(self, a: Any, b: Any) -> Any:
-        return np.add.reduceat(a.take(self.left, axis=1) * b.take(self.right, axis=1), self.starts, axis=1)
+        products = a.take(self.left, axis=1)
+        products *= b.take(self.right, axis=1)
+        products *= self.weights
+        return np.add.reduceat(products, self.starts, axis=1)
 
 
 @functools.lru_cache(maxsize=256)
@@ -311,17 +322,23 @@ def _product_plan(axes: int, degree: int, first: int, second: int) -> _ProductPl
     counts = [0, *(len(keys_up_to(axes, k)) for k in range(degree + 1))]  # of the terms below each degree
     degrees = [k for k in range(degree + 1) if counts[k] < first]
     pairs = [
-        (row_of[keys[i] + keys[j]], i, j)
+        (i, j, product_keys(Space(axes, degree, 0), keys[i], keys[j]))
         for k in degrees
         for i in range(counts[k], counts[k + 1])
         for j in range(min(second, counts[degree - k + 1]))
     ]
-    rows, left, right = np.array(sorted(pairs)).T
+    shares = sorted((row_of[key], i, j, len(products)) for i, j, products in pairs for key in products)
+    rows, left, right, divisors = np.array(shares).T
+    denominator = int(divisors.max())  # They are all powers of two.
+    weights, starts = denominator // divisors, np.searchsorted(rows, range(rows[-1] + 1))
     lossy = [k for k in degrees if counts[degree - k + 1] < second]
     return _ProductPlan(
         left,
         right,
-        starts=np.searchsorted(rows, range(rows[-1] + 1)),
+        weights[:, None],
+        denominator,
+        starts,
+        summands=int(np.add.reduceat(weights, starts).max()),
         degree_starts=np.array([counts[k] for k in degrees], int),
         lossy=np.array(lossy, int),
         beyond=np.array([counts[degree - k + 1] for k in lossy], int),

@@ -7,12 +7,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from checking import allows, keys, polynomial
+from checking import allows, chebyshev_term, keys
 from examples import pick
 
 from constructive.checker.kernel.arrays import MACHINE_PREC, dtype_for
 from constructive.checker.kernel.intervals import FLOAT_PLACES, Unbounded
-from constructive.checker.kernel.models import Space, TaylorModel, keys_up_to
+from constructive.checker.kernel.models import Space, keys_up_to
 from constructive.checker.kernel.vectors import VectorModel, rounding_errors, stacked
 from constructive.formula.vectors import Affine, Rounding, affine, computed, inputs
 
@@ -56,9 +56,9 @@ def places(rng, space):
 
 def member(model, s, symbols, sides):
     """The vector that is at these sides of the remainder."""
-    powers = [polynomial(TaylorModel(model.space, {key: 1}), s) for key in keys(model.space)][: model.term_count]
+    terms = [chebyshev_term(key, s) for key in keys(model.space)][: model.term_count]
     assert len(symbols) >= len(model.symbols)
-    known = sum(map(operator.mul, [*powers, *symbols], model.rows.astype(object)))
+    known = sum(map(operator.mul, [*terms, *symbols], model.rows.astype(object)))
     return (known + np.array(sides, object) * model.remainder.astype(object)) * Fraction(2) ** model.scale
 
 

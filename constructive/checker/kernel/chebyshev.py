@@ -1,0 +1,70 @@
+"""Products of Chebyshev polynomials, one for each axis, as a basis (Lemma 9b of proofs/checker.md).
+
+The key of the monomial s₁ⁱ·s₂ʲ⋯ also names the product T_i(s₁)·T_j(s₂)⋯. Neither exceeds 1 in size, but a smooth
+function has far smaller terms of high degree in this basis. So less is lost when a product is cut to a degree.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+
+from constructive.checker.kernel.models import Space, exponent_of
+
+Terms = Mapping[int, int]  # a coefficient for each key
+
+
+@functools.cache
+def chebyshev(k: int) -> list[int]:
+    """The coefficients of T_k = 2s·T_(k−1) − T_(k−2), in powers of s."""
+    if k < 2:
+        return [0] * k + [1]
+    return [2 * a - b for a, b in zip([0, *chebyshev(k - 1)], [*chebyshev(k - 2), 0, 0], strict=True)]
+
+
+def _power_of_2s(k: int) -> list[int]:
+    """The coefficients of (2s)^k = Σⱼ C(k, j)·T_|k−2j|, in Chebyshev polynomials."""
+    coefficients = [0] * (k + 1)
+    for j in range(k + 1):
+        coefficients[abs(k - 2 * j)] += math.comb(k, j)
+    return coefficients
+
+
+def from_powers(space: Space, terms: Terms) -> Terms:
+    """2^degree times the polynomial with these monomials, in the Chebyshev basis. It is exact."""
+    in_powers_of_2s = {key: c << (space.degree - space.degree_of(key)) for key, c in terms.items()}
+    return _substituted(space, in_powers_of_2s, _power_of_2s)
+
+
+def to_powers(space: Space, terms: Terms) -> dict[int, int]:
+    """The polynomial with these Chebyshev terms, in monomials. It is exact."""
+    return _substituted(space, terms, chebyshev)
+
+
+def product_keys(space: Space, a: int, b: int) -> list[int]:
+    """The product of the Chebyshev terms a and b is the mean of these, since 2·T_i·T_j = T_(i+j) + T_|i−j|."""
+    keys = [a + b]
+    for axis in range(space.axes):
+        if lesser := min(exponent_of(a, axis), exponent_of(b, axis)):
+            keys += [key - 2 * lesser * space.key(axis) for key in keys]
+    return keys
+
+
+def _substituted(space: Space, terms: Terms, polynomial: Callable[[int], list[int]]) -> dict[int, int]:
+    """The terms after each factor of degree k has been replaced by `polynomial(k)`."""
+    total: dict[int, int] = {}
+    for key, c in terms.items():
+        for new_key, factor in _multiplied_out(space.axes, key, polynomial):
+            total[new_key] = total.get(new_key, 0) + c * factor
+    return total
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _multiplied_out(axes: int, key: int, polynomial: Callable[[int], list[int]]) -> list[tuple[int, int]]:
+    """The keys and coefficients that one term becomes."""
+    terms = [(0, 1)]
+    for axis in range(axes):
+        coordinate, factors = Space(axes, 0, 0).key(axis), polynomial(exponent_of(key, axis))
+        terms = [(old + k * coordinate, c * factor) for old, c in terms for k, factor in enumerate(factors) if factor]
+    return terms
