@@ -12,6 +12,7 @@ from constructive.checker.kernel.activations import Argument, Series, economised
 from constructive.checker.kernel.functions import evaluate
 from constructive.checker.kernel.intervals import Unbounded
 from constructive.checker.kernel.models import HIGHEST_DEGREE, Space, TaylorModel, Value
+from constructive.checker.kernel.wide import or_wide
 from constructive.formula.activation import Activation, activation_formula, is_smooth
 from constructive.runtime.budget import NEVER, Deadline
 
@@ -52,6 +53,6 @@ def activation_series(
 def series_on_ball(activation: Activation, line: Space, centre: int, radius: int) -> Series:
     """The series at centre + radius·τ. A longer one, shortened, has the error of a ball half as wide."""
     degree = min(line.degree + _EXTRA_DEGREES, HIGHEST_DEGREE) if is_smooth(activation) else line.degree
-    z = Argument(centre, radius, slip=0)
-    series, _ = activation_series(activation, z, line._replace(degree=degree), 0, 1 << line.prec, NEVER)
-    return economised(series, line.degree)
+    z, one = Argument(centre, radius, slip=0), 1 << line.prec
+    series, _ = activation_series(activation, z, line._replace(degree=degree), 0, one, NEVER)
+    return or_wide(economised(series, line.degree), activation, z, line, useless=one)

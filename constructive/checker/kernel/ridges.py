@@ -20,7 +20,7 @@ from constructive.checker.kernel.formulas import Modeller
 from constructive.checker.kernel.intervals import Unbounded, as_integers, floor_shift
 from constructive.checker.kernel.models import Space, TaylorModel, monomials
 from constructive.checker.kernel.neurons import activation_series
-from constructive.checker.kernel.wide import wide_series
+from constructive.checker.kernel.wide import or_wide
 from constructive.formula.vectors import LayerSum
 
 _LONGEST_SERIES = 20  # degree of a series that is to be shortened
@@ -108,8 +108,7 @@ class Ridges:
             raise Unbounded(max(range(axes), key=lambda j: abs(slopes[j])) if radius else None) from None
         series = economised(series, degree)
         if axes > 1 and series.error > negligible:
-            wide = wide_series(self.activation, z, line._replace(degree=degree), min(series.error // 2, useless))
-            series = wide if wide and wide.error < series.error else series
+            series = or_wide(series, self.activation, z, line._replace(degree=degree), useless)
         modeller.work += work + _work_of_summing(series, axes)
         return Neuron(number, series, direction)
 

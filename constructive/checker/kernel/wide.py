@@ -17,10 +17,16 @@ from constructive.checker.kernel.models import Space
 from constructive.formula.activation import Activation
 
 # Tuned. These affect speed and sharpness, never the truth of a series.
-_NARROW, _WIDE = 2, 8  # the radii between which a guess is worth its cost
+_NARROW, _WIDE = 2, 16  # the radii between which a guess is worth its cost
 _PIECE_RADIUS = 1.2  # at most
 _PIECE_DEGREE = 8  # at least
 _GUESS_BITS = 40
+
+
+def or_wide(series: Series, activation: Activation, z: Argument, line: Space, useless: int) -> Series:
+    """This series, or one for a wide range if that errs less. None is sought whose error would be `useless`."""
+    wide = wide_series(activation, z, line, min(series.error // 2, useless))
+    return wide if wide and wide.error < series.error else series
 
 
 def wide_series(activation: Activation, z: Argument, line: Space, to_beat: int) -> Series | None:

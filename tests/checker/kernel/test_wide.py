@@ -7,6 +7,7 @@ import pytest
 
 from constructive.checker.kernel.activations import Argument, Series, logistic
 from constructive.checker.kernel.models import Space
+from constructive.checker.kernel.neurons import series_on_ball
 from constructive.checker.kernel.wide import distance, wide_series
 
 mp = mpmath.MPContext()
@@ -61,3 +62,11 @@ def test_it_serves_where_the_taylor_series_diverges():
     assert wide_series("logistic", z, line, 2**70) is None
     assert wide_series("logistic", Argument(0, 1 << 88, 0), line, 2**90) is None
     assert wide_series("atan", z, line, 2**90) is None
+
+
+@pytest.mark.parametrize("activation", ["logistic", "tanh"])
+def test_a_neuron_of_a_deep_layer_has_a_useful_series_on_a_wide_ball(activation):
+    line = Space(1, 6, 60)
+    z = Argument(1 << 59, (5 << 60) >> (activation == "tanh"), 0)
+    coefficients, error = series_on_ball(activation, line, z.centre, z.radius)
+    assert seen(activation, coefficients, z, line.prec) <= error < (1 << 60) // 20
