@@ -36,7 +36,7 @@ class Layered:
     def __init__(self, goal: BuildGoal, sigmoid: Profile, layers: int, seed: int, deadline: Deadline) -> None:
         self.goal, self.deadline = goal, deadline
         # A refit does little for the cost of a deep network's proof, so a proof is seldom worth cutting short.
-        self.proof_work = 4.0 * len(goal.problem.domain) ** 2
+        self.proof_work = 4.0 ** min(len(goal.problem.domain), 8)
         self._sigmoid, self._layers, self._rng = sigmoid, int(layers), np.random.default_rng(seed)
         self.refiner: DeepRefiner | None = None
 
