@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from constructive.learn import RBFRegressor as RBFRegressor
     from constructive.theory import best_polynomial
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The estimators are left out, so that `import *` works without scikit-learn.
 __all__ = [

@@ -1,6 +1,7 @@
 import importlib.metadata
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -27,3 +28,8 @@ def test_every_public_name_is_there():
 
 def test_the_version_is_the_packages():
     assert cn.__version__ == importlib.metadata.version("constructive")
+
+
+def test_the_changelog_opens_with_this_version_and_its_upgrade_steps():
+    newest = (Path(__file__).parents[1] / "CHANGELOG.md").read_text("utf-8").split("\n## ")[1]
+    assert newest.startswith(f"{cn.__version__}\n") and "### Upgrade steps" in newest
