@@ -53,6 +53,13 @@ def test_the_supremum_is_enclosed_narrowly(f, domain, value, rtol):
     require_tight(maximise(Problem.of(f, domain), rtol, 0, FOREVER), value, rtol)
 
 
+@pytest.mark.parametrize("text", ["2 + sin(3*x)", "3 - x", "2 + sin(20*x)*exp(-x)"])
+def test_the_lower_end_is_reached_at_the_point_that_is_given(text):
+    problem = Problem.of(text)
+    lower, _, (x,) = norms.maximise(problem.domain, problem.formulas[0], 1e-6, 0, FOREVER, two_sided=False)
+    assert abs(oracle.value(problem.formulas[0], {"x": x}) - oracle.ball(fraction(lower._mpf_))) < 1e-14
+
+
 def test_signs_and_constraints():
     require_tight(maximise(Problem.of("-2 - (x-0.3)^2"), 1e-20, 0, FOREVER, signed=True), "-2", 1e-20)
     require_tight(maximise(Problem.of("x + y", None, "x^2 + y^2 <= 1"), 1e-6, 0, FOREVER), "sqrt(2)", 1e-6)

@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import oracle
 import pytest
-from checking import at, check_model, comparisons, modeller, remainder
+from checking import allows, at, check_model, comparisons, holds, modeller, remainder
 from examples import Patience
 from flint import arb
 from hypothesis import strategies as st
@@ -13,7 +13,7 @@ from constructive.checker.kernel.models import Space, TaylorModel, Value
 from constructive.claims.problem import Problem
 from constructive.formula import parse
 from constructive.formula.table import FUNCTIONS
-from constructive.formula.tree import switch
+from constructive.formula.tree import apply, switch
 
 TEXTS = [f"{name}(x)" for name in FUNCTIONS]
 TEXTS += ["1/x", "x^-3", "x^5", "x^0", "x^0.7", "x^-2.5", "x^12.5", "2^x", "x^x", "x*log(x)", "cbrt(-x)", "(-x)^-1"]
@@ -71,6 +71,17 @@ def test_a_chosen_side_of_a_kink_is_exact_there(text, side):
     undecided = modeller(space, box)
     undecided(kink)
     assert list(undecided.open_kinks) == [kink]
+
+
+@pytest.mark.parametrize("op", ["sign", "step"])
+def test_a_jump_has_both_values_until_a_side_is_chosen(op):
+    jump, space, box = apply(op, parse("x")), Space(1, 2, 64), {"x": (Fraction(0), Fraction(1))}
+    formula, undecided = apply("exp", jump), modeller(space, box)
+    assert all(holds(undecided(formula).range, arb(side).exp()) for side in (-1, 1))
+    assert set(undecided.open_kinks) == {jump}
+    for side in (-1, 1):
+        model = modeller(space, box, {jump: side})(formula).model
+        assert allows(model, [side], arb(side).exp()) and remainder(model) < 1e-15
 
 
 def test_the_singular_axis_is_the_split_axis():

@@ -10,7 +10,7 @@ from mpmath import libmp
 
 from constructive.checker.kernel import functions
 from constructive.checker.kernel.functions import enclose_boxes
-from constructive.checker.kernel.intervals import Interval, as_integers
+from constructive.checker.kernel.intervals import Interval, as_integers, ceil_shift, floor_shift
 from constructive.formula import parse
 from constructive.runtime.multiprecision import fraction
 
@@ -55,6 +55,12 @@ def test_an_interval_is_not_judged_by_one_end():
 def test_floats_become_integers_exactly(values):
     integers, scale = as_integers(np.array(values, float))
     assert [i * Fraction(2) ** scale for i in integers] == list(map(Fraction, values))
+
+
+@given(st.integers(), st.integers(-70, 70))
+def test_a_shift_rounds_as_its_name_says(value, places):
+    exact = value * Fraction(2) ** places
+    assert (floor_shift(value, places), ceil_shift(value, places)) == (math.floor(exact), math.ceil(exact))
 
 
 def test_an_interval_is_nonnegative_only_if_its_lower_end_is():
