@@ -9,7 +9,7 @@ proofs/checker.md has a lemma for each step. Read the modules in this order:
 | `closed`, `integrals` | pieces, roots, special functions and integrals, in both ways |
 | `activations`, `wide`, `neurons` | an activation on the range of one neuron, by a series |
 | `ridges` | a first hidden layer on a cell |
-| `arrays`, `vectors`, `layers` | any other layer on a cell |
+| `arrays`, `chebyshev`, `vectors`, `layers` | any other layer on a cell |
 | `dense` | an operation on a scalar with many terms, as if it were a vector |
 | `cells` | the cells themselves, and an expression on one |
 | `pieces` | the largest value of a polynomial |

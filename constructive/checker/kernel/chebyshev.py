@@ -23,7 +23,7 @@ def chebyshev(k: int) -> list[int]:
     return [2 * a - b for a, b in zip([0, *chebyshev(k - 1)], [*chebyshev(k - 2), 0, 0], strict=True)]
 
 
-def _power_of_2s(k: int) -> list[int]:
+def power_of_2s(k: int) -> list[int]:
     """The coefficients of (2s)^k = Σⱼ C(k, j)·T_|k−2j|, in Chebyshev polynomials."""
     coefficients = [0] * (k + 1)
     for j in range(k + 1):
@@ -34,7 +34,7 @@ def _power_of_2s(k: int) -> list[int]:
 def from_powers(space: Space, terms: Terms) -> Terms:
     """2^degree times the polynomial with these monomials, in the Chebyshev basis. It is exact."""
     in_powers_of_2s = {key: c << (space.degree - space.degree_of(key)) for key, c in terms.items()}
-    return _substituted(space, in_powers_of_2s, _power_of_2s)
+    return _substituted(space, in_powers_of_2s, power_of_2s)
 
 
 def to_powers(space: Space, terms: Terms) -> dict[int, int]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from constructive.checker.kernel.chebyshev import power_of_2s
 from constructive.checker.kernel.intervals import Interval, ceil_shift
 from constructive.checker.kernel.models import Space, TaylorModel, exponent_of, exponents_of, keys_up_to
 
@@ -187,6 +188,8 @@ def _sparse_matrix(basis: ChebyshevBasis, axis: int, side: int) -> tuple[Any, An
 @functools.cache
 def _change_of_variable(degree: int, side: int) -> list[list[int]]:
     """Row k is 2^degree times the Chebyshev form of T_k((s + side)/2), or of s^k for side 0: whole numbers."""
+    if side == _TO_CHEBYSHEV:
+        return [[a << (degree - k) for a in power_of_2s(k)] for k in range(degree + 1)]
 
     def times_s(row: list[int]) -> list[int]:  # 2s·T_j = T_(j+1) + T_|j−1|
         doubled = [0] * (degree + 2)
@@ -195,12 +198,9 @@ def _change_of_variable(degree: int, side: int) -> list[list[int]]:
             doubled[abs(j - 1)] += a
         return [a // 2 for a in doubled]
 
-    rows = [[1 << degree] + [0] * (degree + 1)]
-    for k in range(degree):
-        row = [a + side * b for a, b in zip(times_s(rows[k]), rows[k], strict=True)]  # (s + side)·row k
-        if side and k == 0:  # T_1(t) = t, where 2t = s + side
-            row = [a // 2 for a in row]
-        elif side:  # T_(k+1)(t) = 2t·T_k(t) − T_(k−1)(t)
-            row = [a - b for a, b in zip(row, rows[k - 1], strict=True)]
-        rows.append(row)
+    # With t = (s + side)/2, T_0(t) = 1, T_1(t) = t, and T_(k+1)(t) = (s + side)·T_k(t) − T_(k−1)(t).
+    half, zeros = 1 << (degree - 1), [0] * degree
+    rows = [[2 * half, 0, *zeros], [side * half, half, *zeros]]
+    for k in range(1, degree):
+        rows.append([a + side * b - c for a, b, c in zip(times_s(rows[k]), rows[k], rows[k - 1], strict=True)])
     return rows

@@ -124,7 +124,8 @@ class VectorModel:
         """(P + α)(Q + β) = PQ + Q₀α + P₀β + (Q − Q₀ + β)α + (P − P₀)β. α and β are the symbols and remainders."""
         axes, degree, prec = self.space
         plan = _product_plan(axes, degree, self.term_count, other.term_count)
-        rows = product(plan.kept, self.terms, other.terms, prec, plan.summands) // plan.denominator
+        weighted = product(plan.kept, self.terms, other.terms, prec, plan.summands)
+        rows = weighted // plan.denominator  # The two floors together are one floor of the whole.
         term_count = len(rows)
         if symbol_count := max(len(self.symbols), len(other.symbols)):  # the symbols of Q₀α + P₀β
             symbols = np.array([_padded(self.symbols, symbol_count), _padded(other.symbols, symbol_count)])
