@@ -76,7 +76,18 @@ def _chain(cursor: Cursor, read_sum: ReadSum) -> Chain:
         if signs and signs[0][0] != cursor.next.kind[0]:
             raise cursor.error(cursor.next, "this chain changes direction: write two inequalities, joined by 'and'")
         signs.append(cursor.take().kind)
+        start = cursor.position
         sides.append(read_sum())
+        if cursor.next.kind in COMPARISONS:
+            _refuse_two_lines(cursor, start)
     if not signs:
         raise cursor.error(cursor.next, "expected an inequality with <, <=, > or >=, such as x^2 + y^2 <= 1")
     return Chain(sides, signs)
+
+
+def _refuse_two_lines(cursor: Cursor, start: int) -> None:
+    """The middle of a chain was just read from `start`. With x <= 1 on one line and -y <= 2 on the next, it is none."""
+    for position in range(start + 1, cursor.position):
+        if cursor.tokens[position].kind == "-" and cursor.starts_a_line(position):
+            ways = "join two inequalities with 'and', or end the line before with the minus sign"
+            raise cursor.error(cursor.tokens[position], f"this line is ambiguous: {ways}")

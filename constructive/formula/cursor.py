@@ -46,6 +46,11 @@ class Cursor:
     def error(self, token: Token, reason: str) -> InputError:
         return error_at(self.text, token.column, reason)
 
+    def starts_a_line(self, position: int) -> bool:
+        """Whether a line break stands between this token and the one before it."""
+        between = self.text[self.tokens[position - 1].end : self.tokens[position].column]
+        return "\n" in between or "\r" in between
+
     def descend(self) -> None:
         self.depth += 1
         if self.depth > limits.NESTING:

@@ -23,7 +23,7 @@ from constructive.formula.comparisons import Chain, all_comparisons, conditions
 from constructive.formula.cursor import ONLY_BETWEEN_ARGUMENTS, Cursor
 from constructive.formula.names import BINDERS, CALLABLE, CONSTANTS, OF_NUMBERS, OPERATORS, arity, call_as_written
 from constructive.formula.printer import number_text
-from constructive.formula.products import Factor, require_one_reading
+from constructive.formula.products import Factor, require_no_flattened_power, require_one_reading
 from constructive.formula.scope import Scope, Vocabulary
 from constructive.formula.table import FUNCTIONS
 from constructive.formula.tokens import CLOSING, STARTS_AN_ATOM, Token
@@ -31,6 +31,7 @@ from constructive.formula.tree import E, Formula, number, variable, walk
 
 _ROOTS = {"√": "sqrt", "∛": "cbrt"}
 _EQUATION = "this is an equation: give only the formula to approximate"
+_NEW_LINE = "this line is ambiguous: write * for a product, and give several formulas or inequalities as a list"
 
 
 class Reader(Cursor):
@@ -96,8 +97,11 @@ class Reader(Cursor):
             if token.kind in ("*", "/"):
                 self.take()
                 right = self.factor()
+                require_no_flattened_power(left, token, right, self.scope)
                 dividend = total if token.kind == "/" else None
             elif token.kind in STARTS_AN_ATOM and not (token.kind == "|" and self.in_bars):
+                if self.starts_a_line(self.position):
+                    raise self.error(token, _NEW_LINE)
                 self.refuse_unclear_bars(token)
                 right = self.factor()
                 require_one_reading(left, right, dividend, self.scope)

@@ -21,6 +21,10 @@ _REST_OF_A_NUMBER = {
 # The same, unless the name is known to be a variable: 2f, 2L, 2u, 1f0, 1q-3, 2j and the x10 of 2x10^3.
 _SUFFIX = re.compile(r"[fFqQ][0-9]*|[dDlLuUjJ]")
 _TIMES_TEN = ("x10", "X10")
+# A pasted 1.38×10⁻²³ or 6.02×10²³ may have lost its superscript, and a pasted 6.674(15) has its uncertainty.
+_FLATTENED_POWER = re.compile(rf"\s*[×·⋅]\s*10[-{DASHES}][0-9]")
+_FLATTENED_AFTER_DECIMALS = re.compile(r"\s*×\s*10[0-9]{1,2}(?![0-9.])")
+_UNCERTAINTY = re.compile(r"\([0-9]+\)")
 
 
 class Factor(NamedTuple):
@@ -56,11 +60,23 @@ def require_one_reading(left: Factor, right: Factor, dividend: Formula | None, s
         raise scope.error(right.first, reason)
 
 
+def require_no_flattened_power(left: Factor, sign: Token, right: Factor, scope: Scope) -> None:
+    """Raise InputError if `left sign right` looks like a number times a power of ten whose exponent is not raised."""
+    if left.last.kind != "number":
+        return
+    forms = [_FLATTENED_POWER, _FLATTENED_AFTER_DECIMALS] if "." in left.last.text else [_FLATTENED_POWER]
+    if any(form.match(scope.plain_text, sign.column) for form in forms):
+        ways = f"write a power of ten like 1.38e-23, or * in the place of {sign.text} for a product"
+        raise scope.error(right.first, f"this is ambiguous: {ways}")
+
+
 def _unclear_number(left: Factor, right: Factor, scope: Scope) -> str | None:
     """A number comes first in a product, and what follows it must not look like the rest of it."""
     digits, name = left.last, right.first
     if name.kind in ("number", "fraction"):
         return f"an operator is missing before {name.text}: write * or +"
+    if digits.kind == "number" and "." in digits.text and _UNCERTAINTY.match(scope.plain_text, digits.end):
+        return "this is ambiguous: write * for a product, or leave out the digits of the uncertainty"
     if digits.kind != "number" or name.kind != "name":
         return None
     ways = f"this is ambiguous: write {digits.text}*{name.text} for a product, or the number"
@@ -119,6 +135,8 @@ def _unclear_reach(left: Factor, right: Factor, dividend: Formula | None) -> str
         ways = f"{brief(long)} or {brief(Formula('mul', (a, b)))}"
     elif _may_be_the_degree_of_a_root(left, right):
         ways = f"({brief(a)})*{_operand(b)}, or x^(1/3) for a root"
+    elif _may_be_the_base_of_a_logarithm(left, right):
+        ways = f"log({brief(b)})/{brief(a)} or {brief(a)}*{_operand(b)}"
     else:
         return None
     return f"this is ambiguous: use parentheses, as in {ways}"
@@ -143,3 +161,8 @@ def _may_be_the_degree_of_a_root(left: Factor, right: Factor) -> bool:
     if left.last.kind == "raised":
         return right.first.kind == "√"
     return left.first.text == "sqrt" and left.last.kind == "]" and not left.unsigned.variables
+
+
+def _may_be_the_base_of_a_logarithm(left: Factor, right: Factor) -> bool:
+    """The 2 of Maple's log[2](x)."""
+    return left.first.text == "log" and left.last.kind == "]" and right.first.kind == "("

@@ -6,7 +6,7 @@ import pytest
 
 from constructive import InputError
 from constructive.formula import number, parse, variable
-from constructive.formula.parser import as_parsed
+from constructive.formula.parser import as_parsed, comparisons_as_parsed
 from constructive.formula.tree import PI, apply
 
 SUM, PRODUCT, POWER, ATOM = range(4)
@@ -110,3 +110,26 @@ def test_every_spelling_gives_the_same_graph_or_a_refusal(notation):
         assert parse(as_parsed(text), meant.variables) is meant, text
         accepted += 1
     assert accepted > 200
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["x + y\nx - y", "sin(x)\r\ncos(x)", "1.38×10−23*x", "2 · 10-3*x", "6.02×1023*x", "6.674(15)e-11*x", "log[2](x)"],
+)
+def test_what_pasting_has_made_into_a_product_is_refused(text):
+    with pytest.raises(InputError, match="ambiguous"):
+        parse(text)
+
+
+@pytest.mark.parametrize("text", ["x >= 0\ny >= 0", "x <= 1\ny <= 2", "x + y <= 1\n  -x <= 2"])
+def test_inequalities_on_two_lines_are_not_one_chain(text):
+    with pytest.raises(InputError, match="this line is ambiguous"):
+        comparisons_as_parsed(text)
+
+
+def test_lines_and_tens_that_have_one_reading_are_read():
+    assert as_parsed("2x\n - y*\nx\n") == "2*x - y*x"
+    assert as_parsed("1.5×10^3 + 2×10 - 3 + 2.5*10-3 + 2×100 + 1.5(2 + x)") == (
+        "1.5*10^3 + 2*10 - 3 + 2.5*10 - 3 + 2*100 + 1.5*(2 + x)"
+    )
+    assert comparisons_as_parsed("0 <= x\n + y <= 1 and\n-x <= 2\n - y") == "0 <= x + y <= 1 and -x <= 2 - y"
