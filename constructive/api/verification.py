@@ -135,9 +135,13 @@ class _Judge:
         return Verdict(replace(self.question, eps=claim.eps), attempt.outcome, certify)
 
     def only_exactly(self, exact: prover.Attempt, with_rounding: Outcome) -> Verdict:
+        domain, network, arithmetic = self.question.problem.domain, self.question.network, self.question.arithmetic
+        # No eps helps if the rounding has no bound at all, as when the weights are not of that type.
+        eps_may_help = self.deadline.passed or np.isfinite(prover.estimate_rounding(domain, network, arithmetic)).all()
+        advice = 'Raise eps, or ask with precision="exact"' if eps_may_help else 'Ask with precision="exact"'
         reason = (
-            f"the claim holds for the exact function, but is not proved with rounding in {self.question.arithmetic}:"
-            f' {with_rounding.reason}. Raise eps, or ask with precision="exact"'
+            f"the claim holds for the exact function, but is not proved with rounding in {arithmetic}:"
+            f" {with_rounding.reason}. {advice}"
         )
         return Verdict(self.question, replace(exact.outcome, status="undecided", reason=reason))
 

@@ -157,3 +157,9 @@ def test_a_deep_certificate_is_judged_in_its_own_arithmetic_and_is_no_formula():
     assert cn.verify("x*y/10", path, 1).certificate.arithmetic == "float32"
     with pytest.raises(cn.InputError, match="not a network or a certificate"):
         cn.verify(cn.load(path), path, 1)
+
+
+@pytest.mark.parametrize(("weight", "eps", "helps"), [(1.0, "0.25000001", True), (1.1, "1", False)])
+def test_a_larger_eps_is_advised_only_if_it_can_help(weight, eps, helps):
+    verdict = cn.verify("x^2", cn.Network([[weight]], [0.0], [1.0], activation="ramp"), eps, precision="float32")
+    assert verdict.status == "undecided" and ("Raise eps" in verdict.reason) == helps
