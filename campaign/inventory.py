@@ -25,6 +25,7 @@ class Inventory:
         self.settings = tomllib.loads(self.file.read_text("utf-8"))
         self.counts = self.settings["counts"]
         self.primitives = Primitives(**self.settings["primitives"])
+        self.further_rules = self.settings.get("further_rules", {})
         self.verdicts = {
             entry.partition(": ")[0]: verdict
             for verdict in VERDICTS
@@ -34,8 +35,8 @@ class Inventory:
         self.mutants = {
             module: [
                 mutant
-                for mutant in mutants(module, self.path(module).read_text("utf-8"), self.primitives)
-                if mutant.place not in self.settings["exempt"]
+                for mutant in mutants(module, self.path(module).read_text("utf-8"), self.primitives, self.rules(module))
+                if not {module, mutant.place} & self.settings["exempt"].keys()
             ]
             for part in self.settings["trusted"]
             for module in self.modules(part)
@@ -49,6 +50,10 @@ class Inventory:
         package = self.root / PACKAGE
         paths = [*package.glob(f"{part}.py"), *package.glob(f"{part}/**/*.py")]
         return sorted(path.relative_to(package).with_suffix("").as_posix() for path in paths)
+
+    def rules(self, module):
+        """The names of the further rules that apply to the module."""
+        return [rule for rule, parts in self.further_rules.items() if any(module in self.modules(p) for p in parts)]
 
     def matching(self, parts):
         """The mutants whose names contain one of these."""
@@ -76,7 +81,8 @@ class Inventory:
 
     def missing_names(self):
         """A complaint for each name in the record that stands for nothing. Mutants would be lost unnoticed."""
-        for part in (*self.settings["trusted"], *self.settings["tests"]):
+        with_further_rules = [part for parts in self.further_rules.values() for part in parts]
+        for part in (*self.settings["trusted"], *self.settings["tests"], *with_further_rules):
             if not self.modules(part):
                 yield f"{self.file.name} names {part}, which is neither a module nor a folder"
         for name in sorted({name for names in self.settings["tests"].values() for name in names}):

@@ -8,13 +8,14 @@ module has fewer mutants than its count, or if a record names something that doe
 
 Each file in records/ covers one part of the trusted code. Its paths are relative to constructive/ or tests/.
 
-    trusted       the folders and modules that are mutated
-    [exempt]      functions on which no verdict rests, each with its reason
-    [primitives]  the only names of the project that the rules in mutations.py know
-    [tests]       more test files for a module or a folder, besides tests/folder/test_module.py
-    [counts]      the least number of mutants of each module, written by --record
-    [[sound]]     survivors that still compute a true bound, with the reason
-    [[open]]      survivors that may be unsound, for which no failing input is known
+    trusted          the folders and modules that are mutated
+    [exempt]         modules and functions on which no verdict rests, each with its reason
+    [further_rules]  where mutants also drop a refusal, a condition or a sign, or invert a quotient
+    [primitives]     the only names of the project that the rules in mutations.py know
+    [tests]          more test files for a module or a folder, besides tests/folder/test_module.py
+    [counts]         the least number of mutants of each module, written by --record
+    [[sound]]        survivors that still compute a true bound and keep every meaning, with the reason
+    [[open]]         survivors that may be unsound, for which no failing input is known
 
 A survivor is named "place #tag: change". The tag comes from the shape of the expression, so it outlasts a renaming
 of variables, and --record then rewords the change. mutations.py makes the mutants, and trials.py runs them.

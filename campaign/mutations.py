@@ -266,6 +266,41 @@ def skipped_members(node, source):
             yield Fault(f"skip {_brief(member)} of {ast.unparse(node)}", type(node)([other], ast.Load()))
 
 
+def dropped_refusals(node, source):
+    """What should be refused is accepted: an `if` that ends by raising, or by returning a message, is never taken."""
+    if _is_refusal(node):
+        yield Fault(f"accept {ast.unparse(node.test)}", ast.If(ast.Constant(False), node.body, node.orelse))
+
+
+def _is_refusal(node):
+    if not isinstance(node, ast.If):
+        return False
+    last = node.body[-1]
+    returned = last.value if isinstance(last, ast.Return) else None
+    is_message = isinstance(returned, ast.JoinedStr) or isinstance(getattr(returned, "value", None), str)
+    return is_message or isinstance(last, ast.Raise)
+
+
+def dropped_conditions(node, source):
+    """One of the conditions that `and` joins is left out. A refusal is spared, as it would only refuse more."""
+    if not (isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And)) or _is_refusal(source.parents[node]):
+        return
+    for condition in node.values:
+        others = [other for other in node.values if other is not condition]
+        rest = ast.BoolOp(ast.And(), others) if len(others) > 1 else others[0]
+        yield Fault(f"ignore {_brief(condition)} in {ast.unparse(node)}", rest)
+
+
+def wrong_signs(node, source):
+    """A negation is left out, or a quotient is turned upside down."""
+    if source.is_bookkeeping(node):
+        return
+    if _is_negation(node):
+        yield Fault(f"unsign {_brief(node)} in {ast.unparse(source.parents[node])}", node.operand)
+    elif _is(node, ast.Div):
+        yield Fault(f"invert {ast.unparse(node)}", ast.BinOp(node.right, ast.Div(), node.left))
+
+
 RULES = [
     dropped_terms,
     dropped_factors,
@@ -275,6 +310,8 @@ RULES = [
     skipped_statements,
     skipped_members,
 ]
+# These suit code that reads or rewrites formulas. They apply only where a record asks for them by name.
+FURTHER_RULES = {rule.__name__: rule for rule in (dropped_refusals, dropped_conditions, wrong_signs)}
 
 
 def _shape(node, source):
@@ -291,12 +328,13 @@ def _shape(node, source):
     return kinds, numbers, ends, parts.index(node)
 
 
-def mutants(module, text, primitives):
+def mutants(module, text, primitives, further_rules=()):
     """Every mutant of the module with this text, from top to bottom."""
     source, seen = Source(module, text, primitives), Counter()
+    rules = [*RULES, *(FURTHER_RULES[name] for name in further_rules)]
     nodes = [(position, node) for position, node in enumerate(ast.walk(source.tree)) if _may_change(node)]
     for position, node in sorted(nodes, key=lambda pair: (pair[1].lineno, pair[1].col_offset)):
-        faults = [fault for rule in RULES for fault in rule(node, source)]
+        faults = [fault for rule in rules for fault in rule(node, source)]
         for number, (change, replacement, needs) in enumerate(faults):
             place = source.place(node)
             digest = hashlib.sha256(repr((_shape(node, source), number)).encode()).hexdigest()[:5]

@@ -177,6 +177,8 @@ def test_no_mutant_is_lost_and_the_records_name_only_what_exists(inventories):
     assert [complaint for inventory in inventories for complaint in inventory.complaints()] == []
     keys = [mutant.key for inventory in inventories for mutant in inventory.matching([""])]
     assert len(set(keys)) == len(keys) >= 699
+    modules = [module for inventory in inventories for module in inventory.mutants]
+    assert len(set(modules)) == len(modules)
 
 
 def renamed(text):
@@ -202,8 +204,9 @@ def test_renaming_changes_neither_the_number_of_mutants_nor_their_tags(tools, in
     for inventory, module, found in ((i, *item) for i in inventories for item in i.mutants.items()):
         text = ast.unparse(ast.parse(inventory.path(module).read_text("utf-8")))
         assert renamed(text) != text or not found
+        settings = inventory.primitives, inventory.rules(module)
         before, after = (
-            [(mutant.position, mutant.tag) for mutant in tools.mutations.mutants(module, t, inventory.primitives)]
+            [(mutant.position, mutant.tag) for mutant in tools.mutations.mutants(module, t, *settings)]
             for t in (text, renamed(text))
         )
         assert before == after, module
@@ -234,6 +237,28 @@ def test_each_kind_of_fault_is_made(tools, statement, faults):
     assert [program.splitlines()[-1].strip() for program in made] == faults
     # A mutant that lacked a name would be caught for the wrong reason.
     assert all("import down" in program for program in made if "down(" in program)
+
+
+@pytest.mark.parametrize(
+    ("rule", "statement", "faults"),
+    [
+        ("dropped_refusals", "if a: raise b", ["if False: raise b"]),
+        ("dropped_refusals", "if a: return 'no'", ["if False: return 'no'"]),
+        ("dropped_refusals", "if a: return f'{b}'", ["if False: return f'{b}'"]),
+        ("dropped_refusals", "if a: return b", []),
+        ("dropped_conditions", "return a and b", ["return b", "return a"]),
+        ("dropped_conditions", "return a and b and c", ["return b and c", "return a and c", "return a and b"]),
+        ("dropped_conditions", "if a and b: raise c", []),
+        ("dropped_conditions", "return a or b", []),
+        ("wrong_signs", "return -a / b", ["return b / -a", "return a / b"]),
+        ("wrong_signs", "return a[-1]", []),
+    ],
+)
+def test_each_further_kind_of_fault_is_made_only_on_request(tools, rule, statement, faults):
+    text, primitives = f"def f(a, b, c):\n    {statement}", tools.mutations.Primitives([], [], [])
+    made = [tools.mutations.mutated(text, mutant) for mutant in tools.mutations.mutants("m", text, primitives, [rule])]
+    assert [" ".join(program.partition("\n")[2].split()) for program in made] == faults
+    assert list(tools.mutations.mutants("m", text, primitives)) == []
 
 
 RECORD = "campaign/records/toy.toml"
@@ -293,6 +318,8 @@ def toy(tmp_path):
         (RECORD, '["core"]', '["kernel"]', "kernel, which is neither"),
         (RECORD, '["core"]', '["rounding"]', "core/sums, which is not a trusted module"),
         (RECORD, "[tests]", '[tests]\ncore = ["test_gone"]', "test_gone.py, which does not exist"),
+        (RECORD, "[tests]", '[further_rules]\nwrong_signs = ["gone"]\n[tests]', "gone, which is neither"),
+        (RECORD, "core/sums.guess", "core/sums", "fell from 5 to 0"),
     ],
 )
 def test_a_record_that_no_longer_fits_the_code_is_a_failure(tools, toy, file, old, new, complaint):
@@ -300,6 +327,13 @@ def test_a_record_that_no_longer_fits_the_code_is_a_failure(tools, toy, file, ol
     assert list(tools.inventory.Inventory(toy, "toy").complaints()) == []
     edit(toy / file, old, new)
     assert any(complaint in line for line in tools.inventory.Inventory(toy, "toy").complaints())
+
+
+def test_a_further_rule_applies_to_the_modules_that_the_record_names(tools, toy):
+    for name in ("one", "other"):
+        edit(toy / f"constructive/core/{name}.py", "", "x = -y")
+    edit(toy / RECORD, "[tests]", '[further_rules]\nwrong_signs = ["core/one"]\n[tests]')
+    assert [mutant.module for mutant in tools.inventory.Inventory(toy, "toy").matching(["unsign"])] == ["core/one"]
 
 
 def test_a_survivor_keeps_its_entry_when_a_variable_is_renamed(tools, toy):

@@ -1,10 +1,11 @@
 from fractions import Fraction
+from types import SimpleNamespace
 
 import oracle
 import pytest
 from flint import arb
 
-from constructive.claims.claim import Approximation, Proposition, Question, approximation_in, errors_of
+from constructive.claims.claim import Approximation, Proposition, Question, approximation_in, errors_of, requirements_on
 from constructive.claims.domain import Domain
 from constructive.claims.inequality import Outcome
 from constructive.claims.network import Network
@@ -30,6 +31,21 @@ def test_a_network_must_fit_its_problem(use, f, cause):
 def test_a_bound_lies_below_eps(bound):
     with pytest.raises(InputError, match="not between 0 and eps"):
         Approximation(Problem.of("x"), UNIT, (Fraction(1),), (bound,), "exact")
+
+
+def test_an_absolute_claim_bounds_the_difference_on_both_sides():
+    problem = Problem.of("3*x")
+    (inequality,) = Approximation(problem, UNIT, (Fraction(4),), (3.0,), "exact").inequalities
+    assert (inequality.threshold, inequality.two_sided) == (3, True)
+    for error in (inequality.expression, *errors_of(problem, UNIT)):
+        assert abs(oracle.value(error, {"x": 0.5}) - (arb(0.5).tanh() - 1.5)) < 1e-100
+
+
+def test_a_claim_has_an_inequality_and_a_requirement_no_variable_called_f():
+    with pytest.raises(InputError, match="between 1 and"):
+        Proposition.of([], Domain({"x": (0, 1)}))
+    with pytest.raises(InputError, match="in a requirement G is the network"):
+        requirements_on(UNIT, Problem.of("2*f", {"f": (0, 1)}), ["G < f"])
 
 
 def relative_claim(bound=2.0):
@@ -75,3 +91,5 @@ def test_a_claim_whose_text_would_mean_another_is_refused(monkeypatch):
 def test_only_a_certificate_has_an_approximation():
     with pytest.raises(InputError, match="only a Certificate can be drawn, not str"):
         approximation_in("x", "drawn")
+    with pytest.raises(InputError, match="proves an inequality"):
+        approximation_in(SimpleNamespace(claim=Proposition.of(["x < 2"], Domain({"x": (0, 1)}))), "drawn")

@@ -89,6 +89,11 @@ def test_there_is_a_limit_on_neurons(monkeypatch):
         Network(**ARRAYS)
 
 
+def test_named_inputs_go_to_the_variables_of_their_names():
+    network = Network([[1, 2]], [0], [1]).named(["y", "x"])
+    assert network.bound_to(["x", "y"]) == Network([[2, 1]], [0], [1])
+
+
 def test_widths_must_be_positive():
     with pytest.raises(InputError, match="positive"):
         RBFNetwork([[0]], [[0]], [1])

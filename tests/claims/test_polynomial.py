@@ -50,6 +50,11 @@ def test_the_text_reads_back():
     assert cn.verify(text, polynomial, 1e-6).status == "proved"
 
 
+def test_a_text_that_leaves_out_terms_says_so():
+    (text,) = Polynomial((1.0,) * 81, tuple(np.ndindex(9, 9)), (0.0, 0.0), (1.0, 1.0)).texts(["x", "y"])
+    assert text.endswith(" + …")
+
+
 def test_the_stored_certificate_opens_checks_and_saves(tmp_path):
     """The file is never written again: each later version must open it as it is."""
     cert = cn.load(FIXTURE)
@@ -76,6 +81,8 @@ def test_an_edited_polynomial_is_refuted(changes, tmp_path):
     [
         ({"basis": "legendre"}, "basis"),
         ({"scale": [1.0]}, "one entry for each input"),
+        ({"coefficients": [[1.0], [1.0]], "powers": [[1]]}, "one entry for each input"),
+        ({"centre": []}, "0 inputs"),
         ({"coefficients": [[1.0], [1.0]]}, "for each term"),
         ({"coefficients": [[1.0], 1.0], "powers": [[0, 0]]}, "for each term"),
         ({"coefficients": [], "powers": []}, "from 1 to"),

@@ -1,6 +1,6 @@
 import pytest
 
-from constructive import InputError
+from constructive import Domain, InputError
 from constructive.claims.problem import Problem
 from constructive.formula.activation import activation_formula, canonical
 
@@ -10,6 +10,16 @@ def test_every_text_is_as_parsed():
     assert problem.function == "2*x*sigmoid(y)"
     assert dict(problem.domain) == {"x": ("2^(-20)", "1/3"), "y": ("0", "pi/4")}
     assert problem.domain.where == ("0 < 2*x <= y and y >= x",)
+
+
+def test_every_inequality_counts_and_brings_its_variables():
+    assert Problem.of("x", None, "y <= x").domain.names == ("x", "y")
+    assert Problem.of("x", Domain({"x": (0, 9)}, "x <= 2"), "x >= 1").domain.where == ("x <= 2", "x >= 1")
+
+
+def test_a_problem_has_a_formula():
+    with pytest.raises(InputError, match="between 1 and"):
+        Problem.of([])
 
 
 def test_entries_of_an_array_are_inputs_in_the_order_of_their_indices():

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import pytest
 
+from constructive.claims import rounding
 from constructive.claims.rounding import NotEvaluable, as_computed
 from constructive.formula import parse, vectors
 
@@ -66,9 +67,16 @@ def test_a_weight_that_is_no_float32_counts_as_one_more_rounding():
         vectors.affine(X, [[1, 1, 1]], [1e39]),
         vectors.gaussians(X, [[0.1, 0, 0]], [[1, 1, 1]]),
         vectors.stack([parse("x*y")]),
+        vectors.computed(X, vectors.Rounding(1, 0, 0, 9)),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_has_no_bound_is_refused(node):
     with pytest.raises(NotEvaluable):
         as_computed([node], "float32", rounds_data=True)
+
+
+def test_roundings_that_could_add_up_to_half_the_value_have_no_bound():
+    assert rounding.gamma(3, Fraction(1, 8)) == Fraction(3, 5)
+    with pytest.raises(NotEvaluable, match="too many terms"):
+        rounding.gamma(4, Fraction(1, 8))

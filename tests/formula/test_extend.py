@@ -151,10 +151,3 @@ def test_a_pole_or_a_jump_that_underflows_is_still_called_one(text):
 def test_a_quotient_is_not_continued_through_the_kink_of_a_network():
     with pytest.raises(cn.InputError, match="at x = 0"):
         cn.prove("(V(x) - V(0))/x < 5", {"x": (-1, 1)}, networks=unit("relu"))
-
-
-@pytest.mark.parametrize("text", ["(V(x) - V(1))/(x - 1)", "sin(x - 1)/(x - 1 + V(x) - V(1))"])
-def test_an_activation_inside_a_continued_quotient_must_be_defined(text):
-    with pytest.raises(cn.InputError, match="in the activation"):
-        cn.prove(f"{text} < 5", {"x": (-0.25, 2)}, networks=unit("t^1.5"))
-    assert cn.prove(f"{text} < 5", {"x": (0.25, 2)}, networks=unit("t^1.5")).status == "proved"

@@ -50,3 +50,15 @@ def test_poles_that_cancel_leave_their_limit():
     require_defined(problem, enclose_boxes, NEVER)
     lower, upper, _ = maximise(problem.domain, problem.formulas[0], 1e-9, 0, NEVER, two_sided=True)
     assert 0.5 - 1e-8 < lower <= 0.5 <= upper < 0.5 + 1e-8
+
+
+@engines
+def test_a_quotient_may_not_jump_on_a_domain_with_inequalities_either(engine):
+    with pytest.raises((InputError, NotReached), match="a jump at 0"):
+        require_defined(Problem.of(HIDDEN_JUMP, {"x": (-1, 1)}, "x <= 0.5"), engine, NEVER)
+
+
+@pytest.mark.parametrize("u", ["abs(x - 0.5)", "x*abs(x - 0.5)", "abs(x - 0.5)*sin(x)/x"])
+def test_a_second_derivative_is_refused_for_its_kink(u):
+    with pytest.raises(InputError, match="a second derivative does not exist"):
+        require_defined(Problem.of(f"diff({u}, x, 2)"), enclose.enclose_boxes, NEVER)

@@ -4,6 +4,7 @@ from examples import Patience
 from constructive.checker.kernel import functions
 from constructive.claims.defined import require_activations, require_defined
 from constructive.claims.domain import Domain
+from constructive.claims.network import Network
 from constructive.claims.problem import Problem
 from constructive.errors import InputError, NotReached, OutOfTime
 from constructive.formula import vectors
@@ -92,3 +93,33 @@ def test_an_activation_must_be_defined_on_all_its_arguments(bias, engine):
     else:
         with pytest.raises(InputError, match=r"in the activation.*logarithm"):
             require_activations(*arguments)
+
+
+@engines
+@pytest.mark.parametrize(
+    ("text", "where"),
+    [("diff(V, x)", ()), ("x", "V <= 9"), ("x", "diff(V, x) <= 9"), ("x", "diff(log(x), x) <= 9")],
+)
+def test_a_derivative_or_an_inequality_of_the_domain_hides_no_logarithm(text, where, engine):
+    networks = {"V": Network([[1]], [0], [1], 0, "log(t)")}
+    problem = Problem.of(text, Domain({"x": (-2, -1)}, where, networks), networks=networks)
+    with pytest.raises(InputError, match="logarithm of a negative"):
+        require_defined(problem, engine, Patience())
+
+
+@engines
+@pytest.mark.parametrize("text", ["(V(x) - V(1))/(x - 1)", "sin(x - 1)/(x - 1 + V(x) - V(1))"])
+def test_an_activation_inside_a_continued_quotient_must_be_defined(text, engine):
+    networks = {"V": Network([[1]], [0], [1], 0, "t^1.5")}
+    defined, undefined = (Problem.of(text, Domain({"x": (low, 2)}), networks=networks) for low in (0.25, -0.25))
+    assert require_activations(defined.formulas, defined.domain, engine, Patience()) is None
+    with pytest.raises(InputError, match="in the activation"):
+        require_activations(undefined.formulas, undefined.domain, engine, Patience())
+
+
+def test_arguments_that_overflow_and_an_empty_domain_are_called_that():
+    graph = Network([[1e300]], [0], [1], 0, "log(t)").graph("x")
+    with pytest.raises(NotReached, match="overflow"):
+        require_activations(graph, Domain({"x": (1, 1e10)}), enclose.enclose_boxes, Patience())
+    with pytest.raises(InputError, match="the domain is empty"):
+        require_defined(Problem.of("x", None, "x >= 2"), enclose.enclose_boxes, Patience())

@@ -51,6 +51,9 @@ def test_what_is_defined_is_accepted(text, ends, where, enclose):
         ("root(exp(y) - x, y, 0, 1)", (0.5, 2), "at x = 0.5: its equation has the same sign"),
         ("root(y^3 - y - x, y, -2, 2)", (0, 1), "not unique at x = "),
         ("root(y - x, y, 2, -2)", (0, 1), "lower end is above"),
+        ("root(y - x, y, 3, 2)", (0, 1), "lower end is above"),
+        ("integral(t*log(t), t, 0, x)", (-1, 1), "logarithm of a negative"),
+        ("integral(sqrt(t - 2), t, 1, pi)", (0, 1), "square root of a negative"),
         ("root(x*y, y, -1, 1)", (0, 1), "at x = 0: its equation is 0 on the whole range"),
         ("root(1/y - x, y, -1, 1)", (-0.5, 0.5), "at y = 0: division by zero"),
         ("root(where(y < 0, y - 1, y + 1) - x, y, -3, 3)", (0, 1), "may jump"),
@@ -113,6 +116,13 @@ def test_the_search_does_not_show_that_of_a_root_that_is_not(monkeypatch):
     monkeypatch.setattr("constructive.prover.parts._GUARD_WORK", 0.05)
     with pytest.raises(NotReached, match="cannot show that"):  # The three roots are too close for sampling.
         prover.require_defined(Problem.of("root((y - 0.3)^3 - 1e-8*(y - 0.3), y, -2, 2) + x"), NEVER)
+
+
+def test_the_search_is_not_asked_about_a_slope_that_is_undefined(monkeypatch):
+    monkeypatch.setattr("constructive.claims.defined.scopes.MOST_BOXES", 20)
+    problem = Problem.of("root(cbrt(y) - x, y, -1, 1)", {"x": (-0.5, 0.5)})
+    with pytest.raises(NotReached, match="cannot show that"):
+        require_defined(problem, enclose_boxes, NEVER, lambda u, _: pytest.fail(f"asked about {u}"))
 
 
 @each_engine

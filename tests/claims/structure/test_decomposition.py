@@ -115,10 +115,11 @@ def test_a_neuron_is_not_moved_where_its_activation_has_no_slope_or_no_value(act
 
 
 def test_the_slip_pays_for_the_tails_in_which_a_formula_has_no_bound_on_its_slope():
-    network = Network([[1, 1 + 2.0**-52]], [0], [1], 0, "tanh(t) + tanh(1e40*(t - 100))/2^52")
+    network = Network([[1, 1 + 2.0**-52]], [0], [1], 0, "tanh(t) + tanh(1e40*(t - 100))/2^54")
     problem = Problem.of("sin(x + y)", {"x": (0, 200), "y": (0, "2^-60")})
     y = Fraction(1, 2**60)
-    assert largest_gap(problem, network, taken_apart(problem, network), [(100 - y, y)]) > 2.0**-53
+    found = taken_apart(problem, network, functions.enclose_boxes)
+    assert largest_gap(problem, network, found, [(100 - y, y)]) > 2.0**-55 and found.slip < 2.0**-45
 
 
 @pytest.mark.parametrize("stray", [5e-324, -1e-300, 1e-9])
@@ -177,6 +178,13 @@ def test_the_shares_and_the_slip_add_up_to_the_threshold_whatever_is_guessed(two
         ]
         for sign in whole.signs:
             assert sign * sum(middles) + sum(share.threshold for share in shares) + found.slip == whole.threshold
+
+
+def test_a_share_has_its_guessed_range_and_an_equal_part_of_the_room():
+    problem = Problem.of("x^2 + y^2")
+    found, whole = taken_apart(problem), Inequality(problem.formulas[0], Fraction(4), two_sided=True)
+    for share, part, middle in zip(found.shared_out(whole, [(9, 11), (-12, -8)]), found.parts, (10, -10), strict=True):
+        assert share.expression is part.expression - middle and share.threshold == (1.5 if middle > 0 else 2.5)
 
 
 def test_a_span_is_the_reduced_echelon_form_of_its_forms():
