@@ -29,6 +29,7 @@ from constructive.theory.tables import Described
 
 _ENTRIES = 1 << 15  # cells times points, in one batch
 _MOST_CELLS = 1 << 20
+_INWARD = 2.0**-40  # tuned: the share of the way to another point by which one leaves a boundary
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,7 +90,8 @@ class _ParameterSearch:
         require_defined(self.target, deadline)
         self.error = family.formula - self.target.formulas[0]
         self.slopes = [derivative(self.error, name) for name in family.box]
-        self.points = evaluated(self.target, spread(family.domain, 32 * len(family.domain)))[0]
+        self.landmarks = evaluated(self.target, spread(family.domain, 32 * len(family.domain)))[0]
+        self.points = self._moved_inside(self.landmarks)
         self.upper = np.inf
         self.best: dict[str, Formula] = {}
         self.seen = np.inf  # the sampled distance of the last member that was polished
@@ -154,7 +156,8 @@ class _ParameterSearch:
                 self.peaks, self.weights = peaks, weights
             if sampled > self.upper or upper - sampled <= max(self.rtol * upper, self.atol) / 3:
                 break
-            self.points = np.unique(np.vstack([self.points, around(domain, proof.suspects[:1], 10)]), axis=0)
+            new_points = self._moved_inside(around(domain, proof.suspects[:1], 10))
+            self.points = np.unique(np.vstack([self.points, new_points]), axis=0)
         if self.upper == np.inf:
             raise NotReached("the distance of no member could be bounded")
 
@@ -191,6 +194,16 @@ class _ParameterSearch:
             reach = 2 * reach if gain > (1 - result.fun) / 2 else np.abs(result.x[:-1]).max() * size / 4
         return parameters, peaks, weights
 
+    def _moved_inside(self, points: Array) -> Array:
+        """A point on a strict boundary bounds nothing, so each is replaced by one just inside, if one is found."""
+        if not self.family.domain.strict:
+            return points
+        moved = points.copy()
+        for k in np.flatnonzero(self._enclosed_points(points)[1] == 0):
+            trials = points[k] + _INWARD * (self.landmarks - points[k])
+            moved[k] = next(iter(trials[self._enclosed_points(trials)[1] > 0]), points[k])
+        return moved
+
     def _enclosed_points(self, points: Array) -> tuple[dict[str, Interval], Array]:
         """Enclose each point's nearest in the exact box; and say which of those are proved to be in the domain."""
         domain = self.family.domain
@@ -199,7 +212,8 @@ class _ParameterSearch:
         values = {name: Interval(x.lo[:, j], x.hi[:, j]) for j, name in enumerate(domain)}
         inside = np.ones(len(points))
         for constraint in domain.constraints:
-            inside *= evaluate(constraint, values).lo >= 0
+            least = evaluate(constraint, values).lo
+            inside *= least > 0 if constraint in domain.strict else least >= 0
         return values, inside
 
     def _bound(self, low: Array, high: Array) -> tuple[Array, Array]:

@@ -35,6 +35,25 @@ def test_only_points_of_the_domain_count():
     assert best.lower <= 0.5 <= best.upper < 0.501
 
 
+@pytest.mark.parametrize(
+    ("f", "box", "where", "distance"),
+    [
+        ("x", {"x": (-1, 2)}, "0 < x < 1", 0.5),
+        ("x + y", {"x": (0, 1), "y": (0, 1)}, ["x > 0", "y > 0", "x + y < 1"], 0.5),
+    ],
+)
+def test_an_open_domain_has_the_distance_of_its_closure(f, box, where, distance):
+    best = best_member(f, "a", {"a": (0, 2)}, cn.Domain(box, where))
+    assert 0.998 * distance < best.lower <= distance <= best.upper < 1.002 * distance
+
+
+def test_a_point_that_a_strict_inequality_leaves_out_gives_no_lower_bound(monkeypatch):
+    # The set is (1/2, 1], at distance 1/4 from a constant. With x = 0 the distance would be 1/2.
+    monkeypatch.setattr("constructive.theory.existence._MOST_CELLS", 16)
+    with pytest.raises(cn.NotReached, match=r"least distance in \[0\.[012]"):
+        best_member("x", "a", {"a": (0, 2)}, cn.Domain({"x": (0, 1)}, "x*(x - 0.5) > 0"))
+
+
 def test_a_family_with_a_pole_is_refused():
     with pytest.raises(cn.InputError, match="undefined"):
         best_member("x", "1/(x + a)", {"a": (0, 1)})
