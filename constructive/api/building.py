@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, cast
 
-from constructive.api.adapters import inequalities_of, listed, problem_of, require_symbols
+from constructive.api.adapters import problem_of
+from constructive.api.adapters.requirements import requirements_of
 from constructive.api.arguments import for_each_output, require_executor
 from constructive.api.certificate import Certificate
 from constructive.claims.arithmetic import Arithmetic
@@ -58,14 +59,12 @@ def approximate(
     with time_limit(timeout) as deadline:
         require_executor(executor)
         problem = problem_of(f, domain, where, deadline)
-        require = listed(require)
-        require_symbols(require, problem.domain)
         eps, rtol = tolerances(for_each_output(eps, "eps", problem), for_each_output(rtol, "rtol", problem))
         claim, grid = build(
             problem,
             eps,
             rtol=rtol,
-            require=tuple(inequalities_of(require, ("G", "f"), "require")),
+            require=requirements_of(require, f, problem.domain, deadline),
             layers=layers,
             method=method,
             activation=canonical(activation) if isinstance(activation, str) else activation,

@@ -62,9 +62,8 @@ def domain_of(
     else:
         networks = {**getattr(domain, "networks", NONE), **networks}
         result = Domain(_ranges(domain), [*getattr(domain, "where", ()), *inequalities], networks)
-    if any(map(is_sympy, where)):
-        # SymPy makes x > 0 simply true for a positive x, which is then left only among the domain's keys.
-        require_symbols([*where, *(domain or ())], result)
+    # For a positive x, SymPy makes x > 0 true and sign(x) 1. The symbol is then left only among the domain's keys.
+    require_symbols([*where, *(domain or ())], result)
     return result
 
 

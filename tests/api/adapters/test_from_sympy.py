@@ -173,3 +173,12 @@ def test_special_functions_integrals_and_jumps_keep_their_values(expression):
     for point in [(0.5, 0.25), (0.25, 0.25), (0.75, 0.5)]:
         true = expression.subs(dict(zip((x, y), map(sp.Rational, point), strict=True))).doit()
         assert problem.sample(np.array([point]))[0, 0] == pytest.approx(float(true), rel=1e-9)
+
+
+def test_a_symbol_that_its_assumption_has_removed_is_still_held_to_it():
+    p = sp.Symbol("p", positive=True)
+    box = {p: (-1, 1), y: (0, 1)}
+    with pytest.raises(InputError, match="p is assumed to be nonnegative"):
+        problem_of(sp.sign(p) + y, box)
+    with pytest.raises(InputError, match="p is assumed to be nonnegative"):
+        prove(sp.sign(p) + y > 0.5, box)
