@@ -47,12 +47,15 @@ def input_order(names: Sequence[str], variables: Sequence[str], what: str) -> li
     """
     if set(names) == set(variables):
         return [names.index(variable) for variable in variables]
-    for name, variable in zip(names, variables, strict=False):
-        if name != variable and (name in variables or variable in names):
-            raise InputError(
-                f"{what} are {', '.join(names)}, but the variables are {', '.join(variables)}: only some of the"
-                " names agree, and not in their places. Use the same names for both"
-            )
+    pairs = [(name, variable) for name, variable in zip(names, variables, strict=False) if name != variable]
+    listing = f"{what} are {', '.join(names)}, but the variables are {', '.join(variables)}"
+    if any(name in variables or variable in names for name, variable in pairs):
+        raise InputError(
+            f"{listing}: only some of the names agree, and not in their places. Use the same names for both"
+        )
+    unlike = [(name.lower(), variable.lower()) for name, variable in pairs if name.lower() != variable.lower()]
+    if {name for name, _ in unlike} & {variable for _, variable in unlike}:
+        raise InputError(f"{listing}: names that differ only in case are in other places. Use the same names for both")
     return list(range(len(variables)))
 
 

@@ -82,8 +82,8 @@ def formulas_of(words: list[str]) -> list[str]:
             raise InputError(f"{text} is a file, where a formula is expected: write --network or -o before a file")
         if text in _OPERATORS:
             raise InputError(f"{text} stands alone, since the shell splits at spaces: put the whole formula in quotes")
-    for number in filter(_NUMBER.fullmatch, texts[1:]):
-        note(f"{number} is read as one more formula. If it was meant for an option, write that option before it.")
+        if len(texts) > 1 and _NUMBER.fullmatch(text):
+            raise InputError(f'{text} stands alone: write its option before it, or "({text})" for a constant formula')
     return texts
 
 

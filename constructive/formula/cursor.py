@@ -49,7 +49,7 @@ class Cursor:
     def starts_a_line(self, position: int) -> bool:
         """Whether a line break stands between this token and the one before it."""
         between = self.text[self.tokens[position - 1].end : self.tokens[position].column]
-        return "\n" in between or "\r" in between
+        return "".join(between.splitlines()) != between
 
     def descend(self) -> None:
         self.depth += 1

@@ -155,6 +155,7 @@ class Scope:
 
     def refuse_unclear_names(self) -> None:
         """Once the text is read: an undeclared name that reads as something else is more likely that."""
+        self._refuse_log_beside_ln()
         for name, token in self.used.items():
             array, bracket, _ = name.partition("[")
             if bracket and array in self.used:
@@ -162,6 +163,13 @@ class Scope:
             if self.names is None and name not in self.parameters and (advice := self._other_reading(name)):
                 hint = f"{advice}, or give {name} a range in the domain if it is one variable"
                 raise self.error(token, f"{name} is ambiguous: {hint}")
+
+    def _refuse_log_beside_ln(self) -> None:
+        """Whoever writes both may mean the base 10 by log, as a calculator does."""
+        names = (token for token in self.tokens if token.kind == "name" and not token.qualified)
+        functions = {token.text.lower(): token for token in names if token.text not in self.declared}
+        if "ln" in functions and "log" in functions:
+            raise self.error(functions["log"], "log beside ln is ambiguous: write log10, or ln for both")
 
     def _other_reading(self, name: str) -> str | None:
         for pattern, advice in _TAKEN_ELSEWHERE.items():

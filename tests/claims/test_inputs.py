@@ -108,6 +108,16 @@ def test_other_names_go_by_position_unless_that_is_ambiguous(cert):
         cn.verify("b + 10*a^2", cert.network, 1)
 
 
+def test_names_that_differ_in_case_go_by_position_only_if_they_are_in_their_places():
+    first = cn.Network([[1.0, 0.0]], [0.0], [1.0], activation="ramp")
+    box = {"t": (0, 1), "x": (0, 1)}
+    assert cn.verify("t", first.named(["T", "X"]), 0.01, box).status == "proved"
+    assert cn.verify("T", first.named(["T", "t"]), 0.01, {"T": (0, 1), "u": (0, 1)}).status == "proved"
+    for f, network in [("t", first.named(["X", "T"])), ("t", first.named(["X", "time"])), (lambda X, T: X, first)]:
+        with pytest.raises(cn.InputError, match="differ only in case"):
+            cn.verify(f, network, 0.01, box)
+
+
 def test_an_estimator_hands_the_names_of_its_columns_to_its_network():
     frame = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["y", "x"])
     model = cn.RBFRegressor(20).fit(frame, frame["x"] - 2 * frame["y"])

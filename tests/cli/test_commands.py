@@ -103,10 +103,16 @@ def test_bad_input_gets_one_message_and_loses_nothing(run, words, said):
     assert sorted(os.listdir()) == ["out.json", "sine.json"]
 
 
-def test_a_stray_number_and_an_unknown_suffix_are_pointed_out(run):
-    code, _, err = run("build", "x^2", "--eps", "0.1", "0.2", "--no-check", "-o", "square.h")
+@pytest.mark.parametrize("words", [("x", "x^2", "--eps", "0.1", "0.01"), ("--eps", "0.1", "0.01", "x", "x^2")])
+def test_a_second_value_of_an_option_is_not_taken_for_a_formula(run, words):
+    code, _, err = run("build", *words)
+    assert code == 2 and "0.01 stands alone: write its option before it" in err
+
+
+def test_a_constant_formula_is_built_and_an_unknown_suffix_is_pointed_out(run):
+    code, _, err = run("build", "x^2", "(0.2)", "--eps", "0.1", "--no-check", "-o", "square.h")
     assert (code, cn.load("square.h").function) == (0, ["x^2", "0.2"])
-    assert "0.2 is read as one more formula" in err and "square.h holds the certificate as JSON" in err
+    assert "square.h holds the certificate as JSON" in err
 
 
 def test_advice_names_options_and_not_keyword_arguments(run, monkeypatch):

@@ -127,6 +127,21 @@ def test_inequalities_on_two_lines_are_not_one_chain(text):
         comparisons_as_parsed(text)
 
 
+@pytest.mark.parametrize("end", "\r\v\f\x85\u2028\u2029")
+def test_every_kind_of_line_break_ends_a_line(end):
+    with pytest.raises(InputError, match="this line is ambiguous"):
+        parse(f"x^2{end}y")
+
+
+def test_log_beside_ln_may_have_the_base_ten():
+    with pytest.raises(InputError, match="log beside ln"):
+        parse("ln(x) + Log(x)")
+    with pytest.raises(InputError, match="log beside ln"):
+        comparisons_as_parsed("log(x) < ln(x)")
+    assert as_parsed("ln(x) + log10(x) + np.log(x)") == "log(x) + log10(x) + log(x)"
+    assert as_parsed("ln*log(x)", ["ln", "x"]) == "ln*log(x)"
+
+
 def test_lines_and_tens_that_have_one_reading_are_read():
     assert as_parsed("2x\n - y*\nx\n") == "2*x - y*x"
     assert as_parsed("1.5×10^3 + 2×10 - 3 + 2.5*10-3 + 2×100 + 1.5(2 + x)") == (
