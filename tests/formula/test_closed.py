@@ -6,7 +6,7 @@ from constructive import InputError, limits
 from constructive.claims.problem import Problem
 from constructive.formula import parse, sample
 from constructive.formula.exact import simplify
-from constructive.formula.parser import as_parsed, comparisons_as_parsed
+from constructive.formula.parser import as_parsed, comparisons_as_parsed, parse_comparisons
 from constructive.formula.tree import substitute, variable
 
 
@@ -31,6 +31,16 @@ def test_a_text_is_shown_as_it_was_read(typed, parsed):
 def test_a_name_that_the_domain_has_is_a_variable():
     assert as_parsed("gamma(1 + x) + root(x - 1)", ["x", "gamma", "root"]) == "gamma*(1 + x) + root*(x - 1)"
     assert Problem.of(parse("j0(x + 1)"), {"x": (0, 1), "j0": (0, 1)}).function == "special.j0(x + 1)"
+
+
+@pytest.mark.parametrize(("names", "networks"), [(["x", "gamma"], []), (["x"], ["gamma"])])
+def test_a_comparison_prints_a_function_so_that_no_other_name_hides_it(names, networks):
+    (comparison,) = parse_comparisons("special.gamma(x + 1) < 2", names, networks)
+    assert str(comparison) == "special.gamma(x + 1) < 2"
+
+
+def test_a_bound_variable_may_have_the_name_of_a_function():
+    assert sample(parse("integral(2*sec, sec, 0, x)"), {"x": 3}) == pytest.approx(9)
 
 
 def test_a_condition_inside_an_inequality_is_not_one_of_its_own():

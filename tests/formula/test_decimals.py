@@ -5,11 +5,12 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
 
 from constructive import InputError
-from constructive.formula.decimals import float_above, float_below, positive, text_above, text_below
+from constructive.formula.decimals import as_typed, float_above, float_below, positive, text_above, text_below
 
 
 @pytest.mark.parametrize(
@@ -42,6 +43,17 @@ def test_what_is_no_positive_number_is_refused_by_name(value):
         positive(value, "eps")
 
 
+@pytest.mark.parametrize("value", [True, None, 1j, [1]])
+def test_what_is_no_number_is_not_read_from_its_text(value):
+    with pytest.raises(InputError, match="an end must be a number"):
+        as_typed(value, "an end")
+
+
+def test_a_huge_binary_number_is_refused_before_it_is_written_out():
+    with pytest.raises(InputError, match="too large or long"):
+        as_typed(mpmath.ldexp(1, 10**30), "an end")
+
+
 @given(st.fractions(), st.integers(-1100, 900))
 def test_the_floats_around_a_value_are_neighbours(value, power):
     value *= Fraction(2) ** power
@@ -70,3 +82,12 @@ def test_a_bound_of_any_size_prints():
     huge = mpmath.ldexp(1, 10**12)
     assert (text_below(huge), text_above(huge)) == ("9.576e301029995663", "9.577e301029995663")
     assert (text_below(-1 / huge), text_above(-1 / huge)) == ("-1.045e-301029995664", "-1.044e-301029995664")
+
+
+@pytest.mark.parametrize(("exponent", "digits"), [(10**6, 90), (10**60, 4)])
+def test_a_huge_bound_is_right_to_its_last_digit(exponent, digits):
+    huge = mpmath.ldexp(1, exponent)
+    (below, power), (above, same) = (text(huge, digits).split("e") for text in (text_below, text_above))
+    leading = (exponent * arb(2).log() - int(power) * arb(10).log()).exp()
+    assert power == same and arb(below) < leading < arb(above)
+    assert Fraction(above) - Fraction(below) == Fraction(10, 10**digits)

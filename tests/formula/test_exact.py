@@ -8,7 +8,7 @@ import pytest
 from conditions import is_defined
 from examples import formula_text, pick
 
-from constructive.formula import parse
+from constructive.formula import parse, vectors
 from constructive.formula.exact import Singular, expand, is_sum_of_squares, simplify
 from constructive.formula.extend import extend
 from constructive.formula.table import FUNCTIONS
@@ -99,3 +99,9 @@ def test_a_false_zero_is_not(text):
 def test_a_singular_point_has_no_value(text):
     with pytest.raises(Singular):
         simplify(parse(text), {"x": ZERO})
+
+
+def test_only_the_variables_that_are_given_are_replaced():
+    assert simplify(parse("x + y"), {"x": ZERO}) is parse("y")
+    (unit,) = vectors.components(vectors.activated(vectors.inputs("y"), "tanh"))
+    assert simplify(unit, {"tanh": ZERO}) is unit

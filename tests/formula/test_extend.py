@@ -25,6 +25,8 @@ CONTINUED = [
     *[(text, 0) for text in ("1/x + -(1/sin(x))", "x^-1 - sin(x)^-1", "(((x - 2)/(x - 8))^0.5 - 0.5)/x")],
     *[(text, 1) for text in ("(1 - x)*log(abs(x - 1))", "(x - 1)*log(abs(-1 + x))", "y*sin(x - 1)^12/(x - 1)^12")],
     ("(sqrt(2*x + 1) - sin(sqrt(2*x + 1)))/((2*x + 1)*sqrt(2*x + 1))", -0.5),
+    *[(text, 0) for text in ("sin(sqrt(2)*sqrt(x))/sqrt(x)", "sin(sqrt(x/2))/sqrt(x/2)")],
+    ("((x - 2)/(x - 8))^0.5/x - 0.5/x", 0),
     ("(x - 0.5)^11/sin(x - 0.5)^10", 0.5),
     ("sin(pi*x)/(x*(1 - x))", 1),
     ("log(2*x)/(x - 0.5)", 0.5),
@@ -63,6 +65,7 @@ def test_a_jump_or_a_pole_is_not_continued(text):
     [
         *("1/(1/y)", "1/y^-1", "(y^-1)^-1", "(1/y)^0", "y^0.5", "(y^2)^0.5", "(-y)^3", "log(x + 2)*(x + 3)", "x^-1"),
         *("log(x^-2)", "log((x + 2)/y^2)*(x + 2)", "log(2)*2", "1/(sin(y)/(2 + y))", "sqrt(x^2 + x + 1)", "2^y"),
+        *("(y^-1)^0", "0*log(0*(x + 2))"),
     ],
 )
 def test_the_rest_of_a_product_keeps_its_values_and_its_faults(factor):
@@ -73,6 +76,16 @@ def test_the_rest_of_a_product_keeps_its_values_and_its_faults(factor):
             assert is_defined(extended, point) == is_defined(typed, point), (text, point)
             if is_defined(typed, point):
                 assert abs(oracle.value(extended, point) - oracle.value(typed, point)) < 1e-300, (text, point)
+
+
+@pytest.mark.parametrize("text", ["x/sqrt(x*x + 1)", "x/sqrt(x + 1e400)", "sin(sqrt(x - x))/sqrt(x - x)"])
+def test_only_a_root_of_a_sloping_line_is_taken_as_the_variable(text):
+    assert extend(parse(text), RANGES).formula is parse(text)
+
+
+def test_a_continued_divisor_keeps_its_pole():
+    extended = extend(parse("sin(x)/x/(sin(x)/(x*(x - 0.5)))"), RANGES).formula
+    assert [is_defined(extended, {"x": x}) for x in (0.25, 0.5)] == [True, False]
 
 
 def test_the_operand_of_a_derivative_is_remembered():
@@ -93,6 +106,12 @@ def test_a_jump_has_no_derivative_unless_it_is_as_small_as_the_rounding_of_a_con
     formula = parse(f"diff({text.format('where(x < 0, 0, 1)')}, x)")
     with pytest.raises(cn.InputError, match="jumps by") if is_refused else contextlib.nullcontext():
         assert extend(formula, RANGES).absorbed == (formula,)
+
+
+@pytest.mark.parametrize("sign", ["<", "<="])
+def test_at_a_single_value_a_jump_on_either_side_has_no_derivative(sign):
+    with pytest.raises(cn.InputError, match="jumps by"):
+        extend(parse(f"diff(where(x {sign} 0, 0, 1), x)"), {"x": (Fraction(0), Fraction(0))})
 
 
 def test_a_layer_with_kinks_has_no_second_derivative():
@@ -134,6 +153,18 @@ def test_a_pole_or_a_jump_of_high_order_is_refused(text):
 )
 def test_a_zero_that_is_divided_out_is_recorded_as_typed(text, value):
     assert limits_of(Problem.of(text)) == [{"of": text, "at": "x = 0", "value": value}]
+
+
+@pytest.mark.parametrize(
+    ("text", "at", "value"),
+    [
+        ("(x^4 - x^2)^10/(x^20*(x - 1)^10)", "x = 1", "1024"),
+        ("x^50/(sin(sqrt(x + 1))/sqrt(x + 1))/x^50", "x = 0", "1/sin(1)"),
+    ],
+)
+def test_each_zero_that_is_divided_out_is_recorded_with_its_own_limit(text, at, value):
+    (found,) = (limit["value"] for limit in limits_of(Problem.of(text, {"x": (-1, 1)})) if limit["at"] == at)
+    assert abs(oracle.value(parse(found) - parse(value), {})) < 1e-5
 
 
 @pytest.mark.parametrize("text", ["(x^300 + x^301)/x^300", "sin(x^400)/x^400 + sin(x)/x + x^2*log(x^2)"])

@@ -31,7 +31,7 @@ def test_a_formula_keeps_its_meaning(old, meant):
     "old",
     [
         *("1/2x", "e^2x", "√2x", "|2|x|-1|", "x +", "x 2", "(x]", "sin x", "sin(x, y)", "sin^x(y)", "z", "np.x", "*x"),
-        *("1e4000", "1" * 4001, "(" * 201 + "x" + ")" * 201, "√(" * 101 + "x" + ")" * 101),
+        *("*x)", "1e4000", "1" * 4001, "(" * 201 + "x" + ")" * 201, "√(" * 101 + "x" + ")" * 101),
         " " * limits.FORMULA_LENGTH + "x",
     ],
     ids=lambda text: text[:20],

@@ -66,7 +66,9 @@ def test_a_printed_formula_evaluates_as_sympy_reads_it(formula):
 
 
 @pytest.mark.parametrize(
-    "text", ["0", "100", "-0.1", "0.001", "1/3", "1e-30", "1.5e300", "1e-3000", "0." + "123456789" * 200], ids=len
+    "text",
+    ["0", "100", "-0.1", "0.001", "1/3", "1e-30", "1.5e300", "1e-3000", "1234567890" * 2, "0." + "123456789" * 200],
+    ids=len,
 )
 def test_a_number_prints_as_typed(text):
     assert number_text(parse(text).value) == text

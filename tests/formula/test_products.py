@@ -62,7 +62,7 @@ NEVER = [
 ONLY_IF_DECLARED = [
     *("2L", "2u", "2f", "1f0", "1j", "2i", "exp(I*x)", "E*x", "1.0_dp", "1.5x10^-3", "M_SQRT2*x", "3x2 + x"),
     *("sinc x", "sinc²(x + 1)", "sgn|x|", "f x", "J0(2*x)", "u(x - 1)", "f^(2)(x + 1)", "(float)x", "Gamma[2]"),
-    *("x mod -y", "x if y else z", "30 deg", "x dx", "x + x[0]"),
+    *("x mod -y", "x if y else z", "30 deg", "x dx", "sinc^2(x + 1)", "x + x[0]"),
 ]
 
 
@@ -84,9 +84,15 @@ def test_a_domain_settles_what_is_a_variable():
 
 @pytest.mark.parametrize(
     ("typed", "hint"),
-    [("airy(x)", "the functions are abs"), ("sinf(x)", "did you mean sin?"), ("t(x)", "write out its formula")],
+    [
+        ("airy(x)", "the functions are abs"),
+        ("sinf(x)", "did you mean sin?"),
+        ("t(x)", "write out its formula"),
+        ("besselj(0, x)", "are j0, j1, i0 and i1"),
+    ],
 )
-def test_an_unknown_function_gets_a_fitting_hint(typed, hint):
+@pytest.mark.parametrize("names", [None, ["x"]])
+def test_an_unknown_function_gets_a_fitting_hint(typed, hint, names):
     with pytest.raises(InputError, match="unknown function") as refusal:
-        parse(typed)
+        parse(typed, names)
     assert hint in str(refusal.value)

@@ -40,7 +40,7 @@ def check_forms(text):
     return len(rescalings(formula))
 
 
-@pytest.mark.parametrize("text", [*OVERFLOWING, "log(exp(t) - 1)", "sqrt(exp(t) - 2)/exp(t)"])
+@pytest.mark.parametrize("text", [*OVERFLOWING, "log(exp(t) - 1)", "sqrt(exp(t) - 2)/exp(t)", "log(e^pi + e^t)*e"])
 def test_a_form_has_the_same_values_and_is_undefined_at_the_same_points(text):
     assert check_forms(text)
 

@@ -22,7 +22,7 @@ def true_value(special, x):
 
 SPANS = [(Special(family, order), -reach, reach) for family in "JI" for order in range(5) for reach in (1, 7, 40)]
 SPANS += [(Special("lgamma", order), Fraction(1, 2**20), high) for order in range(5) for high in (1, 10**6)]
-SPANS += [(Special("K"), *span) for span in [(0, Fraction(1, 2)), (-(10**9), -1), (0, 1 - Fraction(1, 2**60))]]
+SPANS += [(Special("K"), *span) for span in [(0, Fraction(1, 2)), (-(10**30), -1), (0, 1 - Fraction(1, 2**60))]]
 
 
 @pytest.mark.parametrize(("special", "low", "high"), SPANS, ids=str)

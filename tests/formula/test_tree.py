@@ -22,6 +22,7 @@ def test_equal_formulas_are_one_object_even_when_built_in_threads():
 def test_rationals_are_folded_exactly_and_nothing_else_is_simplified():
     assert parse("0.1 + 0.2 - 3^-2 + 1/2*0") is number(Fraction(3, 10) - Fraction(1, 9))
     assert parse("max(e, 2)").op == parse("max(1, 2)").op == "max" and parse("e^x").op == "exp"
+    assert (X**Y).args == (X, Y)
     formulas = [X / X, X - X, 0 * X, X**0, number(1) / 0, number(0) ** -1, number(-8) ** Fraction(1, 3)]
     assert [f.op for f in formulas] == ["div", "sub", "mul", "power", "div", "power", "power"]
 

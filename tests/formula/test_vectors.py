@@ -106,6 +106,10 @@ def test_only_a_layer_on_the_domains_own_variables_is_split(expression):
     assert vectors.split_layer(expression - x, "xy") is None
 
 
+def test_a_sum_deeper_than_the_stack_is_not_searched_to_its_end():
+    assert vectors.split_layer(sum([x] * 5000, y), "xy") is None
+
+
 def test_only_a_layer_that_feeds_another_is_hidden():
     second = layer(first := layer(vectors.inputs("xy")), seed=2)
     assert vectors.hidden_layers([output(second)]) == {first.args[0], second.args[0]}
