@@ -77,6 +77,9 @@ class Domain(Mapping[str, tuple[str, str]]):
             if low > high:
                 first, second = self[name]
                 raise InputError(f"the range of {name} is reversed: its lower end {first} is above {second}")
+        # For a positive x, SymPy makes x > 0 true and sign(x) 1. The symbol may then be left only among these keys.
+        for key, name in zip(ranges, self.names, strict=True):
+            self.require_assumptions(key, name)
         ends = np.array([[nearest_float(end) for end in pair] for pair in self.ranges.values()]).T.copy()
         if not (np.abs(ends) <= 1e300).all():
             raise InputError("the ends of the domain must be finite, and at most 1e300 in size")
@@ -94,6 +97,17 @@ class Domain(Mapping[str, tuple[str, str]]):
         self.constraints: tuple[Formula, ...] = ()  # They themselves are read on the whole box.
         self.constraints, self.absorbed = Extended(tuple(margins), ()) if is_plain else self.extended(margins)
         self.strict = frozenset(g for g, c in zip(self.constraints, comparisons, strict=True) if c.strict)
+
+    def require_assumptions(self, symbol: object, name: str) -> None:
+        """SymPy has simplified by what a symbol assumes, so that must hold on the range of its variable."""
+        low, high = self.ranges[name]
+        broken = {"integer": low < high or low.denominator > 1, "nonnegative": low < 0, "nonpositive": high > 0}
+        for assumption, is_broken in broken.items():
+            if is_broken and getattr(symbol, "assumptions0", NONE).get(assumption):
+                raise InputError(
+                    f"the symbol {name} is assumed to be {assumption}, but runs from {' to '.join(self[name])}:"
+                    " SymPy may have simplified by that, so make it with no assumption"
+                )
 
     def extended(self, formulas: Iterable[Formula]) -> Extended:
         """The formulas as the engines take them: continued on this domain, with their derivatives carried out."""

@@ -62,8 +62,7 @@ def domain_of(
     else:
         networks = {**getattr(domain, "networks", NONE), **networks}
         result = Domain(_ranges(domain), [*getattr(domain, "where", ()), *inequalities], networks)
-    # For a positive x, SymPy makes x > 0 true and sign(x) 1. The symbol is then left only among the domain's keys.
-    require_symbols([*where, *(domain or ())], result)
+    require_symbols(where, result)
     return result
 
 

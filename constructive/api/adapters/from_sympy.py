@@ -86,14 +86,16 @@ def to_formula(expression: Any, domain: Domain | None, networks: Collection[str]
 
 
 def _applied(function: Any, domain: Domain) -> Any:
-    """The body of a Lambda, in the domain's variables."""
+    """The body of a Lambda, in the domain's variables. Its parameters' assumptions count even if the body lost them."""
     names = [variable_name(symbol) for symbol in function.variables]
     if set(names) <= set(domain) or len(names) != len(domain):
+        require_usable_symbols(sympy.Tuple(*function.variables), domain)
         return function.expr
     if free := function.free_symbols:
         raise InputError(f"the Lambda has the free symbol {min(map(str, free))}: give the domain a range for each name")
     input_order(names, domain.names, "the parameters of the Lambda")  # refuses a name in another's place
     renamed = [sympy.Symbol(name, **old.assumptions0) for name, old in zip(domain, function.variables, strict=True)]
+    require_usable_symbols(sympy.Tuple(*renamed), domain)
     return function.expr.xreplace(dict(zip(function.variables, renamed, strict=True)))
 
 
@@ -109,19 +111,7 @@ def require_usable_symbols(expression: Any, domain: Domain) -> None:
             other = seen.setdefault(name, symbol)
             if other != symbol and (symbol.is_Dummy or str(other) != str(symbol)):
                 raise InputError(f"the symbols {other} and {symbol} would both be the variable {name}: rename one")
-            _require_assumptions(symbol, name, domain)
-
-
-def _require_assumptions(symbol: Any, name: str, domain: Domain) -> None:
-    """SymPy has simplified by what the symbol assumes, so that must hold on its range."""
-    low, high = domain.ranges[name]
-    broken = {"integer": low < high, "nonnegative": low < 0, "nonpositive": high > 0}
-    for assumption, is_broken in broken.items():
-        if is_broken and symbol.assumptions0.get(assumption):
-            raise InputError(
-                f"the symbol {name} is assumed to be {assumption}, but runs from {' to '.join(domain[name])}:"
-                " SymPy may have simplified by that, so make it with no assumption"
-            )
+            domain.require_assumptions(symbol, name)
 
 
 def _require_sign(t: Any, ends: Any) -> None:

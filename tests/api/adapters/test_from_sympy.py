@@ -6,7 +6,7 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from constructive import InputError, approximate, prove
+from constructive import Domain, InputError, approximate, prove
 from constructive.api.adapters import problem_of
 from constructive.formula import parse
 
@@ -181,4 +181,14 @@ def test_a_symbol_that_its_assumption_has_removed_is_still_held_to_it():
     with pytest.raises(InputError, match="p is assumed to be nonnegative"):
         problem_of(sp.sign(p) + y, box)
     with pytest.raises(InputError, match="p is assumed to be nonnegative"):
-        prove(sp.sign(p) + y > 0.5, box)
+        prove(sp.sign(p) + y > 0.5, Domain(box))
+    for name in "pt":
+        with pytest.raises(InputError, match=f"{name} is assumed to be nonnegative"):
+            problem_of(sp.Lambda((p, y), sp.sign(p) + y), {name: (-1, 1), "y": (0, 1)})
+
+
+def test_an_integer_symbol_needs_a_range_of_one_whole_number():
+    n = sp.Symbol("n", integer=True)
+    assert problem_of(sp.sin(sp.pi * n) + n, {n: (2, 2)}).function == "n"
+    with pytest.raises(InputError, match="n is assumed to be integer"):
+        problem_of(sp.sin(sp.pi * n) + n, {n: (0.5, 0.5)})
