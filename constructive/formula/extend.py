@@ -16,11 +16,13 @@ from constructive.formula.derivative import derivative, has_jumps
 from constructive.formula.pieces import Ranges
 from constructive.formula.printer import brief
 from constructive.formula.sample import sample
-from constructive.formula.seams import Counts, largest_jump, points_in, switches
+from constructive.formula.seams import Counts, Jump, largest_jump, points_in, switches
 from constructive.formula.tree import Formula, fold, rebuild, walk
 
 # A smaller jump is put down to the rounding of a formula's constants.
 _OF_THE_SPREAD, _OF_THE_SIZE = 1e-6, 1e-14
+# That does not go for one above this share of the values nearby, unless it is as small as floating point's rounding.
+_OF_THE_VALUES_NEARBY, _NOISE_OF_THE_SPREAD = 1e-4, 1e-11
 _BESIDE = Fraction(1, 2**20)  # tuned: how far from a single value a jump is looked for
 
 
@@ -102,10 +104,18 @@ def _refuse_jumps(diff: Formula, ranges: Ranges, counts: Counts | None) -> None:
         reach = _BESIDE * (abs(low) + 1)
         ranges, counts = {**ranges, x.value: (low - reach, high + reach)}, None
     jump = largest_jump(operand, ranges, counts)
-    if jump and jump.size > _OF_THE_SPREAD * (jump.largest - jump.least) + _OF_THE_SIZE * abs(jump.largest):
+    if _exceeds(jump, _NOISE_OF_THE_SPREAD) and not _exceeds(jump, _OF_THE_SPREAD):
+        jump = largest_jump(operand, ranges, counts, _OF_THE_VALUES_NEARBY)
+    if _exceeds(jump, _NOISE_OF_THE_SPREAD):
         raise InputError(
             f"{brief(operand)} has no derivative by {brief(x)}: it {jump}. Choose a domain on one side of that"
         )
+
+
+def _exceeds(jump: Jump | None, of_the_spread: float) -> bool:
+    if jump is None:
+        return False
+    return jump.size > of_the_spread * (jump.largest - jump.least) + _OF_THE_SIZE * abs(jump.largest)
 
 
 def _refuse_kinked_layers(diff: Formula) -> None:

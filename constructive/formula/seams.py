@@ -14,6 +14,7 @@ from constructive.formula.tree import Formula, walk
 
 _POINTS = 2048
 _HALVINGS = 60
+_NEARBY = 1 / 32  # of the box, along each axis
 _ZOOMS = 4.0 ** -np.arange(1, 24)  # of the box, around the point that comes nearest to a seam
 
 Counts = Callable[[Array], Any]  # which rows of points belong to the domain
@@ -52,8 +53,8 @@ def switches(formula: Formula) -> list[Formula]:
 
 
 @np.errstate(all="ignore")
-def largest_jump(formula: Formula, ranges: Ranges, counts: Counts | None = None) -> Jump | None:
-    """None if no seam was found."""
+def largest_jump(formula: Formula, ranges: Ranges, counts: Counts | None = None, share: float = 0) -> Jump | None:
+    """None if no seam was found. A jump of at most this `share` of the formula's size nearby counts as 0."""
     if not (seams := switches(formula)):
         return None
     box = _Box(ranges, np.array(list(points_in(ranges).values())))
@@ -62,6 +63,8 @@ def largest_jump(formula: Formula, ranges: Ranges, counts: Counts | None = None)
     if not sizes.size:
         return None
     sizes *= counts(a.T) & counts(b.T) if counts else 1
+    if share:
+        sizes *= sizes > share * box.size_near(formula, a)
     place = dict(zip(ranges, (a / 2 + b / 2)[:, sizes.argmax()].tolist(), strict=True))
     values = box.at(formula, box.points[:, counts(box.points.T)] if counts else box.points)
     finite = values[np.isfinite(values)].tolist() or [0.0]
@@ -79,6 +82,12 @@ class _Box(NamedTuple):
 
     def clipped(self, points: Array) -> Array:
         return points.clip(self.points.min(axis=1, keepdims=True), self.points.max(axis=1, keepdims=True))
+
+    def size_near(self, formula: Formula, points: Array) -> Array:
+        """The largest size of the formula a short step away from each point."""
+        steps = np.diag(_NEARBY * np.ptp(self.points, axis=1))
+        values = [self.at(formula, self.clipped(points + step[:, None])) for step in (*steps, *-steps)]
+        return np.asarray(np.fmax.reduce(np.abs(values), initial=0))
 
     def pairs_across(self, switch: Formula, most: int) -> tuple[Array, Array]:
         """The first and the second points of some pairs that lie close together, with the seam between them."""

@@ -158,3 +158,18 @@ def test_a_quotient_is_continued_in_a_root_of_its_variable(low):
     cert = cn.approximate("(sin(sqrt(x)) - sqrt(x))/(x*sqrt(x))", 1e-6, {"x": (low, 2)})
     assert [(limit["at"], limit["value"]) for limit in cert.limits] == [("sqrt(x) = 0", "-1/6")]
     assert cert.check().status == "proved"
+
+
+@pytest.mark.parametrize(
+    "rising", ["exp(25*x)", "-1/(x + 1e-9)", "exp(25*x) + where(x < 0.9, 0, 1000)", "y/(x + 1e-9)"]
+)
+def test_large_values_elsewhere_do_not_hide_a_jump_from_diff(rising):
+    with pytest.raises(cn.InputError, match=r"it jumps by 10 at x = 0\.1\b"):
+        cn.prove(f"diff({rising} - where(x < 0.1, 0, 10), x) > 0")
+
+
+@pytest.mark.parametrize(
+    "u", ["where(x <= 0.04045, x/12.92, ((x + 0.055)/1.055)^2.4)", "where(x < 0.7071068, 0, x^2 - 1/2)"]
+)
+def test_diff_passes_over_a_jump_that_comes_from_rounded_constants(u):
+    assert cn.prove(f"diff({u}, x) > -0.01").status == "proved"
