@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import mpmath
 import numpy as np
+import oracle
 import pytest
-from flint import arb
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -88,6 +88,6 @@ def test_a_bound_of_any_size_prints():
 def test_a_huge_bound_is_right_to_its_last_digit(exponent, digits):
     huge = mpmath.ldexp(1, exponent)
     (below, power), (above, same) = (text(huge, digits).split("e") for text in (text_below, text_above))
-    leading = (exponent * arb(2).log() - int(power) * arb(10).log()).exp()
-    assert power == same and arb(below) < leading < arb(above)
+    leading = (exponent * oracle.ball(2).log() - int(power) * oracle.ball(10).log()).exp()
+    assert power == same and oracle.ball(Fraction(below)) < leading < oracle.ball(Fraction(above))
     assert Fraction(above) - Fraction(below) == Fraction(10, 10**digits)
