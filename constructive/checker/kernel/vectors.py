@@ -292,8 +292,8 @@ def _padded(rows: Any, count: int) -> Any:
 class _ProductPlan(NamedTuple):
     """How two polynomials multiply, up to a degree.
 
-    Each kept row is a sum over a run of pairs of rows `left` and `right`, each with the factor weight/denominator.
-    The runs begin at `starts`, and the weights of one add up to at most `summands`.
+    The rows `left` and `right` are multiplied in pairs. The sparse matrix `weights`, over the denominator, takes those
+    products to the kept rows. The weights in one of its rows add up to at most `summands`.
     The first factor's degrees begin at `degree_starts`. Those in `lossy` pass the degree with the rows of the second
     factor from `beyond` on.
     """
@@ -302,44 +302,51 @@ class _ProductPlan(NamedTuple):
     right: Any
     weights: Any
     denominator: int
-    starts: Any
     summands: int
     degree_starts: Any
     lossy: Any
     beyond: Any
 
-    def kept(self, a: Any, b: Any) -> Any:
-        products = a.take(self.left, axis=1)
-        products *= b.take(self.right, axis=1)
-        products *= self.weights
-        return np.add.reduceat(products, self.starts, axis=1)
+    def kept(self, batch_a: Any, batch_b: Any) -> Any:
+        pairs = zip(batch_a, batch_b, strict=True)
+        return np.array([self._weighted(a.take(self.left, axis=0) * b.take(self.right, axis=0)) for a, b in pairs])
+
+    def _weighted(self, products: Any) -> Any:
+        weights = self.weights
+        if products.dtype != object:
+            return weights @ products
+        # SciPy takes only machine integers. No row of the matrix is empty, which `reduceat` would get wrong.
+        return np.add.reduceat(weights.data[:, None] * products[weights.indices], weights.indptr[:-1])
 
 
 @functools.lru_cache(maxsize=256)
 def _product_plan(axes: int, degree: int, first: int, second: int) -> _ProductPlan:
     """The plan for polynomials with so many terms."""
+    from scipy.sparse import csr_array  # It is slow to load, and most checks multiply no vectors.
+
     keys = keys_up_to(axes, degree)
     row_of = {key: row for row, key in enumerate(keys)}
     counts = [0, *(len(keys_up_to(axes, k)) for k in range(degree + 1))]  # of the terms below each degree
     degrees = [k for k in range(degree + 1) if counts[k] < first]
     pairs = [
-        (i, j, product_keys(Space(axes, degree, 0), keys[i], keys[j]))
+        (i, j)
         for k in degrees
         for i in range(counts[k], counts[k + 1])
         for j in range(min(second, counts[degree - k + 1]))
     ]
-    shares = sorted((row_of[key], i, j, len(products)) for i, j, products in pairs for key in products)
-    rows, left, right, divisors = np.array(shares).T
+    means = [product_keys(Space(axes, degree, 0), keys[i], keys[j]) for i, j in pairs]
+    shares = [(row_of[key], column, len(mean)) for column, mean in enumerate(means) for key in mean]
+    rows, columns, divisors = np.array(shares).T
     denominator = int(divisors.max())  # They are all powers of two.
-    weights, starts = denominator // divisors, np.searchsorted(rows, range(rows[-1] + 1))
+    weights = csr_array((denominator // divisors, (rows, columns)))
+    left, right = np.array(pairs).T.copy()
     lossy = [k for k in degrees if counts[degree - k + 1] < second]
     return _ProductPlan(
         left,
         right,
-        weights[:, None],
+        weights,
         denominator,
-        starts,
-        summands=int(np.add.reduceat(weights, starts).max()),
+        summands=int(weights.sum(axis=1).max()),
         degree_starts=np.array([counts[k] for k in degrees], int),
         lossy=np.array(lossy, int),
         beyond=np.array([counts[degree - k + 1] for k in lossy], int),
