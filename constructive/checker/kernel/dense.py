@@ -11,7 +11,7 @@ import numpy as np
 
 from constructive.checker.kernel.arrays import MACHINE_PREC
 from constructive.checker.kernel.intervals import Interval, Unbounded
-from constructive.checker.kernel.models import Space, TaylorModel, Value
+from constructive.checker.kernel.models import Space, TaylorModel, Value, exponents_of, keys_up_to
 from constructive.checker.kernel.neurons import EXTRA_BITS, SMOOTH_BALL_BITS, series_on_ball
 from constructive.checker.kernel.vectors import VectorModel, round_ball
 from constructive.formula import Formula, variable
@@ -42,8 +42,19 @@ def dense_model(node: Formula, u: TaylorModel, v: Value) -> tuple[TaylorModel, i
         result = VectorModel.of_scalar(u) * _function_of(1 / _T, v)
     else:
         result = _function_of(rebuild(node, _T), v)
-    rougher = max(u, v.model, key=lambda model: model.log2_remainder - model.log2_mag)
-    return result.scalar(0, rougher.steepest_axis()), 200 + 2 * result.term_count
+    return result.scalar(0, _split_axis(result, u, v.model)), 200 + 2 * result.term_count
+
+
+def _split_axis(result: VectorModel, *args: TaylorModel) -> int | None:
+    """A hint: the axis of an argument that brought most of the remainder, or else that of the highest terms."""
+    rougher = max(args, key=lambda model: model.remainder / (model.norm + 1))
+    inherited, whole = rougher.remainder / (rougher.norm + 1), int(result.remainder[0]) / (int(result.mag[0]) + 1)
+    if inherited > whole / 2 and rougher.split_axis is not None:
+        return rougher.split_axis
+    axes, degree, _ = result.space
+    highest = slice(len(keys_up_to(axes, degree - 1)), result.term_count)
+    slopes = exponents_of(axes, degree)[:, highest].dot(result.abs_rows[highest, 0])
+    return int(slopes.argmax()) if slopes.any() else rougher.steepest_axis()
 
 
 def _is_product(node: Formula) -> bool:

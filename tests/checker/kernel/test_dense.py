@@ -81,3 +81,17 @@ def test_the_ball_of_a_function_in_arrays_holds_the_whole_range(monkeypatch):
         dense._function_of(parse("exp(t)"), Value(TaylorModel(space, {}, 1), span))
         centre, radius, places = asked.pop()
         assert places == 32 and centre - radius <= low and low + width <= centre + radius
+
+
+@pytest.mark.parametrize(
+    ("text", "axis"),
+    [
+        ("exp(x + y/100 + sqrt(z)/100)", 2),  # x is steepest, but the root brings the remainder
+        ("(9*x + y)*(x + sqrt(z))", 2),
+        ("exp(3*x + 9*y^2 + z/1000)", 1),  # the series is cut short
+    ],
+)
+def test_the_split_axis_is_the_one_that_the_remainder_comes_from(text, axis, in_arrays):
+    box = {"x": (Fraction(0), Fraction(1, 8)), "y": (Fraction(0), Fraction(1, 10)), "z": (Fraction(1), Fraction(1, 2))}
+    model = modeller(Space(3, 4, 44), box)(parse(text)).model
+    assert parse(text) in in_arrays and (model.steepest_axis(), model.split_axis) == (0, axis)
