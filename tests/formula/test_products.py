@@ -62,7 +62,7 @@ NEVER = [
 ONLY_IF_DECLARED = [
     *("2L", "2u", "2f", "1f0", "1j", "2i", "exp(I*x)", "E*x", "1.0_dp", "1.5x10^-3", "M_SQRT2*x", "3x2 + x"),
     *("sinc x", "sinc²(x + 1)", "sgn|x|", "f x", "J0(2*x)", "u(x - 1)", "f^(2)(x + 1)", "(float)x", "Gamma[2]"),
-    *("x mod -y", "x if y else z", "30 deg", "x dx", "sinc^2(x + 1)", "x + x[0]"),
+    *("x mod -y", "x if y else z", "30 deg", "x dx", "sinc^2 (x + 1)", "x + x[0]"),
 ]
 
 

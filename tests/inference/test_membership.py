@@ -1,9 +1,11 @@
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 from constructive import Domain, InputError
+from constructive.inference import membership
 from constructive.inference.membership import admitted
 
 SQUARE = {"x": (-1, 1), "y": (-1, 1)}
@@ -36,6 +38,7 @@ def test_the_boundary_is_admitted_as_floats_give_it(where, points):
         ("1e20*(x - y)^2 + 1e-9 + 1e20*x - 1e20*x <= 0", [0.5, 0.5]),
         ("(x + 1e300) - 1e300 >= y", [0.5, 0.50001]),
         ("exp(1000*x) - exp(1000*x) >= y", [0.9, 0.5]),
+        ("exp(x) + 1e-1000 <= exp(x)", [0.5, 0.5]),
         (["x <= y", "x >= y + 1e-17"], [0.5, 0.5]),
     ],
 )
@@ -58,7 +61,7 @@ def test_a_point_on_a_boundary_that_is_given_in_pieces_is_admitted():
     assert admitted(np.array([[0.5, 0.5]]), domain, "float64").tolist() == [[0.5, 0.5]]
 
 
-@pytest.mark.parametrize("where", ["x^2 + 2*z <= 1", ["z > x + y/3", "y >= 0.1"], "sin(40*y) >= 0.5"])
+@pytest.mark.parametrize("where", ["x^2 + 2*z <= 1", ["z > x + y/3", "y >= 0.1"], "sin(40*y) >= 0.5", "x + y <= 1"])
 def test_one_point_alone_is_admitted_exactly_if_it_is_in_the_set(where):
     domain = Domain({"x": (-1, 1), "y": (0, 2), "z": (-0.5, 0.75)}, where)
     for point in np.random.default_rng(0).uniform(domain.low - 0.05, domain.high + 0.05, (300, 1, 3)):
@@ -83,3 +86,23 @@ def test_one_point_outside_is_found_among_many(outside):
 def test_many_points_may_all_lie_deep_inside():
     points = np.random.default_rng(0).uniform(-0.1, 0.1, (20_000, 2))
     assert (admitted(points, Domain(SQUARE, "x^2 + y^2 <= 1"), "float64") == points).all()
+
+
+@pytest.mark.parametrize(
+    ("where", "inside", "outside"),
+    [("x + y <= 0.5", [0, 0], [0.9, 0.9]), ("y <= 0.5", [0, 0], [0, 0.9]), ("x >= 1e-30 - 1e-17", [1, 0], [-3e-17, 0])],
+)
+def test_among_many_points_none_is_taken_for_one_of_another_cell(where, inside, outside):
+    with pytest.raises(InputError, match="outside"):
+        admitted(np.array([inside] * 20_000 + [outside], float), Domain(SQUARE, where), "float64")
+
+
+def test_a_refusal_names_the_point_outside_and_none_on_the_boundary():
+    with pytest.raises(InputError, match=r"x = 1\.0, y = 1\.0 is outside"):
+        admitted(np.vstack([CIRCLE, [1, 1]]), Domain(SQUARE, "x^2 + y^2 <= 1"), "float64")
+
+
+def test_a_zero_at_one_end_of_a_segment_shows_nothing_of_the_rest():
+    domain = Domain({"x": (0, 1)}, "x >= 0.5")
+    condition = membership._Condition(*domain.constraints, np.array([[0.5]]), np.array([[0.25]]))
+    assert not membership._holds_precisely(condition, 0, Fraction, domain)

@@ -1,11 +1,14 @@
+from fractions import Fraction
+
 import numpy as np
 import oracle
 import pytest
 
 from constructive.formula.activation import activation_formula
 from constructive.inference.activations import function_for
-from constructive.inference.plainly import plainly
-from constructive.prover.enclose.rounding import ieee
+from constructive.inference.plainly import _bounded, _operation, plainly
+from constructive.prover.enclose import Interval, evaluate
+from constructive.prover.enclose.rounding import FLOOR, U, ieee
 
 USUAL = [
     "t/(1 + abs(t))",
@@ -50,6 +53,25 @@ def test_the_usual_formulas_need_no_intervals(activation):
     assert plain.high >= 100
 
 
-@pytest.mark.parametrize("activation", ["tanh(t + 1e6 - 1e6)", "sin(atan(t))", "t", "2"])
+@pytest.mark.parametrize("activation", ["tanh(t + 1e6 - 1e6)", "100*tanh(t)", "sin(atan(t))", "t", "2"])
 def test_a_formula_that_cancels_at_0_or_has_other_functions_is_left_to_intervals(activation):
     assert plainly(activation) is None
+
+
+def one_operation(text, t):
+    sigma = activation_formula(text)
+    return _bounded(sigma, {sigma: _operation(sigma)}, Interval(t, t))
+
+
+@pytest.mark.parametrize(("text", "rounding"), [("tanh(t)", 16 * U), ("t^3", FLOOR)])
+def test_the_values_are_widened_by_the_rounding_and_by_underflow(text, rounding):
+    values, error = one_operation(text, np.zeros(1))
+    assert min(-values.lo, values.hi, error) >= rounding
+
+
+def test_the_errors_that_are_carried_and_made_are_added_upwards():
+    constant, t = "1e12*(pi - 3.14159265358979)", np.linspace(1, 2, 40)
+    centre, radius = map(float, evaluate(activation_formula(constant), {}).ball())
+    _, errors = one_operation(f"t + {constant}", t)
+    for argument, error in zip(t.tolist(), errors.tolist(), strict=True):
+        assert error >= Fraction(radius) + Fraction(U) * Fraction(argument + centre + radius)

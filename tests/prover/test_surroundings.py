@@ -22,6 +22,7 @@ from constructive.claims.problem import Problem
 from constructive.errors import NotReached
 from constructive.formula import parse
 from constructive.formula.vectors import affine, stack
+from constructive.inference.evaluate import Evaluator
 from constructive.prover import allowance, certify, maximise, mean_square, prove, require_defined
 from constructive.prover.enclose import enclose_boxes
 from constructive.runtime.budget import Deadline
@@ -133,3 +134,13 @@ def test_nothing_computed_in_another_arithmetic_is_remembered(mode):
             attempt()
     assert largest(problem, 0.1, 1.0).outcome.upper[0] >= end * 10**300
     assert enclose_boxes(parse("x"), [{"x": problem.domain.ends[0]}])[0][1] >= end
+
+
+@x86_glibc
+@pytest.mark.parametrize("mode", MXCSR)
+@pytest.mark.parametrize("x", [0.5, [0.25, 0.5]])
+def test_no_value_is_computed_in_another_arithmetic(mode, x):
+    evaluator = Evaluator(NETWORK, Problem.of("x").domain, "float64")
+    np.testing.assert_allclose(evaluator(x), NETWORK(x))
+    with pytest.raises(NotReached, match="subnormal"), arithmetic(mode):
+        evaluator(x)

@@ -102,8 +102,8 @@ def test_an_activation_must_be_defined_on_all_its_arguments(bias, engine):
 )
 def test_a_derivative_or_an_inequality_of_the_domain_hides_no_logarithm(text, where, engine):
     networks = {"V": Network([[1]], [0], [1], 0, "log(t)")}
-    problem = Problem.of(text, Domain({"x": (-2, -1)}, where, networks), networks=networks)
-    with pytest.raises(InputError, match="logarithm of a negative"):
+    problem = Problem.of(text, Domain({"x": (-1, 3)}, where, networks), networks=networks)
+    with pytest.raises(InputError, match="logarithm of"):
         require_defined(problem, engine, Patience())
 
 
