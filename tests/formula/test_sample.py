@@ -6,9 +6,10 @@ import oracle
 import pytest
 
 from constructive.claims.problem import Problem
-from constructive.formula import parse, sample
+from constructive.formula import parse, sample, vectors
 from constructive.formula.sample import nearest_float
 from constructive.formula.table import FUNCTIONS
+from constructive.formula.tree import apply
 
 
 @pytest.mark.parametrize(
@@ -57,3 +58,15 @@ def test_a_long_sum_is_walked_once_and_holds_few_arrays_at_a_time(monkeypatch):
     tracemalloc.stop()
     assert np.abs(found - np.cos(np.outer(x, k)) @ (1 / k)).max() < 1e-12
     assert peak < 10 * x.nbytes
+
+
+def test_a_step_is_1_from_0_on():
+    assert sample(apply("step", parse("x")), {"x": [-2, 0, 2]}).tolist() == [-1, 1, 1]
+
+
+def test_each_of_many_points_gets_the_gaussians_of_its_own_three_coordinates():
+    units = vectors.gaussians(vectors.inputs("xyz"), [[0, 1, 2], [1, 0, -1]], [[1, 2, 3], [3, 1, 2]])
+    points = np.random.default_rng(0).uniform(-1, 1, (4, 3))
+    for point, found in zip(points, sample(units, dict(zip("xyz", points.T, strict=True))), strict=True):
+        true = oracle.value(units, dict(zip("xyz", point.tolist(), strict=True)))
+        assert found == pytest.approx(list(map(float, true)))
