@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import sympy
 
 from constructive import Domain, InputError, limits
 
@@ -67,3 +68,10 @@ def test_strict_inequalities_are_known_as_such():
     domain = Domain({"x": (0, 1), "y": (0, 1)}, ["0 < x <= y", "y >= 0.5 and 1 > y"])
     assert [g in domain.strict for g in domain.constraints] == [True, False, False, True]
     assert Domain(domain, domain.where) == domain
+
+
+def test_a_range_must_keep_to_what_its_symbol_assumes():
+    x = sympy.Symbol("x", positive=True)
+    assert Domain({x: (1, 2)}).names == ("x",)
+    with pytest.raises(InputError, match="assumed to be nonnegative"):
+        Domain({x: (-1, 2)})
