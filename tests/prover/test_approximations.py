@@ -68,6 +68,14 @@ def test_the_largest_tolerance_is_rounded_up_from_the_bound_on_f(monkeypatch):
             assert bound > eps + Fraction(size) / 10**30
 
 
+@pytest.mark.parametrize(("eps", "printed"), [("0.3333", "0.339"), ("0.6985", "0.71")])
+def test_the_largest_tolerance_prints_as_a_short_decimal(eps, printed):
+    problem = Problem.of("x")
+    question = problem.domain, *problem.formulas, Fraction(eps), Fraction(1, 10**9), Patience()
+    bound = approximations._largest_tolerance(*question)
+    assert bound < Fraction(printed) < math.nextafter(bound, 1)
+
+
 @pytest.mark.parametrize(("requirement", "holds"), [("G >= -0.1", True), ("G >= 0.1", False)])
 def test_there_is_no_claim_unless_the_requirements_are_proved(requirement, holds):
     problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1.0], 0.0, "ramp")
@@ -84,7 +92,9 @@ def test_a_requirement_must_be_defined():
 def test_a_network_without_error_is_still_charged_its_allowance():
     problem, network = Problem.of("x"), Network([[1.0]], [0.0], [1.0], 0.0, "t")
     rounding = Fraction(allowance(problem.domain, network, "float32")[0])
-    assert certify(problem, network, (2 * rounding,), "float32", Patience()).claim.bound[0] >= rounding
+    # The share to spare is one of the room above the allowance, so very little room is enough.
+    for eps in (2 * rounding, rounding * Fraction("1.0001")):
+        assert rounding <= certify(problem, network, (eps,), "float32", Patience()).claim.bound[0] < eps
 
 
 @pytest.mark.parametrize(("eps", "rtol"), [("1.001", ()), ("0", (Fraction("0.5005"),))])
@@ -94,6 +104,9 @@ def test_a_claim_is_made_only_if_the_share_to_spare_is_left(eps, rtol):
     assert certify(*question, rtol=rtol, spare=Fraction(1, 500)).claim is None
 
 
-def test_a_network_with_other_inputs_is_refused():
-    with pytest.raises(InputError, match="input"):
-        certify(Problem.of("x*y"), Network([[1.0]], [0.0], [1.0]), (Fraction(9),), "exact", Patience())
+@pytest.mark.parametrize(
+    ("f", "misfit"), [("x*y", "1 inputs, but the domain has 2"), (["x", "x"], "1 outputs, but f has 2")]
+)
+def test_a_network_with_other_inputs_or_outputs_is_refused(f, misfit):
+    with pytest.raises(InputError, match=misfit):
+        certify(Problem.of(f), Network([[1.0]], [0.0], [1.0]), (Fraction(9),), "exact", Patience())

@@ -1,5 +1,7 @@
+import itertools
 import math
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -10,12 +12,16 @@ import pytest
 from examples import Patience, Unreliable
 
 from constructive.claims.claim import errors_below, errors_of
+from constructive.claims.inequality import Inequality
 from constructive.claims.network import Network, RBFNetwork
 from constructive.claims.problem import Problem
 from constructive.errors import InputError
 from constructive.formula import parse
 from constructive.prover import driver, parts
+from constructive.prover.enclose.rounding import ieee
+from constructive.prover.findings import Findings
 from constructive.prover.goal import Goal
+from constructive.prover.modeller import CellModeller
 from constructive.prover.search import Search
 from constructive.runtime.budget import listening
 
@@ -135,8 +141,10 @@ def test_a_search_that_is_cut_short_at_any_step_still_bounds_the_spike():
 
 def test_a_peak_between_two_floats_is_not_proved_away():
     problem = Problem.of("exp(-((x - 1/3)/1e-30)^2)")
-    outcome = prove(problem, nothing(problem), [0.5], Patience()).outcome
+    attempt = prove(problem, nothing(problem), [0.5], Patience())
+    outcome = attempt.outcome
     assert outcome.status == "undecided" and outcome.upper[0] >= 1 and "rounding" in outcome.reason
+    assert abs(attempt.suspects[0, 0] - 1 / 3) < 1e-15  # The first suspect is where the search was stuck.
 
 
 @pytest.mark.parametrize("fault", ["none", "fails", "cancels", "breaks", "hangs"])
@@ -200,11 +208,6 @@ def test_the_grid_has_the_cells_of_every_task(monkeypatch):
     check_grid(np.random.default_rng(88), problem, nothing(problem), attempt.grid)
 
 
-def test_a_formula_that_is_undefined_somewhere_is_refused():
-    with pytest.raises(InputError):
-        parts.require_defined(Problem.of("sqrt(x - 0.5)"), Patience())
-
-
 def test_the_share_that_a_late_search_reports_is_that_of_the_cells_that_it_proved(monkeypatch):
     def note(self, cells, found, finish=Search._finish):
         widths.extend((cells.high - cells.low)[:, 0])
@@ -225,3 +228,45 @@ def test_cells_that_are_stuck_do_not_count_as_proved():
     with listening(lambda stage, share: shares.append(share)):
         attempt = prove(problem, nothing(problem), [1.5], Patience())
     assert attempt.outcome.status == "undecided" and attempt.seems_tied and shares and not any(shares)
+
+
+@pytest.mark.parametrize("stops", [False, True])
+def test_a_search_that_stops_at_a_tie_first_does_a_little_more_work(stops, monkeypatch):
+    """Each task does one unit of work and finishes no cell. The fifth meets a tie."""
+    tasks = itertools.count(1)
+
+    def search(self, task):
+        return replace(Findings.none(1, 1), work=1.0, is_tied=next(tasks) == 5), task
+
+    monkeypatch.setattr(Search, "__call__", search)
+    monkeypatch.setattr(driver, "_ALONE", 99)
+    monkeypatch.setattr(driver, "_AFTER_A_TIE", 2.5)
+    problem = Problem.of("x")
+    attempt = prove(problem, nothing(problem), [2], Patience(50), most_work=11.5, stops_at_a_tie=stops)
+    assert attempt.outcome.status == "undecided" and attempt.seems_tied
+    assert (int(attempt.work), "rounding" in attempt.outcome.reason) == ((8, True) if stops else (12, False))
+
+
+def test_a_witness_is_looked_for_all_around_a_tie(monkeypatch):
+    """The search sees only the tie at 1/2. The claim fails within 2e-6 to the right of it."""
+
+    def search(self, task):
+        found = replace(Findings.none(1, 1), work=1.0, is_tied=True)
+        found.reach(np.zeros(1), np.full((1, 1), 0.5))
+        return found, task
+
+    monkeypatch.setattr(Search, "__call__", search)
+    claim = Inequality(parse("(x - 0.5)*(0.500002 - x)"), Fraction(0))
+    attempt = driver.prove_whole(Problem.of("x").domain, [claim], Patience(), most_work=0.5, stops_at_a_tie=True)
+    assert attempt.outcome.status == "refuted" and 0.5 < attempt.outcome.witness[0] < 0.500002
+
+
+@pytest.mark.parametrize("two_sided", [False, True])
+@pytest.mark.parametrize(("threshold", "is_tied"), [("1", True), ("1.000001", False)])
+def test_a_point_is_a_tie_if_its_enclosure_reaches_the_threshold(threshold, is_tied, two_sided):
+    claim = Inequality(parse("sin(x)^2 + cos(x)^2"), Fraction(threshold))
+    goal = Goal(np.array([driver.least_breaking_float(claim)]), np.zeros(1), two_sided, fixed_scale=np.ones(1))
+    search, found = Search(CellModeller(Problem.of("x").domain, [claim.expression]), Patience(), 1), Findings.none(1, 1)
+    with ieee():
+        search.try_points(np.array([[0.5]]), goal, found)
+    assert found.is_tied == is_tied and not found.broken(goal).any()

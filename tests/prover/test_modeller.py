@@ -10,11 +10,13 @@ from examples import Patience
 from flint import arb
 
 from constructive.claims.claim import errors_of
+from constructive.claims.domain import Domain
 from constructive.claims.network import Network
 from constructive.claims.problem import Problem
+from constructive.formula import parse, vectors
 from constructive.prover.conditions import Condition, constraints_of
 from constructive.prover.enclose import Interval
-from constructive.prover.enclose.model import TaylorModel
+from constructive.prover.enclose.model import AXES, TaylorModel
 from constructive.prover.enclose.rounding import ieee
 from constructive.prover.modeller import CellModeller, _added_to_offset
 from constructive.prover.steering.splits import bisected
@@ -187,3 +189,23 @@ def test_the_error_on_a_range_between_two_floats_is_that_at_its_exact_end():
     with ieee():
         found = modeller_of(Problem.of("(x - 0.25)*2^60", {"x": ("0.25 + 2^-60",) * 2}), None).at(np.zeros((1, 1)))[1]
     assert found.lo <= -1 <= found.hi
+
+
+def _activated(text):
+    return vectors.components(vectors.activated(vectors.stack([parse(text)]), "1/t"))[0]
+
+
+def _rounded(text):
+    return vectors.components(vectors.computed(vectors.stack([parse(text)]), vectors.Rounding(0.0, 0.0, 0.0, 0.5)))[0]
+
+
+@pytest.mark.parametrize("without_a_model", ["log({})", "lgamma({})", _activated, _rounded])
+def test_where_a_model_says_nothing_the_axes_of_its_argument_are_the_culprits(without_a_model):
+    def term(name):
+        return without_a_model(name) if callable(without_a_model) else parse(without_a_model.format(name))
+
+    modeller = CellModeller(Domain(dict.fromkeys("xyz", (0, 1))), [parse("sin(y)") + term("x") + term("z")])
+    with ieee():
+        models = modeller.models(modeller.whole(), Patience())
+    assert not models.remainder < np.inf
+    assert (models.culprits[AXES, 0] > 0.5).tolist() == [True, False, True]

@@ -211,3 +211,8 @@ def test_a_multiple_of_a_constraint_is_charged_for_every_term_that_it_rounds():
         # Here the constraint cuts the piece, so that the multiple is the better bound.
         piece.coefficients[0] /= 6
         assert piece.upper(np.ones(1), two_sided=False)[0] >= oracle.gamma(2) * 3
+
+
+def test_a_cell_that_there_is_no_time_for_is_given_up_with_its_first_bound():
+    upper, given_up = settle(basis(1, 2), np.array([0.0, 1.0, 1.0]), 0.0, [], 3.0, looks=0)
+    assert given_up and 2 <= upper < 2 + 1e-6

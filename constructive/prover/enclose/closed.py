@@ -195,7 +195,7 @@ def _expansion(special: Special, x: Interval) -> tuple[Expansion | None, Array]:
     The error is NaN for the other intervals. If there are only those, there is no expansion.
     """
     least, most = special.bounds
-    is_within = (x.lo > least) & (x.hi < most) & (x.lo <= x.hi)
+    is_within = (x.lo > least) & (x.hi < most)
     if not is_within.any():
         return None, np.full(is_within.shape, np.nan)
     low, high = Fraction(x.lo[is_within].min()), Fraction(x.hi[is_within].max())

@@ -142,3 +142,11 @@ def test_an_expansion_is_asked_for_the_whole_range_and_its_error_counts():
 def test_the_two_ends_of_an_argument_need_not_have_one_shape(ends):
     found = evaluate(parse("root(w - x, w, 0, 4)"), {"x": Interval(*ends)})
     assert (found.lo <= ends[0]).all() and (found.hi >= ends[1]).all() and found.lo.shape == (2,)
+
+
+@pytest.mark.parametrize("ends", [(-1, np.nan), (np.nan, 1)])
+def test_nothing_is_said_of_pieces_whose_step_has_nan_at_either_end(ends):
+    terms, formula, step = basis(1, 2), parse("where(x >= 0, 1, 2)"), Interval(*np.array(ends)[:, None])
+    with ieee():
+        model, bounds = closed._piece(formula.value, terms, {}, Value(TaylorModel.constant(terms, step), step))
+    assert not model.remainder < np.inf and np.isnan([bounds.lo, bounds.hi]).all()

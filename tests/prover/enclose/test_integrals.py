@@ -7,7 +7,7 @@ import oracle
 import pytest
 
 from constructive.formula import parse
-from constructive.prover.enclose import evaluate, integrals
+from constructive.prover.enclose import Interval, evaluate, integrals
 from constructive.prover.enclose.basis import basis
 from constructive.prover.enclose.model import TaylorModel
 from constructive.prover.enclose.rounding import ieee
@@ -19,6 +19,18 @@ def test_the_panels_cover_the_range_when_the_halving_is_cut_short(halvings, monk
     monkeypatch.setattr(integrals, "_is_worth_halving", lambda g, panels, *_: np.arange(panels) == 0)
     found = evaluate(parse("integral(9 + sqrt(t), t, 0, 1)"), {})
     assert 9 - 1e-6 < found.lo <= Fraction(29, 3) <= found.hi < 10 + 1e-6
+
+
+def test_a_constant_integrand_counts_on_every_panel(monkeypatch):
+    monkeypatch.setattr(integrals, "_is_worth_halving", lambda g, panels, depth, _: np.full(panels, depth < 2))
+    found = evaluate(parse("integral(9, t, 0, x)"), {"x": Interval(np.array([1.0, 2]), np.array([1.0, 2]))})
+    assert (found.lo <= [9, 18]).all() and (found.hi >= [9, 18]).all() and (found.hi - found.lo < 1e-12).all()
+
+
+def test_the_integrand_is_not_asked_for_a_value_beyond_the_ends(monkeypatch):
+    monkeypatch.setattr(integrals, "_MOST_HALVINGS", 0)
+    found = evaluate(parse("integral(where(t >= 1, 3, 100), t, 1, 2)"), {})
+    assert 3 - 1e-12 < found.lo <= 3 <= found.hi < 3 + 1e-12
 
 
 @pytest.mark.parametrize("remainder", [0.0, 1.0])

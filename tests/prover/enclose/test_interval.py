@@ -123,3 +123,11 @@ def test_mig_and_mag_are_the_least_and_the_largest_size():
 def test_disjoint_enclosures_give_no_negative_radius():
     a, b = Interval(np.array([0.0, 5.0]), np.array([1.0, 6.0])), Interval(np.float64(2), np.float64(3))
     assert (a & b).ball()[1].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("prefers", [operator.ge, operator.gt], ids=["first", "second"])
+def test_mig_is_never_minus_zero_whichever_of_two_zeros_a_maximum_takes(prefers, monkeypatch):
+    """NumPy leaves that choice to the processor."""
+    monkeypatch.setattr(np, "maximum", lambda a, b: np.where(prefers(a, b), a, b))
+    x = Interval(np.array([-1.0, -0.0, -0.0, 0.0]), np.array([0.0, 1.0, 0.0, 1.0]))
+    assert not x.mig.any() and not np.signbit(x.mig).any()
