@@ -206,3 +206,9 @@ def test_mpmath_adds_no_operand_that_is_longer_than_the_precision(monkeypatch):
     monkeypatch.setattr(functions.libmpi, "mpi_add", add)
     evaluate(roughly(affine(inputs("x"), [[0.1]], [0.3]), 0.1), {"x": between(0, 1, 24)}, 24)
     assert max(excesses) == 0
+
+
+@pytest.mark.parametrize("name", ["sign", "step"])
+@pytest.mark.parametrize(("low", "high"), [(-2, -1), (-1, 1), (1, 2)])
+def test_a_jump_hands_on_the_precision_of_its_argument(name, low, high):
+    assert functions.FUNCTIONS[name](Interval.scaled(low, high, 0, 77)).prec == 77

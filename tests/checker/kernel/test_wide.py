@@ -56,6 +56,22 @@ def test_the_distance_pays_for_each_of_its_floors(monkeypatch):
             assert abs(radius * t - sum(c * t**k for k, c in enumerate(polynomial))) <= found
 
 
+def test_the_argument_of_each_piece_holds_its_exact_ends(monkeypatch):
+    asked = []
+    monkeypatch.setattr("constructive.checker.kernel.wide.logistic", lambda z, *_: asked.append(z) or Series([0], 0))
+    distance([0], Argument(5, 15, 0), 16, 3)
+    assert len(asked) == 8
+    for middle, z in zip(range(-7, 8, 2), asked, strict=True):
+        for s in (-1, 1):
+            assert abs(5 + Fraction(15 * (middle + s), 8) - (z.centre + z.radius * s)) <= z.slip
+
+
+def test_the_distance_from_zero_pays_for_the_floors_of_the_polynomial(monkeypatch):
+    monkeypatch.setattr("constructive.checker.kernel.wide.logistic", lambda *_: Series([0], 0))
+    for polynomial in itertools.product((0, 1, 7), repeat=3):
+        assert sum(polynomial) <= distance(list(polynomial), Argument(0, 1, 0), 16, 3)
+
+
 def test_it_serves_where_the_taylor_series_diverges():
     z, line = Argument(0, 4 << 90, 0), Space(1, 8, 90)
     assert 100 * wide_series("logistic", z, line, 2**90).error < logistic(z, line, 0, 2**90).error
