@@ -73,7 +73,7 @@ def test_a_verdict_has_no_truth_value():
         ({"f": []}, "between 1 and"),
         ({"f": "1/x"}, "x = 0"),
         ({"eps": 0}, "eps"),
-        ({"eps": [1, 2]}, "one for each"),
+        ({"eps": [1, 2]}, "one number, since there is one formula"),
         ({"domain": [(0, 1)]}, "must map"),
         ({"where": "x > 2"}, "empty"),
         ({"where": True}, "inequalities"),
