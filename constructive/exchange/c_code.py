@@ -201,11 +201,13 @@ class _Code(Writer[Vector]):
             return 1, frame.for_points("count", n, m).lines
         fitting = _MOST_STACK // (np.dtype(self.job.precision).itemsize * max(1, frame.for_points("1", n, m).floats))
         lanes = min(_MOST_LANES, fitting // 8 * 8)
-        rest = loop(f"; count > 0; count--, x += {n}, y += {m}", ["${name}__one(x, y);"])
+        singly = f"count % {lanes} != 0" if lanes else "count > 0"
+        singles = loop(f"; {singly}; count--, x += {n}, y += {m}", ["${name}__one(x, y);"])
         if not lanes:
-            return 1, rest
-        head = f"; count >= {lanes}; count -= {lanes}, x += {lanes * n}, y += {lanes * m}"
-        return lanes, [*loop(head, frame.for_points(str(lanes), n, m).lines), *rest]
+            return 1, singles
+        head = f"; count > 0; count -= {lanes}, x += {lanes * n}, y += {lanes * m}"
+        # The blocks come last. If a call follows them, GCC 12 omits vzeroupper, which slows the caller's SSE code.
+        return lanes, [*singles, *loop(head, frame.for_points(str(lanes), n, m).lines)]
 
     def declared(self, lines: list[str]) -> list[str]:
         """A constant network does not read x, and a compiler would warn of that."""

@@ -104,6 +104,33 @@ def test_the_batch_is_vectorised_and_calls_nothing(kind, compiler, certificate, 
     assert set(re.findall(r"call[q]?\s+(\w+)", assembly)) <= {"network__one"}
 
 
+UPPER_HALVES = """
+#include <cpuid.h>
+#include <immintrin.h>
+int main(void) {
+    static float x[200], y[200];
+    unsigned a, b, c, d;
+    if (!__builtin_cpu_supports("avx2") || !__get_cpuid_count(13, 1, &a, &b, &c, &d) || !(a & 4)) return 77;
+    void network_batch(__SIZE_TYPE__, const float *, float *);
+    network_batch(100, x, y);
+    return _xgetbv(1) & 4;
+}
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it reads the state of x86 registers")
+def test_a_batch_clears_the_upper_halves_of_the_registers(certificate, program, tmp_path):
+    """Otherwise the caller's SSE code, libm's included, runs several times slower afterwards."""
+    (tmp_path / "net.c").write_text(to_c(certificate("logistic")))
+    (tmp_path / "main.c").write_text(UPPER_HALVES)
+    subprocess.run([program("gcc"), "-O3", "-mavx2", "-fno-inline-functions", "-c", "net.c"], cwd=tmp_path, check=True)
+    subprocess.run([program("gcc"), "-mxsave", "main.c", "net.o"], cwd=tmp_path, check=True)
+    status = subprocess.run(tmp_path / "a.out", check=False).returncode
+    if status == 77:
+        pytest.skip("this processor does not say")
+    assert status == 0
+
+
 @pytest.mark.parametrize("kind", ["logistic", "gaussian", "atan", "elementary"])
 def test_float_code_needs_no_library_and_no_double_on_a_cortex_m4f(kind, certificate, program, tmp_path):
     """That processor has no instructions for doubles, so any would be calls that the linker does not find."""
