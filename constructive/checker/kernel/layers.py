@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from constructive.checker.kernel.intervals import Unbounded
-from constructive.checker.kernel.models import Space, Value, exponents_of
+from constructive.checker.kernel.models import Space, TaylorModel, Value, exponents_of
 from constructive.checker.kernel.neurons import (
     EXTRA_BITS,
     KINKED_BALL_BITS,
@@ -26,11 +28,17 @@ from constructive.formula.vectors import Gaussians, length
 if TYPE_CHECKING:
     from constructive.checker.kernel.formulas import Modeller
 
+_UNLIKE_BITS = 6  # tuned: it affects speed and sharpness, never the truth of a model
+
 
 def vector_model(node: Formula, args: tuple[Any, ...], modeller: Modeller) -> VectorModel:
     """The model of a vector, from the values or the models of its arguments."""
     if not length(node):  # the hidden layer of a network without neurons
         return VectorModel.empty(modeller.space)
+    if node.op == "stack" and all(arg.op == "variable" for arg in node.args):
+        return _inputs([value.model for value in args], modeller.space)
+    if node.op not in ("computed", "affine"):  # Those two alone can use the further bits of `_inputs`.
+        args = tuple(a if isinstance(a, Value) else a.in_space(modeller.space) for a in args)
     if node.op == "stack":
         return stacked([VectorModel.of_scalar(a.model) if isinstance(a, Value) else a for a in args])
     vector = args[0]
@@ -51,7 +59,15 @@ def entry(vector: VectorModel, index: int, modeller: Modeller) -> Value:
     """One entry as a scalar. Its split axis is the one to which the largest error of any layer was put down."""
     errors = modeller.log2_error_by_axis
     split_axis = max(errors, key=errors.__getitem__, default=None)
-    return Value.of(vector.scalar(index, split_axis))
+    return Value.of(vector.in_space(modeller.space).scalar(index, split_axis))
+
+
+def _inputs(variables: Sequence[TaylorModel], space: Space) -> VectorModel:
+    """A vector has one scale. So variables of unlike sizes get more bits, or the small ones would keep too few."""
+    sizes = [model.log2_mag for model in variables]
+    if max(sizes) > min(sizes) + _UNLIKE_BITS:
+        space = space._replace(prec=2 * space.prec)
+    return stacked([VectorModel.of_scalar(replace(model, space=space)) for model in variables])
 
 
 def _affine(node: Formula, vector: VectorModel, modeller: Modeller) -> VectorModel:
@@ -59,7 +75,7 @@ def _affine(node: Formula, vector: VectorModel, modeller: Modeller) -> VectorMod
     image = vector.affine_image(node.value, modeller.symbols_in_use, most_symbols)
     modeller.symbols_in_use = max(modeller.symbols_in_use, len(image.symbols))
     modeller.work += len(vector.rows) * node.value.weights.size // 100
-    return image
+    return image.in_space(modeller.space)
 
 
 def _activated(activation: Activation, vector: VectorModel, modeller: Modeller) -> VectorModel:

@@ -73,6 +73,12 @@ class VectorModel:
         remainder = np.array([model.remainder << space.degree], object)
         return VectorModel.rounded(space, rows, len(keys), remainder, model.scale - space.degree)
 
+    def in_space(self, space: Space) -> VectorModel:
+        """The model in a space that differs from its own in precision alone."""
+        if space == self.space:
+            return self
+        return VectorModel.rounded(space, self.rows, self.term_count, self.remainder, self.scale)
+
     def scalar(self, index: int, split_axis: int | None) -> TaylorModel:
         """One entry, with its symbols in its remainder."""
         keys = keys_up_to(self.space.axes, self.space.degree)

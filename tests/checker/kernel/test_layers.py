@@ -98,3 +98,22 @@ def test_a_rounding_that_may_overflow_gives_no_model():
     (graph,) = components(computed(inputs("x"), Rounding(0.0, 0.0, 0.0, 2.0)))
     with pytest.raises(Unbounded):
         modeller(Space(1, 2, 64), {"x": (1, 1)})(graph)
+
+
+UNLIKE = {"x": (Fraction(1, 3000), Fraction(1, 10**6)), "y": (Fraction(300), Fraction(1))}
+
+
+@pytest.mark.parametrize("prec", [16, 44, 64])
+@pytest.mark.parametrize("error", [0, 2.0**-7])
+def test_inputs_of_unlike_sizes_are_within_the_model_of_whatever_takes_them(error, prec):
+    rng, v = np.random.default_rng(prec), stack([parse("x"), parse("y")])
+    image = affine(v, [[3001.7, -0.0031], [-999.1, 0.01]], [0.1, -2])
+    takers = [v, activated(image, "tanh"), activated(v, "relu"), entrywise("mul", v, image), stack([v, parse("x*y")])]
+    for graph in (graph for taker in takers for graph in components(taker)):
+        assert check_graph(roughly(graph, error) if error else graph, Space(2, 3, prec), UNLIKE, rng)
+
+
+def test_a_small_input_beside_a_large_one_keeps_its_bits():
+    (graph,) = components(affine(stack([parse("x"), parse("y")]), [[3001.7, -0.0031]], [0.1]))
+    model = modeller(Space(2, 3, 44), UNLIKE)(graph).model
+    assert remainder(model) < 2.0**-36 and model.space.prec == 44

@@ -219,3 +219,11 @@ def test_what_may_overflow_has_no_rounding_error():
     for vector, scale in ((x, 10), (x, 10**15), (affine(x, [[-512]], [-512]), 0)):
         with pytest.raises(Unbounded):
             rounding_errors(computed(vector, rounding), one, scale)
+
+
+def test_a_vector_in_a_coarser_space_holds_its_entries_in_machine_integers():
+    centres = np.array([3**50, -(5**20)], object)
+    coarse = VectorModel.around(Space(1, 2, 88), centres, 0 * centres, -70).in_space(Space(1, 2, 44))
+    assert coarse.rows.dtype == np.int64 and coarse.remainder.max() <= 2
+    for exact, middle, reach in zip(centres, coarse.rows[0].tolist(), coarse.remainder.tolist(), strict=True):
+        assert abs(Fraction(exact, 2**70) / Fraction(2) ** coarse.scale - middle) <= reach
