@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import functools
+import importlib
+import random
 import sys
 import threading
 import time
@@ -66,6 +68,7 @@ def is_in_notebook() -> bool:
 @contextlib.contextmanager
 def in_notebook(stage: str) -> Iterator[Listener]:
     """A listener that draws under the running cell. It needs no widget, so a saved notebook holds no dead one."""
+    _import_styles()
     bar, ended = _Bar(stage), threading.Event()
     # The kernel knows from the context which cell an output belongs to.
     painter = threading.Thread(target=contextvars.copy_context().run, args=(_paint, bar, ended), daemon=True)
@@ -79,6 +82,14 @@ def in_notebook(stage: str) -> Iterator[Listener]:
     finally:
         ended.set()
         painter.join()
+
+
+@functools.cache
+def _import_styles() -> None:
+    """Rich draws from Python's global generator on this import. The painter must not move it under the running cell."""
+    state = random.getstate()
+    importlib.import_module("rich.style")
+    random.setstate(state)
 
 
 def _paint(bar: _Bar, ended: threading.Event) -> None:

@@ -6,6 +6,7 @@ nbclient, nbformat, _ = map(pytest.importorskip, ("nbclient", "nbformat", "ipyke
 
 CELLS = {
     "setup": """
+import random
 import threading
 import constructive as cn
 from constructive.runtime import budget, progress
@@ -18,6 +19,7 @@ published, publisher = [], get_ipython().display_pub
 publish = publisher.publish
 publisher.publish = lambda data, **rest: (publish(data, **rest), published.append(data["text/plain"]))
 progress._QUIET_SECONDS = 600
+random_state = random.getstate()
 """,
     "quick": 'cert = cn.approximate("x^2", 0.1)',
     "slow": """
@@ -29,6 +31,7 @@ with budget.time_limit(None), budget.time_limit(None):
     wait_for("25%")
 progress._QUIET_SECONDS = 600
 """,
+    "random": "print(random.getstate() == random_state)",
     "bad input": """
 def build():
     return cn.approximate("log(x - 1)", 0.1)
@@ -52,6 +55,7 @@ def test_a_kernel_shows_progress_and_ends_on_the_message():
 
     assert outputs["setup"] == outputs["quick"] == []
     assert [output.data for output in outputs["slow"]] == [{"text/plain": ""}]
+    assert outputs["random"][0].text == "True\n"
     *lines, message = outputs["bad input"][0].traceback
     assert lines == ["line 3: build()", 'line 2: return cn.approximate("log(x - 1)", 0.1)']
     assert message.startswith("InputError: ") and "log(x - 1)" in message
