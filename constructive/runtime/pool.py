@@ -24,6 +24,14 @@ _WINDOW = 64  # tasks under way on the caller's executor
 _WINDOW_PER_CORE = 4  # and on our own workers
 _FEEDER_SECONDS = 0.2  # for which the end of the workers waits for the thread that sent them tasks
 _IDLE = 10  # seconds for which a worker waits for the next search
+_WORKER_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # By default glibc returns the pages of large arrays to the system, so that each product of models must fetch them
+    # again. These two settings of mallopt(3) make it keep them. Other C libraries ignore them.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 def run(
@@ -126,7 +134,7 @@ class _Workers:
             timeout=_IDLE,
             initializer=_start_worker,
             initargs=(their_end,),
-            env=dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+            env=_WORKER_ENVIRONMENT,
         )
 
     def submit(self, call: Callable[[], Result]) -> Future[Result]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -207,3 +208,23 @@ def test_a_worker_of_another_pool_takes_one_core(library, inside):
         print(inside, cores())
     """)
     assert (code, out) == (0, "1 8\n"), errors
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the settings are glibc's")
+def test_a_worker_reuses_the_pages_of_large_arrays():
+    holds("""
+        def work(_):
+            import resource, numpy as np
+            a, faults = np.ones(1 << 18), []
+            for _ in range(3):
+                before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+                arrays = [a.copy() for _ in range(6)]
+                del arrays
+                faults.append(resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before)
+            return faults
+
+        own = pool._Workers(1)
+        first, _, last = own.submit(lambda: work(None)).result()
+        own.kill()
+        assert last < first / 10, (first, last)
+    """)
