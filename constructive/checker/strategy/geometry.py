@@ -35,7 +35,7 @@ _DEGREES = {
     13: 3,
     14: 3,
 }  # by the number of variables
-_SMOOTH_DEGREES = {1: 9, 2: 7, 3: 6, 4: 5, 5: 5, 6: 4, 7: 4, 8: 3, 9: 3, 10: 3}
+_SMOOTH_DEGREES = {1: 9, 2: 7, 3: 6, 4: 6, 5: 6, 6: 5, 7: 5, 8: 3, 9: 3, 10: 3}
 _KINKED_DEGREES = {1: 4, 2: 3, 3: 3}
 _MOST_KINKS = 3  # whose sides are taken apart in one cell
 _MOST_SYMBOLS = 192

@@ -16,7 +16,7 @@ from constructive.prover.enclose.basis import Basis
 
 # The degree for each number of inputs: without a deep network, with a smooth one, and with one that has kinks.
 _DEGREES = {1: 12, 2: 10, 3: 8, 4: 7, 5: 7, 6: 7, 7: 5, 8: 6}
-_SMOOTH_DEGREES = {1: 7, 2: 6, 3: 6, 4: 5, 5: 5, 6: 4, 7: 4, 8: 3, 9: 3, 10: 3}
+_SMOOTH_DEGREES = {1: 7, 2: 6, 3: 6, 4: 5, 5: 6, 6: 4, 7: 4, 8: 3, 9: 3, 10: 3}
 _KINKED_DEGREES = {1: 4, 2: 3, 3: 3}
 _MOST_TERMS = 3100
 
