@@ -7,12 +7,17 @@ function has far smaller terms of high degree in this basis. So less is lost whe
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from typing import Any
 
-from constructive.checker.kernel.models import Space, exponent_of
+import numpy as np
 
-Terms = Mapping[int, int]  # a coefficient for each key
+from constructive.checker.kernel.models import Space, exponent_of, exponents_of, keys_up_to
+
+Column = Any  # an array of Python's integers: the coefficients of the first so many of `keys_up_to`
+Polynomials = Callable[[int], list[int]]  # the coefficients of one of each degree
 
 
 @functools.cache
@@ -31,13 +36,14 @@ def power_of_2s(k: int) -> list[int]:
     return coefficients
 
 
-def from_powers(space: Space, terms: Terms) -> Terms:
+def from_powers(space: Space, powers: Column) -> Column:
     """2^degree times the polynomial with these monomials, in the Chebyshev basis. It is exact."""
-    in_powers_of_2s = {key: c << (space.degree - space.degree_of(key)) for key, c in terms.items()}
+    degrees = _degrees(space.axes, space.degree)[: len(powers)]
+    in_powers_of_2s = powers << (space.degree - degrees)
     return _substituted(space, in_powers_of_2s, power_of_2s)
 
 
-def to_powers(space: Space, terms: Terms) -> dict[int, int]:
+def to_powers(space: Space, terms: Column) -> Column:
     """The polynomial with these Chebyshev terms, in monomials. It is exact."""
     return _substituted(space, terms, chebyshev)
 
@@ -51,17 +57,35 @@ def product_keys(space: Space, a: int, b: int) -> list[int]:
     return keys
 
 
-def _substituted(space: Space, terms: Terms, polynomial: Callable[[int], list[int]]) -> dict[int, int]:
+@functools.cache
+def _degrees(axes: int, degree: int) -> Column:
+    return exponents_of(axes, degree).sum(axis=0).astype(object)
+
+
+def _substituted(space: Space, terms: Column, polynomial: Polynomials) -> Column:
     """The terms after each factor of degree k has been replaced by `polynomial(k)`."""
-    total: dict[int, int] = {}
-    for key, c in terms.items():
-        for new_key, factor in _multiplied_out(space.axes, key, polynomial):
-            total[new_key] = total.get(new_key, 0) + c * factor
-    return total
+    sources, factors, starts = _substitution(space.axes, space.degree, len(terms), polynomial)
+    return np.add.reduceat(terms[sources] * factors, starts)
+
+
+@functools.lru_cache(maxsize=256)
+def _substitution(axes: int, degree: int, count: int, polynomial: Polynomials) -> tuple[Any, Any, Any]:
+    """For each new term in turn, the old ones that add to it and their factors; and where each turn starts.
+
+    A term becomes a multiple of itself plus terms of lower degree. So there is no new key, and no turn is empty.
+    """
+    keys = keys_up_to(axes, degree)[:count]
+    turns: dict[int, list[tuple[int, int]]] = {key: [] for key in keys}
+    for source, key in enumerate(keys):
+        for new_key, factor in _multiplied_out(axes, key, polynomial):
+            turns[new_key].append((source, factor))
+    sources, factors = zip(*itertools.chain(*turns.values()), strict=True)
+    *starts, _ = itertools.accumulate(map(len, turns.values()), initial=0)
+    return np.array(sources), np.array(factors, object), np.array(starts)
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _multiplied_out(axes: int, key: int, polynomial: Callable[[int], list[int]]) -> list[tuple[int, int]]:
+def _multiplied_out(axes: int, key: int, polynomial: Polynomials) -> list[tuple[int, int]]:
     """The keys and coefficients that one term becomes."""
     terms = [(0, 1)]
     for axis in range(axes):

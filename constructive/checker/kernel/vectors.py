@@ -23,6 +23,7 @@ from constructive.formula.vectors import Affine
 # Tuned. These affect speed and sharpness, never the truth of a model.
 _MOST_NEW_SYMBOLS = 48
 _NEGLIGIBLE_BITS = 5  # a remainder so far below the largest does not become a symbol
+_SPARE_DEGREES = 2  # with these in the steps of Horner's rule, terms cancel before they are dropped
 _FINEST_SCALE = -(1 << 16)  # also that of a vector of zeros, so that it does not set the scale of a sum
 
 
@@ -68,8 +69,9 @@ class VectorModel:
     @staticmethod
     def of_scalar(model: TaylorModel) -> VectorModel:
         space = model.space
-        keys, terms = keys_up_to(space.axes, model.degree), from_powers(space, model.terms)
-        rows = np.array([terms.get(key, 0) for key in keys], object)[:, None]
+        keys = keys_up_to(space.axes, model.degree)
+        powers = np.array([model.terms.get(key, 0) for key in keys], object)
+        rows = from_powers(space, powers)[:, None]
         remainder = np.array([model.remainder << space.degree], object)
         return VectorModel.rounded(space, rows, len(keys), remainder, model.scale - space.degree)
 
@@ -82,9 +84,10 @@ class VectorModel:
     def scalar(self, index: int, split_axis: int | None) -> TaylorModel:
         """One entry, with its symbols in its remainder."""
         keys = keys_up_to(self.space.axes, self.space.degree)
-        terms = {key: c for key, c in zip(keys, self.terms[:, index].tolist(), strict=False) if c}
+        powers = to_powers(self.space, self.terms[:, index].astype(object))
+        terms = {key: c for key, c in zip(keys, powers.tolist(), strict=False) if c}
         remainder = int(self.total_remainder[index])
-        return TaylorModel(self.space, to_powers(self.space, terms), remainder, self.scale, split_axis)
+        return TaylorModel(self.space, terms, remainder, self.scale, split_axis)
 
     @property
     def terms(self) -> Any:
@@ -127,8 +130,14 @@ class VectorModel:
         return self + -other
 
     def __mul__(self, other: VectorModel) -> VectorModel:
-        """(P + α)(Q + β) = PQ + Q₀α + P₀β + (Q − Q₀ + β)α + (P − P₀)β. α and β are the symbols and remainders."""
-        axes, degree, prec = self.space
+        return self.times(other, self.space.degree)
+
+    def times(self, other: VectorModel, degree: int) -> VectorModel:
+        """The product, cut at a degree that is from this factor's to the space's.
+
+        (P + α)(Q + β) = PQ + Q₀α + P₀β + (Q − Q₀ + β)α + (P − P₀)β. α and β are the symbols and remainders.
+        """
+        axes, _, prec = self.space
         plan = _product_plan(axes, degree, self.term_count, other.term_count)
         weighted = product(plan.kept, self.terms, other.terms, prec, plan.summands)
         rows = weighted // plan.denominator  # The two floors together are one floor of the whole.
@@ -158,8 +167,10 @@ class VectorModel:
         zeros = np.zeros_like(series.remainder)
         constants = [VectorModel(self.space, row[None], 1, zeros, series.scale) for row in series.rows]
         total = constants.pop()
-        for constant in reversed(constants):
-            total = total * self + constant
+        for to_go in reversed(range(len(constants))):
+            # Each product to go raises most of a term by a degree, so the early steps need few terms.
+            degree = max(0, self.space.degree - max(0, to_go - _SPARE_DEGREES))
+            total = total.times(self, degree) + constants[to_go]
         # As |τ| <= 1, the remainder of `series` covers the rounding of its coefficients too.
         return total + VectorModel(self.space, zeros[None], 1, series.remainder, series.scale)
 
@@ -331,6 +342,8 @@ def _product_plan(axes: int, degree: int, first: int, second: int) -> _ProductPl
     from scipy.sparse import csr_array  # It is slow to load, and most checks multiply no vectors.
 
     keys = keys_up_to(axes, degree)
+    if first > len(keys):
+        raise ValueError(f"the first factor has terms above degree {degree}")
     row_of = {key: row for row, key in enumerate(keys)}
     counts = [0, *(len(keys_up_to(axes, k)) for k in range(degree + 1))]  # of the terms below each degree
     degrees = [k for k in range(degree + 1) if counts[k] < first]

@@ -22,9 +22,14 @@ def series(space, terms):
 @pytest.mark.parametrize("space", SPACES)
 def test_a_change_of_basis_keeps_the_value(space):
     rng, s = np.random.default_rng(80), POINT[: space.axes]
-    terms = {key: int(rng.integers(-999, 999)) for key in keys(space)}
-    assert series(space, from_powers(space, terms)) == polynomial(TaylorModel(space, terms), s) * 2**space.degree
-    assert polynomial(TaylorModel(space, to_powers(space, terms)), s) == series(space, terms)
+    for count in (1, 2, space.axes + 2, len(keys(space))):
+        column = rng.integers(-999, 999, count).astype(object) * 3**60
+        terms, as_series, as_powers = (
+            dict(zip(keys(space)[:count], c.tolist(), strict=True))
+            for c in (column, from_powers(space, column), to_powers(space, column))
+        )
+        assert series(space, as_series) == polynomial(TaylorModel(space, terms), s) * 2**space.degree
+        assert polynomial(TaylorModel(space, as_powers), s) == series(space, terms)
 
 
 @pytest.mark.parametrize("space", SPACES)

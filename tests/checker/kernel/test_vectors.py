@@ -88,6 +88,23 @@ def test_sums_products_and_stacks_hold_with_the_same_symbols(space, sizes):
 
 @pytest.mark.parametrize("sizes", SIZES)
 @pytest.mark.parametrize("space", SPACES)
+def test_a_product_holds_at_any_degree_from_that_of_its_first_factor(space, sizes):
+    rng = np.random.default_rng(77)
+    for degree in list(range(space.degree + 1)) * 2:
+        a, b = random_vector(rng, space, sizes), random_vector(rng, space, sizes)
+        count = len(keys_up_to(space.axes, degree))
+        if a.term_count > count:
+            with pytest.raises(ValueError, match="above degree"):
+                a.times(b, degree)
+            continue
+        product = a.times(b, degree)
+        assert product.term_count <= count
+        for (s, symbols), sides in itertools.product(places(rng, space), itertools.product((-1, 1), repeat=2)):
+            assert admits(product, s, symbols, member(a, s, symbols, sides[0]) * member(b, s, symbols, sides[1]))
+
+
+@pytest.mark.parametrize("sizes", SIZES)
+@pytest.mark.parametrize("space", SPACES)
 def test_rounding_keeps_the_vector_and_as_many_bits_as_the_space_has(space, sizes):
     rng = np.random.default_rng(74)
     for factor, scale in itertools.product((1, 7, 3**40, 3**99), (0, -(1 << 16) - 9)):
@@ -143,7 +160,7 @@ def test_an_entry_is_its_centre_plus_its_radius_times_tau(space, sizes):
 @pytest.mark.parametrize("space", SPACES)
 def test_a_series_in_tau_holds_with_its_errors(space, sizes):
     rng = np.random.default_rng(76)
-    for terms, least, error in itertools.product((1, 2, 4), (0, -999), (0, 3**60)):
+    for terms, least, error in itertools.product((1, 2, 4, 8), (0, -999), (0, 3**60)):
         tau = replace(random_vector(rng, space, sizes), scale=-space.prec - 1)
         coefficients = rng.integers(least, 999, (terms, ENTRIES)).astype(object) * 3**60
         image = tau.put_into_series(coefficients, np.array([error] * ENTRIES, object), -5)
