@@ -120,16 +120,18 @@ class Product(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def product(a: Support, b: Support) -> Product:
+def product(a: Support, b: Support, degree: int | None = None) -> Product:
+    """The plan that keeps the terms up to the basis's degree, or up to a lower one."""
     whole = a.basis
+    degree = whole.degree if degree is None else degree
     # Each term of a pairs with the first so many terms of b, since those are in the order of their degrees.
-    counts = np.searchsorted(b.degrees, whole.degree - a.degrees, side="right")
+    counts = np.searchsorted(b.degrees, degree - a.degrees, side="right")
     left = np.repeat(np.arange(a.size), counts)
     right = np.arange(len(left)) - np.repeat(np.cumsum(counts) - counts, counts)
     targets = whole.rows(whole.keys[a.rows[left]] + whole.keys[b.rows[right]])
     rows = np.flatnonzero(np.bincount(targets))
     gather = linear_map(np.searchsorted(rows, targets), np.arange(len(left)), 1.0, (len(rows), len(left)))
     # A term of a that has one of these degrees passes the limit with some terms of b.
-    lossy = np.arange(whole.degree - b.degree + 1, a.degree + 1)[:, None]
-    grades, tails = a.degrees == lossy, b.degrees > whole.degree - lossy
+    lossy = np.arange(degree - b.degree + 1, a.degree + 1)[:, None]
+    grades, tails = a.degrees == lossy, b.degrees > degree - lossy
     return Product(whole.support(rows), left, right, gather, grades.astype(float), tails.astype(float))

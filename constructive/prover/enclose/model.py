@@ -19,6 +19,8 @@ from constructive.prover.enclose.rounding import FLOOR, PAD, Array, U, above, ga
 ROUNDING = -1  # the row of `remainder_by_axis` that no halving shrinks
 AXES = slice(ROUNDING)  # the other rows
 _NARROWEST = 64 * U  # tuned: a range of this relative radius is about as narrow as floats allow
+_SPARE_DEGREES = 1  # tuned: with these in the steps of Horner's rule, terms cancel before they are dropped
+_MOST_PRODUCTS, _FEW_COLUMNS = 1 << 18, 16  # tuned: for one array
 _LARGEST_WEIGHT = 1e300  # a column of such weights still has a finite sum
 
 
@@ -180,11 +182,15 @@ def horner(polynomial: Array, support: Support, inner: Array, reach: Array | flo
     """Σₖ polynomial[k]·Tᵏ by Horner's rule, where T has the coefficients `inner` on `support`, and |T| <= reach."""
     total, total_support = polynomial[-1:], support.basis.constant
     dropped = np.zeros(inner.shape[1])
-    for coefficient in polynomial[-2::-1]:
-        plan = product(total_support, support)
+    is_centred = not inner[0].any()
+    for to_go in reversed(range(len(polynomial) - 1)):
+        # If T has no constant term, each product to go raises a term by a degree, so the early steps need few terms.
+        needless = max(0, to_go - _SPARE_DEGREES) if is_centred else 0
+        degree = max(0, support.basis.degree - needless)
+        plan = product(total_support, support, degree)
         total_support = plan.support
         total, newly_dropped = multiply(plan, total, inner)
-        total[0] += coefficient
+        total[0] += polynomial[to_go]
         # What was dropped before is multiplied by T in this step too.
         dropped = dropped * reach + newly_dropped
     return Truncated(total_support, total, dropped)
@@ -192,10 +198,19 @@ def horner(polynomial: Array, support: Support, inner: Array, reach: Array | flo
 
 def multiply(plan: Product, a: Array, b: Array) -> tuple[Array, Array | float]:
     """The kept terms of a product, and the summed sizes of the others."""
-    kept = plan.gather @ (a.take(plan.left, axis=0) * b.take(plan.right, axis=0))
+    kept = _kept(plan, a, b)
     if not plan.grades.size:
         return kept, 0.0
     return kept, ((plan.grades @ np.abs(a)) * (plan.tails @ np.abs(b))).sum(axis=0)
+
+
+def _kept(plan: Product, a: Array, b: Array) -> Array:
+    """Many columns are taken in halves, so that the products of their pairs of terms stay in the processor's cache."""
+    columns = min(a.shape[1], b.shape[1])
+    if columns <= _FEW_COLUMNS or columns * len(plan.left) <= _MOST_PRODUCTS:
+        return plan.gather @ (a.take(plan.left, axis=0) * b.take(plan.right, axis=0))
+    halves = zip(np.array_split(a, 2, axis=1), np.array_split(b, 2, axis=1), strict=True)
+    return np.hstack([_kept(plan, a_half, b_half) for a_half, b_half in halves])
 
 
 def slope(polynomial: Array, reach: Array | None = None) -> Array:

@@ -24,6 +24,7 @@ ENTRY = 3e-9  # the work for one entry of an array
 _BATCH_OVERHEAD = 4e-4  # for a batch of any size
 _OPERATION_OVERHEAD = 4e-5  # for each operation of the expressions, on a batch of any size
 _PASSES = {"root": 16, "integral": 12, "where": 2, "special": 100}
+_SHORT_MODEL = 6000  # entries for one unit
 _BATCH_WORK = 0.04
 
 
@@ -75,7 +76,10 @@ def _vector_entries(node: Formula, terms: Basis) -> float:
     if node.op == "activation" and node.value == "relu":
         return length(node) * 25
     pairs = math.comb(2 * terms.variables + terms.degree, terms.degree)  # of terms in one product
-    return length(node) * (pairs * terms.degree + 100) if node.op in ("activation", "gaussians") else 0
+    entries = pairs * terms.degree
+    if node.op == "activation":  # The early steps of Horner's rule are short, which shows only in long models.
+        entries = min(entries, _SHORT_MODEL + 2 * pairs)
+    return length(node) * (entries + 100) if node.op in ("activation", "gaussians") else 0
 
 
 def _operations(node: Formula) -> int:

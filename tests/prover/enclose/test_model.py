@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from constructive.prover.enclose import Interval
-from constructive.prover.enclose.basis import basis
-from constructive.prover.enclose.model import TaylorModel, shares, slope
+from constructive.prover.enclose.basis import basis, product
+from constructive.prover.enclose.model import TaylorModel, multiply, shares, slope
 from constructive.prover.enclose.rounding import ieee
 
 # The sizes of coefficients and of remainders: rounding alone, remainders alone, both, and underflow.
@@ -80,9 +80,19 @@ def test_a_product_through_a_sparse_map_holds():
     rng, terms = np.random.default_rng(11), basis(4, 6)
     a, b = (random_model(rng, terms, (1.0, 0.0), 3) for _ in range(2))
     with ieee():
-        product = a * b
-    check(rng, product, lambda _, g, h: g * h, a, b)
-    assert (product.remainder < 1e-11).all()
+        result = a * b
+    check(rng, result, lambda _, g, h: g * h, a, b)
+    assert (result.remainder < 1e-11).all()
+
+
+@pytest.mark.parametrize("columns", [(101, 101), (101, 1)])
+def test_a_product_on_many_cells_is_that_on_each(columns):
+    rng, terms = np.random.default_rng(15), basis(5, 6)
+    plan = product(terms.full, terms.full)
+    a, b = (rng.integers(-99, 99, (terms.size, count)) * 1.0 for count in columns)
+    kept, _ = multiply(plan, a, b)
+    for cell in range(101):
+        assert (kept[:, [cell]] == multiply(plan, a[:, [cell]], b[:, [cell % columns[1]]])[0]).all()
 
 
 @pytest.mark.parametrize(("degree", "remainder"), [(0, 0.0), (1, 0.0), (1, 0.1), (2, 0.0), (4, 0.0), (4, 0.05)])
@@ -106,6 +116,23 @@ def test_a_polynomial_of_a_model_holds(degree, remainder):
         check(rng, result, exact, t)
         if degree == 1 and not remainder:
             assert (result.remainder < 1e-14 * (1 + level)).all()
+
+
+@pytest.mark.parametrize("count", [2, 5, 6, 9])
+@pytest.mark.parametrize("degree", [1, 2, 5])
+def test_a_polynomial_of_a_model_without_a_constant_term_holds(degree, count):
+    """The early steps of Horner's rule then drop terms below the basis's degree."""
+    rng = np.random.default_rng(14)
+    for terms in (basis(2, 5), basis(3, 5)):
+        t = random_model(rng, terms, (1.0, 0.0), degree)
+        t.coefficients[0] = 0.0
+        t = TaylorModel(t.support, t.coefficients / t.norm * (1 - 1e-12), t.remainder_by_axis)
+        p = rng.uniform(0.1, 1, (count, CELLS))
+        with ieee():
+            result = t.through(p)
+        check(rng, result, lambda cell, g, p=p: oracle.polynomial(p[:, cell], np.arange(count)[:, None], [g]), t)
+        if degree * (count - 1) <= terms.degree:
+            assert (result.remainder < 1e-13).all()
 
 
 def test_a_range_stands_in_for_a_poor_model():
